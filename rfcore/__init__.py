@@ -1,0 +1,1 @@
+"""Exact random forests with compiled kernels."""
