@@ -1,0 +1,24 @@
+"""The input layer: any table becomes a matrix of floats and a schema.
+
+The path of a table: `reading` opens it (`tables`), which hands out columns in a form common to
+all libraries (`columns`, `cells`). `inference` decides each column's kind, and `encoding` turns
+the column into floats. SciPy matrices go through `sparse` instead.
+"""
+
+from .limits import MAX_COLUMNS, MAX_ROWS
+from .reading import Matrix, read_extending, read_like, read_training
+from .schema import Schema
+from .sparse import SparseMatrix
+from .uniting import unite_schemas
+
+__all__ = [
+    "MAX_COLUMNS",
+    "MAX_ROWS",
+    "Matrix",
+    "Schema",
+    "SparseMatrix",
+    "read_extending",
+    "read_like",
+    "read_training",
+    "unite_schemas",
+]

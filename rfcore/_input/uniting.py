@@ -1,0 +1,92 @@
+"""One schema for forests that were fitted apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .errors import ColumnError, column_label, listing
+from .levels import LevelLookup, common_family, level_array, level_values
+from .schema import Schema
+
+
+def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.ndarray]]]:
+    """Unite the levels of schemas that have the same columns.
+
+    Parameters
+    ----------
+    schemas : sequence of Schema
+        At least one. Names, kinds and the levels of ordered columns must agree.
+
+    Returns
+    -------
+    schema : Schema
+        Its unordered levels are sorted. An unseen ordered level goes to the mean of the places
+        that the schemas give it.
+    maps : list of dict
+        For each schema and the position of each "category" column, an int32 array that holds the
+        united code at the index of the old one.
+    """
+    if not schemas:
+        raise ValueError("There is nothing to unite: pass at least one forest.")
+    first = schemas[0]
+    for other in schemas[1:]:
+        _check_same_columns(first, other)
+    levels = list(first.levels)
+    maps: list[dict[int, np.ndarray]] = [{} for _ in schemas]
+    for j in first.level_arrays:
+        own_values = [level_values(schema.level_arrays[j]) for schema in schemas]
+        every_value = [value for values in own_values for value in values]
+        label = column_label(first.names, j)
+        try:
+            common_family(every_value)
+            united = level_array(sorted(set(every_value)))
+        except ColumnError as error:
+            raise ValueError(f"Among the levels of {label}, {error}") from None
+        if first.kinds[j] == "ordered":
+            _check_same_order(own_values, label)
+            continue
+        levels[j] = united
+        codes = LevelLookup(united, -1).codes
+        for code_map, values in zip(maps, own_values, strict=True):
+            code_map[j] = np.array([codes[value] for value in values], dtype=np.int32)
+    unseen_positions = {
+        j: float(np.mean([schema.unseen_positions[j] for schema in schemas]))
+        for j in first.unseen_positions
+    }
+    return Schema(first.names, first.kinds, tuple(levels), unseen_positions), maps
+
+
+def _check_same_columns(first: Schema, other: Schema) -> None:
+    if first.names != other.names or first.n_columns != other.n_columns:
+        raise ValueError(
+            f"The forests have different columns: {_difference(first, other)}. Fit all of them "
+            "on the same columns, in the same order."
+        )
+    for j, (kind, other_kind) in enumerate(zip(first.kinds, other.kinds, strict=True)):
+        if kind != other_kind:
+            raise ValueError(
+                f"One forest read {column_label(first.names, j)} as {kind!r} and another as "
+                f"{other_kind!r}. Give it one dtype everywhere, or name it in categorical_features."
+            )
+
+
+def _difference(first: Schema, other: Schema) -> str:
+    if (first.names is None) != (other.names is None):
+        return f"one has the names {listing(first.names or other.names or ())}, and one has none"
+    for j, pair in enumerate(zip(first.names or (), other.names or (), strict=False)):
+        if pair[0] != pair[1]:
+            return f"column {j} is {pair[0]!r} in one and {pair[1]!r} in another"
+    narrow, wide = sorted((first, other), key=lambda schema: schema.n_columns)
+    return (
+        f"one has {narrow.n_columns} and one has {wide.n_columns}, so only one has "
+        f"{column_label(wide.names, narrow.n_columns)}"
+    )
+
+
+def _check_same_order(orders: list[list[object]], label: str) -> None:
+    for order in orders[1:]:
+        if order != orders[0]:
+            raise ValueError(
+                f"The ordered {label} has the levels {listing(orders[0])} in one forest and "
+                f"{listing(order)} in another. Declare the same levels in the same order for all."
+            )
