@@ -1,0 +1,48 @@
+"""Classification, ranking and regression metrics with scikit-learn's signatures, on NumPy alone."""
+
+from ._areas import average_precision_score, roc_auc_score
+from ._confusion import (
+    accuracy_score,
+    balanced_accuracy_score,
+    confusion_counts,
+    confusion_matrix,
+)
+from ._curves import best_threshold, precision_recall_curve, roc_curve
+from ._precision_recall import (
+    f1_score,
+    fbeta_score,
+    precision_recall_fscore_support,
+    precision_score,
+    recall_score,
+    specificity_score,
+)
+from ._regression import (
+    mean_absolute_error,
+    mean_squared_error,
+    r2_score,
+    root_mean_squared_error,
+)
+from ._report import classification_report
+
+__all__ = [
+    "accuracy_score",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "best_threshold",
+    "classification_report",
+    "confusion_counts",
+    "confusion_matrix",
+    "f1_score",
+    "fbeta_score",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "precision_score",
+    "r2_score",
+    "recall_score",
+    "roc_auc_score",
+    "roc_curve",
+    "root_mean_squared_error",
+    "specificity_score",
+]
