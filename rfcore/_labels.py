@@ -18,6 +18,8 @@ _FAMILIES: dict[str, tuple[type, ...]] = {
 _INTEGERS = (numbers.Integral, np.bool_)
 # None and pandas' two markers, by name so that pandas need not be imported.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
+# Up to here a pass per class beats binary search, timed on a million shuffled int64 labels.
+_MOST_CLASSES_TO_COMPARE = 128
 
 
 def as_labels(y: Any, name: str = "y") -> np.ndarray:
@@ -51,8 +53,7 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # The table is then no longer than the labels, or tiny.
         if high - low <= max(len(labels), 1024) and high < np.iinfo(np.intp).max:
             return _encode_by_table(labels, low, high)
-    classes = np.unique(labels)
-    return classes, np.searchsorted(classes, labels).astype(np.int32)
+    return _encode_by_sort(labels)
 
 
 def as_real_targets(y: Any, name: str = "y", *, allow_missing: bool = False) -> np.ndarray:
@@ -222,6 +223,19 @@ def _encode_by_table(labels: np.ndarray, low: int, high: int) -> tuple[np.ndarra
     if present.all():
         return classes, offsets.astype(np.int32)
     return classes, (np.cumsum(present, dtype=np.int32) - 1)[offsets]
+
+
+def _encode_by_sort(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Encode floats, dates and integers that lie far apart."""
+    # With few distinct values this is faster than np.unique, which hashes.
+    ordered = np.sort(labels)
+    classes = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    if len(classes) > _MOST_CLASSES_TO_COMPARE:
+        return classes, np.searchsorted(classes, labels).astype(np.int32)
+    codes = np.zeros(len(labels), dtype=np.uint8)
+    for label in classes[1:]:
+        codes += labels >= label
+    return classes, codes.astype(np.int32)
 
 
 def _encode_by_hash(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -170,6 +170,14 @@ def test_encoding_matches_numpy_unique(values):
     assert_array_equal(codes, expected_codes.astype(np.int32), strict=True)
 
 
+@pytest.mark.parametrize("n_classes", [128, 129, 300])
+def test_far_apart_labels_on_both_sides_of_the_switch_to_binary_search(n_classes):
+    expected = np.random.default_rng(0).permutation(2 * n_classes) // 2
+    classes, codes = encode_labels(expected * 10**9)
+    assert_array_equal(classes, np.arange(n_classes) * 10**9)
+    assert_array_equal(codes, expected.astype(np.int32), strict=True)
+
+
 @each_holder
 def test_real_targets(hold):
     assert_array_equal(as_real_targets(hold([1, 2])).ravel(), [1.0, 2.0], strict=True)
