@@ -158,9 +158,8 @@ def confusion_matrix(
     if normalize is not None:
         totals = matrix.sum(axis=_NORMALIZE_AXES[normalize], keepdims=True)
         return np.divide(matrix, totals, out=np.zeros(matrix.shape), where=totals > 0)
-    if np.asarray(sample_weight).dtype.kind in "biu":
-        return matrix.astype(np.int64)
-    return matrix
+    whole = sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu"
+    return matrix.astype(np.int64 if whole else np.float64, copy=False)
 
 
 def tabulate(targets: Targets) -> np.ndarray:
