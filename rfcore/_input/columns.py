@@ -21,7 +21,7 @@ class Measured:
 
     def floats(self) -> np.ndarray:
         """Return the cells as the narrowest floats that hold their dtype."""
-        floats = self.values.astype(float_dtype(self.values.dtype), copy=False)
+        floats: np.ndarray = self.values.astype(float_dtype(self.values.dtype), copy=False)
         return floats if self.missing is None else np.where(self.missing, np.nan, floats)
 
     def coded(self) -> "Coded":

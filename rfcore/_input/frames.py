@@ -12,7 +12,7 @@ import numpy as np
 from .columns import Column, Measured, from_array, from_codes, from_objects
 from .tables import Table, float_matrix
 
-# Polars' own factorisation costs about 0.2 ms however short the column is; a dict is quicker here.
+# Polars factorises through several queries, whose fixed cost a short column does not repay.
 _FEW_STRINGS = 1000
 
 
@@ -20,6 +20,7 @@ def frame_table(X: Any) -> Table | None:
     """Open a DataFrame; return None if X is something else."""
     import narwhals.stable.v2 as nw
 
+    X = nw.to_native(X, pass_through=True)
     if nw.dependencies.is_pandas_dataframe(X):
         return PandasTable(X)
     if nw.dependencies.is_polars_dataframe(X):
@@ -27,15 +28,15 @@ def frame_table(X: Any) -> Table | None:
     pyarrow = nw.dependencies.get_pyarrow()
     if pyarrow is not None and isinstance(X, (pyarrow.Table, pyarrow.RecordBatch)):
         return ArrowTable(X)
-    frame = nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
+    is_dask = hasattr(type(X), "map_partitions")  # narwhals is dropping its own Dask support
+    frame = X if is_dask else nw.from_native(X, pass_through=True)
+    if is_dask or isinstance(frame, nw.LazyFrame):
         raise TypeError(
             f"X is a lazy frame ({type(X).__name__}), whose rows are not in memory. Call its "
             "collect() or compute() first, or use rfcore.dask for a Dask frame."
         )
-    if isinstance(frame, nw.DataFrame):  # a narwhals wrapper, Modin or cuDF
-        is_pandas_like = frame.implementation.is_pandas_like()
-        return frame_table(frame.to_pandas() if is_pandas_like else frame.to_native())
+    if isinstance(frame, nw.DataFrame):  # Modin or cuDF
+        return PandasTable(frame.to_pandas())
     return None
 
 

@@ -14,12 +14,14 @@ def common_family(values: list[Any]) -> str | None:
     """Return the one family of some plain values; None if there are no values."""
     families = sorted({FAMILIES[value_type] for value_type in set(map(type, values))})
     if len(families) > 1:
-        first, second = (
-            f"{FAMILY_WORDS[family]} ({show(min(v for v in values if FAMILIES[type(v)] == family))})"
-            for family in families[:2]
-        )
+        first, second = (_family_with_example(family, values) for family in families[:2])
         raise ColumnError(f"there is a mix of {first} and {second}. Convert them to one type.")
     return families[0] if families else None
+
+
+def _family_with_example(family: str, values: list[Any]) -> str:
+    example = min(value for value in values if FAMILIES[type(value)] == family)
+    return f"{FAMILY_WORDS[family]} ({show(example)})"
 
 
 def level_array(values: list[Any]) -> np.ndarray:

@@ -21,8 +21,8 @@ from .tables import Table, array_table, list_table
 Matrix = np.ndarray | SparseMatrix
 
 _FLOAT_DTYPES = (np.dtype(np.float64), np.dtype(np.float32))
-# Up to here, cell by cell beat column by column on pandas frames of 11 to 50 mixed columns.
-_FEW_ROWS = 16
+# On pandas frames of 11 to 50 mixed columns, reading by row and by column tie at 7 to 25 rows.
+_FEW_ROWS = 8
 
 
 def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Schema, Matrix]:

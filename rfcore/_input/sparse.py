@@ -69,7 +69,7 @@ def read_sparse(X: Any) -> SparseMatrix:
         # Changing form is a stable sort, so duplicates add up in their stored order and dtype,
         # exactly as in toarray().
         matrix = _other_form(_other_form(matrix, sum_duplicates=True))
-    return replace(matrix, data=np.require(matrix.data, float_dtype(matrix.data.dtype), "CA"))
+    return replace(matrix, data=np.require(matrix.data, float_dtype(matrix.data.dtype), ["C", "A"]))
 
 
 def _other_form(matrix: SparseMatrix, sum_duplicates: bool = False) -> SparseMatrix:
@@ -92,9 +92,9 @@ def _assemble(
 ) -> SparseMatrix:
     return SparseMatrix(
         (int(shape[0]), int(shape[1])),
-        np.require(data, data.dtype.newbyteorder("="), "CA"),
-        np.require(indices, np.int32, "CA"),
-        np.require(indptr, np.int64, "CA"),
+        np.require(data, data.dtype.newbyteorder("="), ["C", "A"]),
+        np.require(indices, np.int32, ["C", "A"]),
+        np.require(indptr, np.int64, ["C", "A"]),
         by_column,
     )
 

@@ -91,7 +91,7 @@ class RecordTable(Table):
 
 def float_matrix(array: np.ndarray, dtype: type) -> np.ndarray:
     """Return numbers as aligned native floats, with no copy if they already are."""
-    floats = np.asarray(array, dtype=dtype)
+    floats: np.ndarray = np.asarray(array, dtype=dtype)
     if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
         return np.where(array.mask, np.nan, floats)
     return floats if floats.flags.aligned else floats.copy()

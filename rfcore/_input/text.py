@@ -81,10 +81,10 @@ def _refuse_near_misses(texts: list[str]) -> None:
         culprit = min(text for text in texts if parse_number(text) is None)
         raise ColumnError(
             f"most of the text looks like numbers, but {show(culprit)} is not a plain number such "
-            f"as '-1234.5'. Convert the column to numbers, with None or NaN for gaps, {_AS_CATEGORY}"
+            f"as '-1234.5'. Convert the column to numbers, with None for gaps, {_AS_CATEGORY}"
         )
     culprit = min(text for text in texts if parse_date(text) is None)
     raise ColumnError(
         f"most of the text looks like dates, but {show(culprit)} is not an ISO 8601 date such as "
-        f"'2024-03-04'. Convert the column to dates, with None or NaT for gaps, {_AS_CATEGORY}"
+        f"'2024-03-04'. Convert the column to dates, with None for gaps, {_AS_CATEGORY}"
     )
