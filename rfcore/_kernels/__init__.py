@@ -1,0 +1,1 @@
+"""Compiled kernels around the split search: ranks, sampling, growth and traversal."""

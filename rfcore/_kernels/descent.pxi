@@ -1,0 +1,83 @@
+# Rows to leaves. A step waits on two loads, so many independent walks are interleaved.
+
+cdef enum:
+    WALKS = 8  # held in registers
+    STEPS = 4  # between checks for finished walks
+    GROUP_TREES = 128
+
+
+cdef inline void step_rows(const PackedNode* tree, int bits, const char* cells,
+                           const size_t* offsets, uint32_t* nodes, bint any_gaps) noexcept nogil:
+    cdef size_t[WALKS] at
+    cdef size_t j
+    for j in range(WALKS):
+        at[j] = nodes[j]
+    for _ in range(STEPS):
+        for j in range(WALKS):
+            at[j] = next_node(&tree[at[j]], bits, cells + offsets[j], any_gaps)
+    for j in range(WALKS):
+        nodes[j] = at[j]
+
+
+cdef void descend_rows(const PackedNode* tree, int bits, const Block* block, const uint32_t* rows,
+                       size_t n, uint32_t* reached) noexcept nogil:
+    """Up to GROUP_ROWS rows down one tree. Finished rows drop out, so depths may differ freely."""
+    cdef size_t[GROUP_ROWS + WALKS] offsets
+    cdef uint32_t[GROUP_ROWS + WALKS] nodes, places
+    cdef size_t i, kept
+    cdef uint32_t node
+    for i in range(n):
+        offsets[i], nodes[i], places[i] = rows[i] * block.row_bytes, 0, i
+    while n:
+        for i in range(WALKS):
+            offsets[n + i], nodes[n + i] = offsets[0], nodes[0]
+        for i from 0 <= i < n by WALKS:
+            if block.any_gaps:
+                step_rows(tree, bits, block.cells, offsets + i, nodes + i, True)
+            else:
+                step_rows(tree, bits, block.cells, offsets + i, nodes + i, False)
+        kept = 0
+        for i in range(n):
+            node = nodes[i]
+            reached[places[i]] = node
+            offsets[kept], nodes[kept], places[kept] = offsets[i], node, places[i]
+            kept += not is_leaf(&tree[node])
+        n = kept
+
+
+cdef void descend_trees(const PackedNode* forest, Router router, const Block* block,
+                        size_t first_tree, size_t n, uint32_t* reached) noexcept nogil:
+    """The block's first row down up to GROUP_TREES trees. Wins on few rows, and on sparse ones."""
+    cdef uint32_t[GROUP_TREES] walking
+    cdef const int64_t* starts = router.node_start + first_tree
+    cdef const PackedNode* node
+    cdef size_t i, tree, kept, column, following
+    cdef int bits = router.column_bits
+    for i in range(n):
+        walking[i], reached[i] = i, 0
+    while n:
+        kept = 0
+        for i in range(n):
+            tree = walking[i]
+            node = forest + starts[tree] + reached[tree]
+            column = column_of(node, bits)
+            if router.n_categories and router.level_counts[column] >= 0:
+                put_score(router, block, 0, category_at(router, column), first_tree + tree)
+            following = next_node(node, bits, block.cells, True)
+            walking[kept] = tree
+            kept += following != reached[tree]
+            reached[tree] = following
+        n = kept
+
+
+cdef inline size_t category_at(Router router, size_t column) noexcept nogil:
+    return router.category_columns[router.n_categories + column]
+
+
+cdef inline void put_score(Router router, const Block* block, size_t row, size_t category,
+                           size_t tree) noexcept nogil:
+    """Replace a category cell by its level's score in this tree."""
+    cdef int32_t at = block.score_at[row * router.n_categories + category]
+    if at >= 0:
+        put_cell(router.narrow, block.cells + row * block.row_bytes,
+                 router.category_columns[category], router.level_scores[tree * router.n_scores + at])

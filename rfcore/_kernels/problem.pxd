@@ -1,0 +1,111 @@
+# What the trees of one fit share, and the interface between growth and split search.
+
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+cdef enum:
+    FOLDS = 5  # for cross-fitting thin category levels
+    NO_GAPS = 0x7FFFFFFF  # the gap rank of a column without missing values
+
+cdef enum Criterion:
+    GINI, ENTROPY, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON
+
+cdef struct Column:
+    int32_t word, shift, mask  # where its rank sits in a packed row
+    int32_t gap_rank  # the rank of missing values, one above all others
+    int32_t zero_rank  # sparse only: the rank of the cells that are not stored
+    int32_t n_values
+    int64_t first_value  # its start in Task.values
+    int64_t first_level  # its start in the tables of a LevelOrder; -1 unless a category
+    int64_t first_score  # its start in a tree's level scores
+
+cdef struct Task:
+    size_t n_rows, n_columns
+    const Column* columns
+    const double* values  # each column's distinct values, ascending
+    bint float32_values
+    bint any_gaps
+    int32_t max_rank
+    size_t n_level_slots, n_scores
+    # Dense: bit-packed ranks, row by row.
+    const int32_t* packed
+    size_t row_words
+    # Sparse: the stored cells, column by column.
+    const int64_t* cell_start
+    const int32_t* cell_row
+    const int32_t* cell_rank
+    # Targets, rows x outputs. A slot is a class, numbered on through the outputs.
+    size_t n_outputs, n_slots
+    const int32_t* slots
+    const int32_t* first_slot
+    const double* targets
+    const int32_t* target_ranks  # absolute error only
+    const int32_t* row_order  # classes only: the rows, grouped by their first class
+    const double* row_weights  # when they are not used for sampling
+    bint balance_each_tree
+    bint bootstrap
+    # Rules.
+    Criterion criterion
+    bint counted  # every weight is a whole number of draws
+    bint fast  # counted Gini or squared error on one output, without constraints
+    size_t max_features, max_depth, min_split, min_leaf, max_leaves
+    double min_weight_share, min_decrease, ccp_alpha
+    const int8_t* monotonic
+    const uint8_t* stop
+
+cdef union Target:
+    double value
+    int64_t slot
+
+cdef struct Sample:
+    uint32_t row, count
+    Target target  # of the first output
+
+cdef struct Node:
+    Sample* samples
+    uint32_t n, depth
+    uint32_t n_constant  # columns known to be constant here
+    uint32_t index
+    double lower, upper  # bounds that monotonic constraints put on its value
+
+cdef struct Split:
+    int32_t column
+    bint missing_left
+    double threshold
+    double decrease  # of weight x impurity
+    Node left, right
+
+cdef struct Bag:
+    # One tree's rows. A split moves a node's samples to the same place in the other half
+    # of `samples`, so the parent's stay whole until a child is split.
+    Sample* samples
+    size_t half
+    size_t n
+    double weight
+    const double* row_weights  # a factor on the counts, or NULL
+    uint64_t random
+    # This tree's order of the category levels.
+    const int32_t* level_ranks  # by (level slot, fold)
+    const double* level_values  # by (first level * FOLDS + rank)
+    const uint8_t* row_folds
+    Column* columns  # the task's, with this tree's gap ranks
+
+
+cdef inline double weight_of(const Bag* bag, const Sample* sample) noexcept nogil:
+    if bag.row_weights == NULL:
+        return sample.count
+    return sample.count * bag.row_weights[sample.row]
+
+
+cdef inline int32_t packed_rank(const Task* task, const Column* column,
+                                size_t row) noexcept nogil:
+    return task.packed[row * task.row_words + column.word] >> column.shift & column.mask
+
+
+cdef class Problem:
+    cdef Task task
+    cdef list memory
+
+
+cdef class NodeSplitter:
+    cdef void start_tree(self, Bag* bag) noexcept nogil
+    cdef bint split(self, const Node* node, Split* split) noexcept nogil

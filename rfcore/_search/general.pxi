@@ -1,0 +1,131 @@
+# The general path, for every criterion, real weights, several outputs and constraints:
+# sort a column, score each right side in a backward pass, then each left side going forward.
+
+cdef double SCREEN_TOLERANCE = 1e-6
+
+
+cdef bint prepare_sides(Search* s) noexcept nogil:
+    """Total the node. False if it is pure or too light to split."""
+    cdef Sides* sides = &s.sides
+    cdef size_t i, heaviest = 0
+    s.weight = 0
+    for i in range(s.n):
+        sides.weights[i] = weight_of(s.bag, &s.samples[i])
+        s.weight += sides.weights[i]
+        heaviest = i if sides.weights[i] > sides.weights[heaviest] else heaviest
+    if s.weight < 2 * s.task.min_weight_share * s.bag.weight:
+        return False
+    if not (number_classes(s) if s.task.n_slots else centre_targets(s, heaviest)):
+        return False
+    if s.task.criterion == ABSOLUTE_ERROR:
+        order_targets(s)
+    clear_side(s)
+    for i in range(s.n):
+        add_to_side(s, i)
+    memcpy(sides.node_sums, sides.sums, sides.n_sums * sizeof(double))
+    sides.node_score = side_score(s)
+    s.gain_unit = 1.0 / s.task.n_outputs
+    return True
+
+
+cdef inline bint breaks_constraint(const Node* node, int direction, double left,
+                                   double right) noexcept nogil:
+    return ((right - left) * direction < 0
+            or min(left, right) < node.lower or max(left, right) > node.upper)
+
+
+cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, size_t n_zeros,
+                     int32_t turn, bint rough) noexcept nogil:
+    """Offer every split of sorted cells, keyed by rank + 1. A rough scan skips constraints."""
+    cdef Sides* sides = &s.sides
+    cdef const Task* task = s.task
+    cdef int direction = 0
+    cdef double least_weight = task.min_weight_share * s.bag.weight, gain, value = 0
+    cdef size_t i, n_rows = 0
+    if rough:
+        least_weight *= 1 - SCREEN_TOLERANCE
+    elif task.monotonic != NULL:
+        direction = task.monotonic[s.candidates[turn] >> 1]
+    clear_side(s)
+    for i in range(n_cells - 1, 0, -1):
+        add_to_side(s, <uint32_t>cells[i])
+        n_rows += n_zeros if <uint32_t>cells[i] == ALL_ZEROS else 1
+        if cells[i] >> 32 != cells[i - 1] >> 32:
+            if n_rows < task.min_leaf or sides.sums[0] < least_weight:
+                sides.scores[i] = -INFINITY
+                continue
+            sides.scores[i] = side_score(s)
+            if direction:
+                sides.means[i] = side_value(s)
+    clear_side(s)
+    n_rows = 0
+    for i in range(1, n_cells):
+        add_to_side(s, <uint32_t>cells[i - 1])
+        n_rows += n_zeros if <uint32_t>cells[i - 1] == ALL_ZEROS else 1
+        if (cells[i] >> 32 == cells[i - 1] >> 32 or n_rows < task.min_leaf
+                or sides.sums[0] < least_weight):
+            continue
+        gain = side_score(s) + sides.scores[i] - sides.node_score
+        if not gain > -INFINITY or max(gain, 0.0) <= s.best.gain:
+            continue
+        if direction:
+            value = side_value(s)
+            if breaks_constraint(s.node, direction, value, sides.means[i]):
+                continue
+            s.best.middle = (value + sides.means[i]) / 2
+        s.best.gain, s.best.turn = max(gain, 0.0), turn
+        s.best.cut = <int32_t>(cells[i - 1] >> 32) - 1
+
+
+cdef void search_lane(Search* s, int32_t lane) noexcept nogil:
+    cdef const int32_t* keys = <int32_t*>s.keys + lane
+    cdef size_t i
+    for i in range(s.n):
+        s.cells[i] = keyed(keys[i * LANES] + 1, i)
+    scan_sides(s, sort_keyed(s.cells, s.spare_cells, s.n), s.n, 0, s.batch.first_turn + lane, False)
+
+
+cdef double screen_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcept nogil:
+    """A sparse column's best gain from its stored cells alone, with the zeros by subtraction.
+
+    That rounds differently from a dense scan, so it only picks the columns to scan in full.
+    """
+    cdef Sides* sides = &s.sides
+    cdef size_t i, n_zeros = s.n - n_cells
+    cdef Choice kept = s.best
+    if s.task.criterion == ABSOLUTE_ERROR:
+        return INFINITY  # medians cannot be subtracted
+    if n_zeros:
+        clear_side(s)
+        for i in range(n_cells):
+            add_to_side(s, <uint32_t>s.cells[i])
+        for i in range(sides.n_sums):
+            sides.zero_sums[i] = sides.node_sums[i] - sides.sums[i]
+        if sides.zero_sums[0] < SCREEN_TOLERANCE * s.weight:
+            return INFINITY
+        s.cells[n_cells] = keyed(s.columns[s.candidates[turn] >> 1].zero_rank + 1, ALL_ZEROS)
+        n_cells += 1
+    s.best.gain = -1
+    scan_sides(s, sort_keyed(s.cells, s.spare_cells, n_cells), n_cells, n_zeros, turn, True)
+    kept, s.best = s.best, kept
+    return kept.gain
+
+
+cdef void search_screened(Search* s, int32_t n_candidates) noexcept nogil:
+    """Scan sparse candidates in full, best first, while their rough gain could still win."""
+    cdef double* screened = s.sides.screened
+    cdef Choice best = s.best
+    cdef int32_t turn, top
+    while not is_set(s.task.stop):
+        top = 0
+        for turn in range(n_candidates):
+            top = turn if screened[turn] > screened[top] else top
+        if screened[top] < 0 or screened[top] < best.gain - SCREEN_TOLERANCE * (
+                fabs(s.sides.node_score) + best.gain):
+            break
+        screened[top], s.best.gain = -1, -1
+        load_sparse(s, top)
+        search_lane(s, 0)
+        if s.best.gain > best.gain or (s.best.gain == best.gain and top < best.turn):
+            best = s.best
+    s.best = best

@@ -1,0 +1,144 @@
+/* Vector primitives for the split search, which gives each candidate column one lane.
+ *
+ * Keys holds LANES int32 and Reals holds REAL_LANES doubles. Both take C's arithmetic
+ * operators. No result depends on the lane count, so every build grows the same forest.
+ */
+#ifndef RFCORE_LANES_H
+#define RFCORE_LANES_H
+#include <math.h>
+#include <stdint.h>
+
+#if defined(__GNUC__) && !defined(RFCORE_ONE_LANE)
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#define LANES 8
+#else
+#define LANES 4
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+#endif
+#define REAL_LANES (LANES / 2)
+#define VECTOR(bytes) __attribute__((vector_size(bytes), aligned(4), may_alias))
+#define PRIMITIVE static inline __attribute__((always_inline))
+
+typedef int32_t Keys VECTOR(4 * LANES);
+typedef int32_t HalfKeys VECTOR(2 * LANES);
+typedef double Reals VECTOR(4 * LANES);
+typedef int64_t RealBits VECTOR(4 * LANES);
+typedef double Pair VECTOR(16);
+
+PRIMITIVE Keys keys_all(int32_t x) { return (Keys){0} + x; }
+PRIMITIVE Keys keys_equal(Keys a, Keys b) { return a == b; }
+PRIMITIVE Reals reals_all(double x) { return x - (Reals){0}; }
+PRIMITIVE Reals reals_abs(Reals a) { return (Reals)((RealBits)a & INT64_MAX); }
+PRIMITIVE void prefetch(const void *address) { __builtin_prefetch(address); }
+
+#if defined(__AVX2__)
+
+PRIMITIVE Keys keys_min(Keys a, Keys b) { return (Keys)_mm256_min_epi32((__m256i)a, (__m256i)b); }
+PRIMITIVE Keys keys_max(Keys a, Keys b) { return (Keys)_mm256_max_epi32((__m256i)a, (__m256i)b); }
+PRIMITIVE Reals reals_max(Reals a, Reals b) { return _mm256_max_pd(a, b); }
+PRIMITIVE Reals reals_min(Reals a, Reals b) { return _mm256_min_pd(a, b); }
+PRIMITIVE Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no) {
+    return _mm256_blendv_pd(no, yes, _mm256_cmp_pd(a, b, _CMP_LT_OQ));
+}
+PRIMITIVE Reals reals_from(const int32_t *keys, int shift) {
+    return _mm256_cvtepi32_pd((__m128i)(*(const HalfKeys *)keys >> shift));
+}
+PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) {
+    return (Keys){row[at[0]], row[at[1]], row[at[2]], row[at[3]],
+                  row[at[4]], row[at[5]], row[at[6]], row[at[7]]};
+}
+PRIMITIVE Keys keys_pick_near(const int32_t *row, const int32_t *at) {
+    return (Keys)_mm256_permutevar8x32_epi32((__m256i)*(const Keys *)row,
+                                             (__m256i)*(const Keys *)at);
+}
+PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
+                                Reals *first, Reals *second) {
+    const Pair *table = (const Pair *)pairs;
+    __m256d even = _mm256_set_m128d(table[at[2] & mask], table[at[0] & mask]);
+    __m256d odd = _mm256_set_m128d(table[at[3] & mask], table[at[1] & mask]);
+    *first = _mm256_unpacklo_pd(even, odd);
+    *second = _mm256_unpackhi_pd(even, odd);
+}
+PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
+    *(Reals *)sums += (Reals){a, b, c, d};
+}
+
+#else /* 128-bit vectors: SSE2, NEON and others */
+
+PRIMITIVE Keys keys_min(Keys a, Keys b) { return a ^ ((a ^ b) & (a > b)); }
+PRIMITIVE Keys keys_max(Keys a, Keys b) { return b ^ ((a ^ b) & (a > b)); }
+PRIMITIVE Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no) {
+#if defined(__SSE2__) /* GCC splits 64-bit selects into scalars here */
+    __m128d less = _mm_cmplt_pd(a, b);
+    return _mm_or_pd(_mm_and_pd(less, yes), _mm_andnot_pd(less, no));
+#else
+    RealBits less = (RealBits)(a < b);
+    return (Reals)(((RealBits)yes & less) | ((RealBits)no & ~less));
+#endif
+}
+#if defined(__SSE2__)
+PRIMITIVE Reals reals_max(Reals a, Reals b) { return _mm_max_pd(a, b); }
+PRIMITIVE Reals reals_min(Reals a, Reals b) { return _mm_min_pd(a, b); }
+PRIMITIVE Reals reals_from(const int32_t *keys, int shift) {
+    return _mm_cvtepi32_pd(_mm_srai_epi32(_mm_loadl_epi64((const __m128i *)keys), shift));
+}
+#else
+PRIMITIVE Reals reals_max(Reals a, Reals b) { return reals_if_less(b, a, a, b); }
+PRIMITIVE Reals reals_min(Reals a, Reals b) { return reals_if_less(a, b, a, b); }
+PRIMITIVE Reals reals_from(const int32_t *keys, int shift) {
+    return (Reals){keys[0] >> shift, keys[1] >> shift};
+}
+#endif
+PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) {
+    return (Keys){row[at[0]], row[at[1]], row[at[2]], row[at[3]]};
+}
+#define keys_pick_near keys_pick
+PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
+                                Reals *first, Reals *second) {
+    Pair a = ((const Pair *)pairs)[at[0] & mask], b = ((const Pair *)pairs)[at[1] & mask];
+    *first = (Reals){a[0], b[0]};
+    *second = (Reals){a[1], b[1]};
+}
+PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
+    ((Pair *)sums)[0] += (Pair){a, b};
+    ((Pair *)sums)[1] += (Pair){c, d};
+}
+
+#endif
+
+#else /* compilers without vector types: one lane */
+
+#define LANES 1
+#define REAL_LANES 1
+#define PRIMITIVE static inline
+typedef int32_t Keys;
+typedef double Reals;
+
+PRIMITIVE Keys keys_all(int32_t x) { return x; }
+PRIMITIVE Keys keys_equal(Keys a, Keys b) { return -(a == b); }
+PRIMITIVE Keys keys_min(Keys a, Keys b) { return a < b ? a : b; }
+PRIMITIVE Keys keys_max(Keys a, Keys b) { return a < b ? b : a; }
+PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) { return row[at[0]]; }
+#define keys_pick_near keys_pick
+PRIMITIVE Reals reals_all(double x) { return x; }
+PRIMITIVE Reals reals_abs(Reals a) { return fabs(a); }
+PRIMITIVE Reals reals_max(Reals a, Reals b) { return a > b ? a : b; }
+PRIMITIVE Reals reals_min(Reals a, Reals b) { return a < b ? a : b; }
+PRIMITIVE Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no) { return a < b ? yes : no; }
+PRIMITIVE Reals reals_from(const int32_t *keys, int shift) { return keys[0] >> shift; }
+PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
+                                Reals *first, Reals *second) {
+    *first = pairs[2 * (at[0] & mask)];
+    *second = pairs[2 * (at[0] & mask) + 1];
+}
+PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
+    sums[0] += a, sums[1] += b, sums[2] += c, sums[3] += d;
+}
+PRIMITIVE void prefetch(const void *address) { (void)address; }
+
+#endif
+#endif

@@ -1,0 +1,26 @@
+# Declarations of lanes.h. Cython takes the vector types for scalars and passes operators through.
+
+cdef extern from "_search/lanes.h" nogil:
+    enum:
+        LANES
+        REAL_LANES
+    ctypedef int Keys
+    ctypedef double Reals
+
+    Keys keys_all(int32_t x)
+    Keys keys_equal(Keys a, Keys b)  # -1 in the lanes that are equal, else 0
+    Keys keys_min(Keys a, Keys b)
+    Keys keys_max(Keys a, Keys b)
+    Keys keys_pick(const int32_t* row, const int32_t* at)  # row[at[lane]]
+    Keys keys_pick_near(const int32_t* row, const int32_t* at)  # the same, for at[lane] < LANES
+    Reals reals_all(double x)
+    Reals reals_abs(Reals a)
+    Reals reals_max(Reals a, Reals b)  # b where a is NaN
+    Reals reals_min(Reals a, Reals b)
+    Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no)
+    Reals reals_from(const int32_t* keys, int shift)  # keys[lane] >> shift
+    # Both halves of pairs[at[lane] & mask].
+    void reals_pick_pairs(const double* pairs, const int32_t* at, uint32_t mask,
+                          Reals* first, Reals* second)
+    void add_four(double* sums, double a, double b, double c, double d)
+    void prefetch(const void* address)

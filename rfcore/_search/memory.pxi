@@ -1,0 +1,69 @@
+# Scratch memory of one thread's search, sized once for the largest node.
+
+cdef int reserve_search(Search* s, list memory, size_t n) except -1:
+    cdef const Task* task = s.task
+    cdef size_t n_terms = task.n_slots + 1, n_candidates = 2 * task.max_features
+    s.order = <int32_t*>zeroed(memory, (task.n_columns + 1) * sizeof(int32_t))
+    s.candidates = <int32_t*>scratch(memory, (n_candidates + 1) * sizeof(int32_t))
+    s.is_constant = <uint8_t*>scratch(memory, n_candidates + LANES)
+    s.keys = <Keys*>scratch(memory, n * sizeof(Keys))
+    s.cells = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
+    s.spare_cells = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
+    if task.packed == NULL:
+        s.position_of_row = <uint32_t*>scratch(memory, task.n_rows * sizeof(uint32_t))
+    if not task.fast:
+        return reserve_sides(&s.sides, task, memory, n)
+    s.totals = <double*>scratch(memory, n_terms * sizeof(double))
+    s.left_sums = <double*>scratch(memory, n_terms * sizeof(double))
+    s.zero_sums = <double*>scratch(memory, n_terms * sizeof(double))
+    s.class_end = <uint32_t*>scratch(memory, n_terms * sizeof(uint32_t))
+    s.class_of_slot = <int32_t*>scratch(memory, n_terms * sizeof(int32_t))
+    s.pairs = <double*>scratch(memory, 2 * (MOST_SORTED if task.n_slots else n) * sizeof(double))
+    s.sorted_keys = <Keys*>scratch(memory, (MOST_SORTED + NETWORK_STEP) * sizeof(Keys))
+    s.earlier = <int32_t*>scratch(memory, MOST_SORTED * sizeof(Keys))
+    # A sort key holds a rank and a position in 31 bits.
+    s.position_bits = min(bit_length(MOST_SORTED - 1), 31 - bit_length(task.max_rank))
+    s.most_sorted = 1 << s.position_bits
+    return reserve_histograms(&s.histograms, task, memory)
+
+
+cdef int reserve_histograms(Histograms* h, const Task* task, list memory) except -1:
+    h.most_bins = min(MOST_BINS, max(FEWEST_BINS, (1 << 16) // (task.n_slots + 1)))
+    cdef size_t plane = h.most_bins * LANES * sizeof(double)
+    h.counts = <int32_t*>scratch(memory, (task.n_slots + 2) * h.most_bins * sizeof(Keys))
+    h.tallies = <double*>scratch(memory, 4 * plane)
+    h.left_weight = <double*>scratch(memory, plane)
+    h.left_rows = <double*>scratch(memory, plane)
+    h.left_sum = <double*>scratch(memory, plane)
+    h.imbalance = <double*>scratch(memory, plane)
+    h.reach = <double*>scratch(memory, plane)
+    h.is_open = <uint8_t*>scratch(memory, h.most_bins)
+    return 0
+
+
+cdef int reserve_sides(Sides* sides, const Task* task, list memory, size_t n) except -1:
+    cdef size_t count, n_outputs = task.n_outputs, n_sums = 1 + task.n_slots + 2 * n_outputs
+    sides.weights = <double*>scratch(memory, n * sizeof(double))
+    sides.scores = <double*>scratch(memory, (n + 1) * sizeof(double))
+    sides.means = <double*>scratch(memory, (n + 1) * sizeof(double))
+    sides.sums = <double*>scratch(memory, n_sums * sizeof(double))
+    sides.node_sums = <double*>scratch(memory, n_sums * sizeof(double))
+    sides.zero_sums = <double*>scratch(memory, n_sums * sizeof(double))
+    sides.screened = <double*>scratch(memory, 2 * task.max_features * sizeof(double))
+    if task.n_slots:
+        sides.sum_of_slot = <int32_t*>scratch(memory, task.n_slots * sizeof(int32_t))
+        sides.first_sum = <int32_t*>scratch(memory, (n_outputs + 1) * sizeof(int32_t))
+    else:
+        sides.centred = <double*>scratch(memory, n * n_outputs * sizeof(double))
+        sides.centres = <double*>scratch(memory, n_outputs * sizeof(double))
+    if task.criterion == ABSOLUTE_ERROR:
+        sides.places = <uint32_t*>scratch(memory, n * n_outputs * sizeof(uint32_t))
+        sides.ordered = <double*>scratch(memory, n * n_outputs * sizeof(double))
+        sides.fenwick = <double*>scratch(memory, 2 * (n + 1) * n_outputs * sizeof(double))
+    if task.criterion == ENTROPY and task.counted:
+        # Past a million, differences of x log x would lose the precision that splits need.
+        sides.n_logs = min(2 * n, 1 << 20)
+        sides.x_log_x = <double*>zeroed(memory, sides.n_logs * sizeof(double))
+        for count in range(1, sides.n_logs):
+            sides.x_log_x[count] = count * log(count) * LOG2_E
+    return 0

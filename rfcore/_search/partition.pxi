@@ -1,0 +1,62 @@
+# Carrying out the chosen split: the children's rows, the threshold and the side for gaps.
+
+cdef inline double threshold_between(const Search* s, const Column* column, int32_t below,
+                                     int32_t above) noexcept nogil:
+    """The midpoint of two ranks' values, kept in [lower value, upper value)."""
+    cdef const double* values = s.task.values + column.first_value
+    if column.first_level >= 0:
+        values = s.bag.level_values + column.first_level * FOLDS
+    cdef double low = values[below], high = values[above], middle = low / 2 + high / 2
+    if s.task.float32_values:
+        middle = float_at_most(middle)
+    return middle if low <= middle < high else low
+
+
+cdef inline void partition(Search* s, Split* split) noexcept nogil:
+    cdef const Node* node = s.node
+    cdef int32_t lane = s.best.turn - s.batch.first_turn, first_right = s.best.cut + 1
+    cdef const int32_t* keys = <int32_t*>s.keys + lane
+    cdef const Sample* samples = s.samples
+    cdef size_t i, n = s.n, start = samples - s.bag.samples, half = s.bag.half
+    cdef Sample* moved = s.bag.samples + (start + half if start < half else start - half)
+    cdef size_t n_left = 0
+    cdef uint32_t distance, nearest_right = 0xFFFFFFFFU, nearest_left = 0
+    cdef Sample sample
+    # Each row is written to both ends and kept at one, so nothing branches. The right child
+    # comes out reversed, which still keeps classes together and row numbers in order.
+    for i in range(n):
+        distance = keys[i * LANES] - first_right  # wraps around for rows that go left
+        sample = samples[i]
+        moved[n_left] = sample
+        moved[n - 1 - i + n_left] = sample
+        n_left += distance >> 31
+        nearest_right, nearest_left = min(nearest_right, distance), max(nearest_left, distance)
+    if s.position_of_row != NULL:
+        for i in range(n):
+            s.position_of_row[moved[i].row] = start % half + i
+    split.left = Node(moved, n_left, node.depth + 1, s.n_constant, 0, node.lower, node.upper)
+    split.right = split.left
+    split.right.samples, split.right.n = moved + n_left, n - n_left
+    split.column = s.candidates[s.best.turn] >> 1
+    split.decrease = s.best.gain * s.gain_unit
+    place_threshold(s, split, lane, first_right + nearest_left, first_right + nearest_right)
+
+
+cdef inline void place_threshold(Search* s, Split* split, int32_t lane, int32_t below,
+                                 int32_t above) noexcept nogil:
+    cdef const Column* column = &s.columns[split.column]
+    if below == -1 or above == column.gap_rank:
+        # Missing against present. Everything up to infinity goes left.
+        if below == -1:
+            split.left, split.right = split.right, split.left
+        split.threshold, split.missing_left = INFINITY, False
+        return
+    split.threshold = threshold_between(s, column, below, above)
+    split.missing_left = (s.batch.low[lane] == -1) | (
+        (s.batch.high[lane] != column.gap_rank) & (split.left.n > split.right.n))
+    if s.task.monotonic == NULL:
+        return
+    if s.task.monotonic[split.column] > 0:
+        split.left.upper = split.right.lower = s.best.middle
+    elif s.task.monotonic[split.column] < 0:
+        split.left.lower = split.right.upper = s.best.middle

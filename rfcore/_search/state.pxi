@@ -1,0 +1,116 @@
+# The working state of one thread's split search.
+#
+# With W a node's weight, T the weighted sum of a term (the target, or one class) and W_l, T_l
+# those of the left child, the term's imbalance is d = T_l * W - T * W_l. A split's gain is
+#
+#     sum(d**2) / (W_l * (W - W_l))  =  W * (the decrease of weight x impurity).
+#
+# On the fast paths every sum is a whole number below 2**53. It is exact in any order, so all
+# paths compute the same bits for one split and break ties alike.
+
+cdef struct Choice:
+    double gain  # negative until a split is found
+    int32_t turn  # its place among the node's candidates; the earlier one wins a tie
+    int32_t cut  # ranks up to this go left
+    double middle  # monotonic constraints only: between the children's values
+
+cdef struct Batch:
+    # Up to LANES candidates whose ranks are in Search.keys.
+    int32_t first_turn, n_lanes
+    int32_t[LANES] low
+    int32_t[LANES] high
+
+cdef struct Histograms:
+    int32_t[LANES] shift  # a rank's bin is (rank - low) >> shift
+    size_t n_bins
+    size_t most_bins
+    bint coarse  # some bin may hold several ranks
+    int32_t* counts  # classes: [class, bin, lane]
+    double* tallies  # regression: [bin, lane, (weight, sum, sum of sizes, rows)]
+    # By [bin, lane], for the split at the bin's upper edge.
+    double* left_weight
+    double* left_rows
+    double* left_sum
+    double* imbalance  # sum(d**2)
+    double* reach  # the most that sum(d**2) can be inside the bin
+    uint8_t* is_open
+
+cdef struct Sides:
+    # The general path's view of a node, by position in it.
+    double* weights
+    double* centred  # [position, output]
+    double* centres
+    size_t n_sums
+    int32_t* sum_of_slot  # classes: the place in `sums` of each class that the node has
+    int32_t* first_sum  # ... and where each output's classes start
+    double* sums  # the weight, then by class, or (centred sum, plain sum) by output
+    double* node_sums
+    double* zero_sums
+    double node_score, tolerance
+    double* scores
+    double* means
+    double* screened  # sparse: each candidate's rough gain
+    double* x_log_x  # by count
+    size_t n_logs
+    # Absolute error, by [output, place in the node's order of targets].
+    uint32_t* places
+    double* ordered
+    double* fenwick
+
+cdef struct Search:
+    const Task* task
+    Bag* bag
+    const Column* columns
+    # The node.
+    const Node* node
+    const Sample* samples
+    size_t n
+    double weight
+    size_t n_classes  # that it holds; 0 for regression
+    size_t n_terms  # 1 for regression and for two classes, whose imbalances mirror each other
+    double* totals  # by term
+    uint32_t* class_end  # its samples are grouped by class
+    int32_t* class_of_slot
+    double* pairs  # (weight, amount of the term) by position
+    double gain_unit  # gain to decrease
+    double steepest  # the most that a unit of weight can add to the length of d
+    # Candidates are column * 2, plus 1 for the reading that puts missing values first.
+    int32_t* order  # the columns, with those known to be constant in front
+    size_t n_constant
+    int32_t* candidates
+    uint8_t* is_constant
+    Batch batch
+    Keys* keys  # by position
+    Choice best
+    # Small nodes.
+    Keys* sorted_keys
+    int32_t* earlier
+    int position_bits
+    size_t most_sorted
+    Histograms histograms
+    # Sweeps over sorted cells.
+    uint64_t* cells
+    uint64_t* spare_cells
+    double* left_sums
+    double* zero_sums
+    uint32_t* position_of_row  # sparse only
+    Sides sides
+
+
+cdef inline void offer(Search* s, double gain, int32_t turn, int32_t cut) noexcept nogil:
+    """Keep the better split. A tie goes to the earlier candidate, then to the lower cut."""
+    if gain > s.best.gain or (gain == s.best.gain and (
+            turn < s.best.turn or (turn == s.best.turn and cut < s.best.cut))):
+        s.best.gain, s.best.turn, s.best.cut = gain, turn, cut
+
+
+cdef inline void offer_lanes(Search* s, const double* gains, const double* cuts) noexcept nogil:
+    """`offer` each lane's best split, without branches: no earlier offer has a later turn."""
+    cdef int32_t lane, winner = -1
+    cdef double best = s.best.gain
+    for lane in range(s.batch.n_lanes):
+        winner = lane if gains[lane] > best else winner
+        best = max(best, gains[lane])
+    if winner >= 0:
+        s.best.gain, s.best.turn = best, s.batch.first_turn + winner
+        s.best.cut = <int32_t>cuts[winner]

@@ -1,0 +1,61 @@
+"""scikit-learn's base classes where it is installed, and small stand-ins where it is not."""
+
+import inspect
+from typing import TYPE_CHECKING, Any, Self
+
+__all__ = [
+    "BaseEstimator",
+    "ClassifierMixin",
+    "DataConversionWarning",
+    "NotFittedError",
+    "RegressorMixin",
+]
+
+
+class _Estimator:
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        parameters = inspect.signature(cls).parameters
+        return {name: parameters[name].default for name in sorted(parameters)}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name. None is an estimator, so `deep` has nothing to add."""
+        return {name: getattr(self, name) for name in self._defaults()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters by name, and return the estimator."""
+        for name in sorted(params.keys() - self._defaults().keys()):
+            raise ValueError(f"Invalid parameter {name!r}. Use one of {list(self._defaults())}.")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{name}={getattr(self, name)!r}"
+            for name, default in self._defaults().items()
+            if repr(getattr(self, name)) != repr(default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.exceptions import DataConversionWarning, NotFittedError
+else:
+    try:
+        from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+        from sklearn.exceptions import DataConversionWarning, NotFittedError
+    except ModuleNotFoundError:
+        BaseEstimator = _Estimator
+
+        class ClassifierMixin:
+            pass
+
+        class RegressorMixin:
+            pass
+
+        class DataConversionWarning(UserWarning):
+            """Input was read in another shape than it was given."""
+
+        class NotFittedError(ValueError, AttributeError):
+            """A forest was used before it was fitted."""

@@ -1,0 +1,221 @@
+"""The best split of one node: draw candidate columns, search them, and move the rows.
+
+The search paths are in `_search/`. This source is compiled twice, the second time with AVX2.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport INFINITY, fabs, log, log1p, sqrt
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from rfcore._kernels.basics cimport (
+    bit_length, is_set, keyed, random_below, scratch, sort_keyed, zeroed,
+)
+from rfcore._kernels.nodes cimport float_at_most
+from rfcore._kernels.problem cimport (
+    ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SQUARED_ERROR, Bag, Column, Criterion,
+    Node, NodeSplitter, Problem, Sample, Split, Task, packed_rank, weight_of,
+)
+
+cnp.import_array()
+
+cdef double LOG2_E = 1.4426950408889634
+cdef int32_t[8] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
+cdef int32_t[4] EVEN_NUMBERS = [0, 2, 4, 6]
+import os
+cdef double TUNE0 = float(os.environ.get("T0", 32))
+cdef double TUNE1 = float(os.environ.get("T1", 192))
+cdef double TUNE2 = float(os.environ.get("T2", 1))
+cdef double TUNE3 = float(os.environ.get("T3", 8))
+
+include "_search/lanes.pxi"
+include "_search/state.pxi"
+include "_search/node_sums.pxi"
+include "_search/columns.pxi"
+include "_search/small_nodes.pxi"
+include "_search/sweep.pxi"
+include "_search/histograms.pxi"
+include "_search/criteria.pxi"
+include "_search/general.pxi"
+include "_search/partition.pxi"
+include "_search/memory.pxi"
+
+build_networks()
+
+
+cdef inline bint sorting_is_faster(const Search* s) noexcept nogil:
+    cdef int32_t lane, span = 0
+    if s.n > s.most_sorted or s.weight > MOST_SORTED_WEIGHT:
+        return False
+    if s.n <= TUNE3:
+        return True
+    for lane in range(LANES):
+        span = max(span, s.batch.high[lane] - s.batch.low[lane])
+    return s.n <= min(TUNE1, TUNE3 + TUNE2 * span * (1 + s.n_terms / 4.))
+
+
+cdef inline void search_dense(Search* s, int32_t n_candidates) noexcept nogil:
+    cdef int32_t first, lane
+    for first from 0 <= first < n_candidates by LANES:
+        load_dense(s, first, min(<int32_t>LANES, n_candidates - first))
+        for lane in range(LANES):
+            s.is_constant[first + lane] = s.batch.low[lane] == s.batch.high[lane]
+        if not s.task.fast:
+            for lane in range(s.batch.n_lanes):
+                if not s.is_constant[first + lane] and not is_set(s.task.stop):
+                    search_lane(s, lane)
+        elif sorting_is_faster(s):
+            search_by_sorting(s)
+        else:
+            search_by_histograms(s)
+        if is_set(s.task.stop):
+            return
+
+
+cdef void search_sparse(Search* s, int32_t n_candidates) noexcept nogil:
+    cdef int32_t turn
+    cdef size_t n_cells
+    for turn in range(n_candidates):
+        n_cells = stored_cells(s, s.candidates[turn])
+        s.is_constant[turn] = not cells_vary(s, n_cells)
+        if not s.task.fast:
+            s.sides.screened[turn] = (
+                -1 if s.is_constant[turn] else screen_stored_cells(s, turn, n_cells))
+        elif not s.is_constant[turn]:
+            search_stored_cells(s, turn, n_cells)
+        if is_set(s.task.stop):
+            return
+    if not s.task.fast and n_candidates:
+        search_screened(s, n_candidates)
+
+
+cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
+    """Search the columns from the known constants up to `end` in `order`, and mark new ones."""
+    cdef int32_t* order = s.order
+    cdef int32_t column, turn = 0
+    cdef size_t i, at, first = s.n_constant
+    for i in range(first, end):
+        s.candidates[turn], s.candidates[turn + 1] = 2 * order[i], 2 * order[i] + 1
+        turn += 1 + (s.columns[order[i]].gap_rank != NO_GAPS)
+    if s.task.packed != NULL:
+        search_dense(s, turn)
+    else:
+        search_sparse(s, turn)
+    if is_set(s.task.stop):
+        return
+    turn = 0
+    for i in range(first, end):
+        column = order[i]
+        at = s.n_constant if s.is_constant[turn] else i
+        order[i], order[at] = order[at], column
+        s.n_constant += s.is_constant[turn]
+        turn += 1 + (s.columns[column].gap_rank != NO_GAPS)
+
+
+cdef inline size_t draw_columns(Search* s) noexcept nogil:
+    """Draw `max_features` columns. Those not known to be constant end at the place returned."""
+    cdef int32_t* order = s.order
+    cdef uint32_t n_columns = s.task.n_columns, known_left = s.n_constant, end = s.n_constant
+    cdef uint32_t n_drawn, pick, at, unknown
+    cdef uint64_t random = s.bag.random
+    for n_drawn in range(<uint32_t>s.task.max_features):
+        pick = random_below(&random, n_columns - n_drawn)
+        unknown = pick >= known_left
+        at = end + ((pick - known_left) & -unknown)
+        order[end], order[at] = order[at], order[end]
+        end += unknown
+        known_left -= 1 - unknown
+    s.bag.random = random
+    return end
+
+
+cdef inline bint draw_until_one_varies(Search* s) noexcept nogil:
+    """Leave a column that varies in the node just after the known constants."""
+    cdef int32_t* order = s.order
+    cdef size_t at
+    while s.n_constant < s.task.n_columns and not is_set(s.task.stop):
+        at = s.n_constant + random_below(&s.bag.random, s.task.n_columns - s.n_constant)
+        order[s.n_constant], order[at] = order[at], order[s.n_constant]
+        if column_varies(s, order[s.n_constant]):
+            return True
+        s.n_constant += 1
+    return False
+
+
+cdef inline bint search_two_rows(Search* s) noexcept nogil:
+    """A third of a regression tree's splits. Every column that varies gives the same gain."""
+    cdef const Sample* rows = s.samples
+    cdef int32_t* keys = <int32_t*>s.keys
+    cdef double step = 1
+    if s.task.n_slots == 0:
+        step = rows[0].target.value - rows[1].target.value
+    elif rows[0].target.slot == rows[1].target.slot:
+        return False
+    if step == 0 or not draw_until_one_varies(s):
+        return False
+    s.candidates[0] = 2 * s.order[s.n_constant]
+    if s.task.packed == NULL:
+        load_sparse(s, 0)
+    else:
+        keys[0] = dense_rank(s, &s.columns[s.order[s.n_constant]], rows[0].row)
+        keys[LANES] = dense_rank(s, &s.columns[s.order[s.n_constant]], rows[1].row)
+        s.batch.first_turn = 0
+        s.batch.low[0], s.batch.high[0] = min(keys[0], keys[LANES]), max(keys[0], keys[LANES])
+    s.best.turn, s.best.cut = 0, s.batch.low[0]
+    s.best.gain = step * step * rows[0].count * rows[1].count / (rows[0].count + rows[1].count)
+    s.gain_unit = 2 if s.task.n_slots else 1
+    return True
+
+
+cdef inline bint search_node(Search* s) noexcept nogil:
+    """Find `best`, and leave its column in `keys`."""
+    cdef size_t end
+    if not (prepare_sides(s) if not s.task.fast else
+            sum_classes(s) if s.task.n_slots else sum_targets(s)):
+        return False
+    s.best.gain, s.batch.n_lanes = -1, 0
+    end = draw_columns(s)
+    search_columns(s, end)
+    if s.n_constant == end and draw_until_one_varies(s):
+        search_columns(s, s.n_constant + 1)
+    if s.best.gain < 0 or is_set(s.task.stop):
+        return False
+    if not 0 <= s.best.turn - s.batch.first_turn < s.batch.n_lanes:
+        if s.task.packed == NULL:
+            load_sparse(s, s.best.turn)
+        else:
+            load_dense(s, s.best.turn, 1)
+    return True
+
+
+@cython.final
+cdef class Splitter(NodeSplitter):
+    """One thread's split search, for nodes of up to `most_rows` distinct rows."""
+
+    cdef Search search
+    cdef list memory
+
+    def __init__(self, Problem problem, size_t most_rows):
+        self.memory = [problem]
+        self.search.task = &problem.task
+        reserve_search(&self.search, self.memory, most_rows)
+
+    cdef void start_tree(self, Bag* bag) noexcept nogil:
+        cdef Search* s = &self.search
+        cdef size_t i
+        s.bag, s.columns = bag, bag.columns
+        for i in range(s.task.n_columns):
+            s.order[i] = i
+        if s.position_of_row != NULL:
+            memset(s.position_of_row, 0xFF, s.task.n_rows * sizeof(uint32_t))
+            for i in range(bag.n):
+                s.position_of_row[bag.samples[i].row] = i
+
+    cdef bint split(self, const Node* node, Split* split) noexcept nogil:
+        cdef Search* s = &self.search
+        s.node, s.samples, s.n, s.n_constant = node, node.samples, node.n, node.n_constant
+        if not (search_two_rows(s) if s.n == 2 and s.task.fast else search_node(s)):
+            return False
+        partition(s, split)
+        return True

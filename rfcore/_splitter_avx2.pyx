@@ -1,0 +1,2 @@
+# The split search again, which setup.py compiles with AVX2.
+include "_splitter.pyx"

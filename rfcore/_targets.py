@@ -1,0 +1,133 @@
+"""Labels and real targets as the kernels take them, and class weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._labels import as_labels, as_real_targets, encode_labels, label_family
+from ._sklearn import DataConversionWarning
+from ._trees import starts_of
+from ._warn import warn
+
+MAX_CLASSES = 65_535
+MAX_TARGET = 1e100  # weighted squares stay finite
+
+Classes = tuple[np.ndarray, ...]  # by output
+
+
+@dataclass(frozen=True)
+class Targets:
+    values: np.ndarray  # rows x outputs, in C order: float64, or int32 slots
+    classes: Classes | None
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        return class_counts(self.classes)
+
+    @property
+    def first_slot(self) -> np.ndarray:
+        return starts_of(self.class_counts).astype(np.int32)
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each label's place among the classes of its output."""
+        return self.values - self.first_slot[:-1]
+
+    def among(self, classes: Classes) -> "Targets":
+        """The same labels, numbered among `classes`, which include them all."""
+        assert self.classes is not None
+        return Targets(slots_among(self.classes, classes)[self.values], classes)
+
+
+def class_counts(classes: Classes | None) -> np.ndarray:
+    return np.array([len(each) for each in classes or ()], np.int32)
+
+
+def read_targets(y: Any, n_rows: int, classify: bool) -> Targets:
+    if y is None:
+        raise ValueError("A forest requires y to be passed, but the target y is None.")
+    values = as_labels(y) if classify else as_real_targets(y)
+    if len(values) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} rows and {len(values)} "
+            "targets. Pass one target per row."
+        )
+    if values.shape[1:] == (1,):
+        warn(
+            "A column-vector y was passed when a 1d array was expected. It is read as one "
+            "output; pass y.ravel() to say so.",
+            DataConversionWarning,
+        )
+    values = values.reshape(n_rows, -1)
+    if not classify:
+        if np.abs(values).max() > MAX_TARGET:
+            raise ValueError(f"y has values beyond ±{MAX_TARGET:g}. Divide it by a constant.")
+        return Targets(np.ascontiguousarray(values), None)
+    classes, codes = zip(*(encode_labels(column) for column in values.T), strict=True)
+    _check_class_count(classes)
+    slots = np.stack(codes, axis=1) + starts_of(class_counts(classes))[:-1].astype(np.int32)
+    return Targets(slots, classes)
+
+
+def _check_class_count(classes: Classes) -> None:
+    if (most := max(map(len, classes))) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {most:,} classes, and the limit is {MAX_CLASSES:,}. If it holds amounts, "
+            "use RandomForestRegressor."
+        )
+
+
+def unite_classes(all_classes: Sequence[Classes]) -> Classes:
+    """The sorted union of each output's classes."""
+    united = []
+    for each in zip(*all_classes, strict=True):
+        families = sorted({label_family(classes) for classes in each})
+        if len(families) > 1:
+            raise ValueError(f"The labels mix {' and '.join(families)}. Use one type of label.")
+        united.append(encode_labels(np.concatenate(each))[0])
+    _check_class_count(tuple(united))
+    return tuple(united)
+
+
+def slots_among(classes: Classes, united: Classes) -> np.ndarray:
+    """The slot that each slot of `classes` has in `united`."""
+    starts = starts_of(class_counts(united))
+    places = [starts[k] + united[k].searchsorted(own) for k, own in enumerate(classes)]
+    return np.concatenate(places).astype(np.int32)
+
+
+def class_weights(class_weight: Any, targets: Targets, weights: np.ndarray | None) -> np.ndarray:
+    """Each row's factor: the product of its classes' weights."""
+    assert targets.classes is not None
+    n_outputs = len(targets.classes)
+    if isinstance(class_weight, Mapping):
+        class_weight = [class_weight]
+    if not isinstance(class_weight, str) and len(class_weight) != n_outputs:
+        raise ValueError(f"class_weight needs a list of one dict for each of {n_outputs} outputs.")
+    factors = np.ones(len(targets.values))
+    for k, (classes, codes) in enumerate(zip(targets.classes, targets.codes.T, strict=True)):
+        totals = np.bincount(codes, weights, len(classes)).astype(float)
+        if isinstance(class_weight, str):
+            share = totals.sum() / np.count_nonzero(totals)
+            by_class = np.divide(share, totals, out=np.zeros_like(totals), where=totals > 0)
+        else:
+            by_class = _listed_weights(class_weight[k], classes)
+        factors *= by_class[codes]
+    return factors
+
+
+def _listed_weights(listed: Any, classes: np.ndarray) -> np.ndarray:
+    if not isinstance(listed, Mapping):
+        raise ValueError(f"class_weight must hold dicts of class to weight, not {listed!r}.")
+    unlisted = sum(label not in listed for label in classes)
+    if unlisted and len(classes) - unlisted < len(listed):
+        raise ValueError(
+            f"class_weight has the keys {list(listed)}, but the classes are {classes.tolist()}. "
+            "Use the labels of y as keys."
+        )
+    by_class = as_real_targets([listed.get(label, 1) for label in classes], "class_weight")
+    if by_class.ndim > 1 or by_class.min() < 0:
+        raise ValueError("class_weight must give each class one weight of 0 or more.")
+    return by_class

@@ -1,0 +1,56 @@
+"""Builds the Cython kernels. The rest of the package's description is in pyproject.toml.
+
+RFCORE_BUILD may hold, separated by commas: "sanitize" for bounds checks with the address and
+undefined-behaviour sanitizers, and "portable" to leave out the AVX2 split search.
+"""
+
+import os
+import sysconfig
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+OPTIONS = os.environ.get("RFCORE_BUILD", "").split(",")
+SANITIZE = "sanitize" in OPTIONS
+PLATFORM = sysconfig.get_platform()
+MSVC = PLATFORM.startswith("win")
+AVX2 = PLATFORM.endswith("x86_64") and not MSVC and "portable" not in OPTIONS
+
+# Fused multiply-adds would round differently from one build to another.
+COMPILE = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+if SANITIZE:
+    COMPILE += ["-O1", "-g", *SANITIZERS]
+
+
+def extension(source: Path) -> Extension:
+    vector = ["-mavx2", "-mbmi2"] if source.stem.endswith("_avx2") else []
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=[numpy.get_include(), "rfcore"],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        depends=["rfcore/_search/lanes.h"],
+        extra_compile_args=COMPILE + vector,
+        extra_link_args=SANITIZERS,
+    )
+
+
+sources = [p for p in sorted(Path("rfcore").rglob("*.pyx")) if AVX2 or "avx2" not in p.stem]
+setup(
+    ext_modules=cythonize(
+        [extension(source) for source in sources],
+        build_dir="build/checked" if SANITIZE else "build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": SANITIZE,
+            "initializedcheck": SANITIZE,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
