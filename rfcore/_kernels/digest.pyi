@@ -1,0 +1,6 @@
+import numpy as np
+
+def digest_dense(X: np.ndarray, first_row: int, first_column: int) -> int: ...
+def digest_sparse(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, by_column: bool
+) -> int: ...

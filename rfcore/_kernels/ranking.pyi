@@ -1,0 +1,19 @@
+import numpy as np
+
+def rank_dense(
+    X: np.ndarray, n_values: np.ndarray, has_gaps: np.ndarray, group: int, stop: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]: ...
+def place_columns(top_ranks: np.ndarray) -> tuple[np.ndarray, int]: ...
+def pack_rows(
+    pieces: list[np.ndarray], places: np.ndarray, packed: np.ndarray, first: int, last: int
+) -> None: ...
+def rank_sparse(
+    data: np.ndarray,
+    cell_start: np.ndarray,
+    n_rows: int,
+    cell_rank: np.ndarray,
+    n_values: np.ndarray,
+    has_gaps: np.ndarray,
+    zero_ranks: np.ndarray,
+    stop: np.ndarray,
+) -> np.ndarray: ...
