@@ -1,7 +1,8 @@
 """Builds the Cython kernels. The rest of the package's description is in pyproject.toml.
 
-RFCORE_BUILD may hold, separated by commas: "sanitize" for bounds checks with the address and
-undefined-behaviour sanitizers, and "portable" to leave out the AVX2 split search.
+RFCORE_BUILD may hold, separated by commas: "portable" to leave out the AVX2 split search, "debug"
+to keep debug symbols, and "sanitize" for bounds checks with the address and undefined-behaviour
+sanitizers.
 """
 
 import os
@@ -12,17 +13,27 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-OPTIONS = os.environ.get("RFCORE_BUILD", "").split(",")
+KNOWN_OPTIONS = {"portable", "debug", "sanitize"}
+OPTIONS = set(os.environ.get("RFCORE_BUILD", "").replace(",", " ").split())
+if unknown := OPTIONS - KNOWN_OPTIONS:
+    raise SystemExit(f"RFCORE_BUILD has {sorted(unknown)}. Choose from {sorted(KNOWN_OPTIONS)}.")
+# A folder for each set of options, since setuptools reuses objects whatever their flags were.
+BUILD = Path("build", "-".join(sorted(OPTIONS)))
+
 SANITIZE = "sanitize" in OPTIONS
 PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
-AVX2 = PLATFORM.endswith("x86_64") and not MSVC and "portable" not in OPTIONS
+# On macOS, ARCHFLAGS can make an Intel Python compile for Arm.
+X86_ONLY = PLATFORM.endswith("x86_64") and "arm" not in os.environ.get("ARCHFLAGS", "")
+AVX2 = X86_ONLY and "portable" not in OPTIONS
 
 # Fused multiply-adds would round differently from one build to another.
 COMPILE = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
 if SANITIZE:
     COMPILE += ["-O1", "-g", *SANITIZERS]
+elif not MSVC:
+    COMPILE += ["-g" if "debug" in OPTIONS else "-g0"]  # Python's own flags often hold -g
 
 
 def extension(source: Path) -> Extension:
@@ -32,7 +43,7 @@ def extension(source: Path) -> Extension:
         [source.as_posix()],
         include_dirs=[numpy.get_include(), "rfcore"],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
-        depends=["rfcore/_search/lanes.h"],
+        depends=[header.as_posix() for header in Path("rfcore").rglob("*.h")],
         extra_compile_args=COMPILE + vector,
         extra_link_args=SANITIZERS,
     )
@@ -42,7 +53,7 @@ sources = [p for p in sorted(Path("rfcore").rglob("*.pyx")) if AVX2 or "avx2" no
 setup(
     ext_modules=cythonize(
         [extension(source) for source in sources],
-        build_dir="build/checked" if SANITIZE else "build/cython",
+        build_dir=str(BUILD / "cython"),
         compiler_directives={
             "language_level": 3,
             "boundscheck": SANITIZE,
@@ -52,5 +63,5 @@ setup(
             "auto_pickle": False,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},
 )

@@ -1,0 +1,87 @@
+# Each target installs what it needs into $(VENV). See docs/development.md.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+KERNELS = $(shell find rfcore -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+
+.PHONY: demo test lint bench sanitize test-portable test-oldest build dist clean
+.NOTPARALLEL:
+
+demo: $(VENV)/demo.installed build
+	PYTHONPATH="$(CURDIR)" "$(BIN)/python" examples/demo.py
+
+test: $(VENV)/test.installed build
+	PYTHONPATH="$(CURDIR)" $(TEST_ENV) "$(BIN)/python" -m pytest $(ARGS)
+
+# mypy reads the types of the optional libraries, so this needs the test set too.
+lint: $(VENV)/test.installed $(VENV)/lint.installed
+	@status=0; \
+	"$(BIN)/ruff" check . .ci || status=1; \
+	"$(BIN)/ruff" format --check . .ci || status=1; \
+	"$(BIN)/cython-lint" $(KERNELS) || status=1; \
+	"$(BIN)/mypy" || status=1; \
+	exit $$status
+
+bench: $(VENV)/bench.installed build
+	@"$(BIN)/python" -m asv_benchmarks.run '$(value ONLY)'
+
+# Cython and setuptools redo only what has changed.
+build: $(VENV)/build.installed build/flags.stamp
+	@"$(BIN)/python" setup.py --quiet build_ext --inplace >&2
+
+build/flags.stamp: setup.py
+	@rm -rf build/cython build/lib.* build/*/cython build/*/lib.*
+	@mkdir -p build && touch $@
+
+dist: $(VENV)/dist.installed
+	"$(BIN)/pyproject-build"
+
+clean:
+	rm -rf build dist rfcore.egg-info
+	find rfcore -name '*.so' -delete
+
+# Other builds run in a copy of the sources, so the kernels in rfcore/ stay as they are.
+COPY = build/copies/$@
+SHARED_VENV = $(if $(filter /%,$(VENV)),,../../../)$(VENV)
+SOURCES = rfcore tests docs examples .ci Makefile setup.py pyproject.toml README.md LICENSE
+define copy_sources
+@mkdir -p $(COPY) && cd $(COPY) && rm -rf $(SOURCES)
+@tar -cf - --exclude='*.so' --exclude=__pycache__ $(SOURCES) | tar -xf - -C $(COPY)
+endef
+
+# Python itself is not instrumented, so the sanitizer's run-time library must load first. Without
+# libstdc++ beside it, the first C++ exception in any other library aborts.
+PRELOAD = $(foreach name,libasan.so libstdc++.so.6,$(shell $(CC) -print-file-name=$(name)))
+SANITIZER_ENV = LD_PRELOAD="$(PRELOAD)" PYTHONMALLOC=malloc PYTEST_ADDOPTS=--capture=sys \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1
+
+sanitize: $(VENV)/test.installed
+	$(copy_sources)
+	RFCORE_BUILD=sanitize $(MAKE) -C $(COPY) test VENV=$(SHARED_VENV) TEST_ENV='$(SANITIZER_ENV)'
+
+test-portable: $(VENV)/test.installed
+	$(copy_sources)
+	RFCORE_BUILD=portable $(MAKE) -C $(COPY) test VENV=$(SHARED_VENV)
+
+test-oldest:
+	$(copy_sources)
+	$(MAKE) -C $(COPY) test VENV=.venv PINS=--oldest
+
+# The extras and dependency groups of pyproject.toml that each set adds.
+NEEDS_demo = sklearn
+NEEDS_test = test sklearn plot dask
+NEEDS_lint = lint
+NEEDS_bench = bench
+NEEDS_dist = dist
+
+$(VENV)/%.installed: pyproject.toml | $(VENV)/pyvenv.cfg
+	@echo "Installing the $* requirements into $(VENV)" >&2
+	@"$(BIN)/python" .ci/requirements.py $(PINS) $(NEEDS_$*) > $(VENV)/$*.txt
+	@"$(BIN)/python" -m pip install --quiet --requirement $(VENV)/$*.txt >&2
+	@touch $@
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or \
+		sys.exit("rfcore needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
