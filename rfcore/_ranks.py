@@ -7,6 +7,7 @@ import numpy as np
 from ._input import Matrix, SparseMatrix
 from ._kernels import ranking
 from ._threads import Workers, spans
+from ._trees import starts_of
 
 BRIEF_CELLS = 50_000  # about half a millisecond of work
 _GROUP_COLUMNS = 16  # a cache line of float32, so a row-major table is read once
@@ -22,7 +23,8 @@ class Ranks:
     level_counts: np.ndarray  # by column; -1 unless a category
     n_values: np.ndarray
     has_gaps: np.ndarray
-    values: np.ndarray  # the distinct values, column after column
+    values: np.ndarray  # each column's distinct values, from its `first_value` on
+    first_value: np.ndarray
     float32_values: bool
     packed: np.ndarray | None = None  # dense: rows x words of bit fields
     places: np.ndarray | None = None  # dense: each column's word, shift and mask
@@ -32,60 +34,76 @@ class Ranks:
     zero_ranks: np.ndarray | None = None
 
 
+class _Distinct:
+    """The distinct values that threads find. Each span of columns has room for all its cells,
+    and the pages that it leaves untouched cost nothing."""
+
+    def __init__(self, room_start: np.ndarray, dtype: np.dtype) -> None:
+        self.first_value = room_start[:-1].copy()
+        self.values = np.empty(room_start[-1], dtype)
+        self.n_values = np.zeros(len(self.first_value), np.int32)
+        self.has_gaps = np.zeros(len(self.first_value), np.uint8)
+        self.float32_values = True
+
+    def room(self, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.values[self.first_value[part.start] :], self.n_values[part], self.has_gaps[part]
+
+    def close(self, part: slice) -> None:
+        starts = self.first_value[part.start] + starts_of(self.n_values[part])
+        self.first_value[part] = starts[:-1]
+        found = self.values[starts[0] : starts[-1]]
+        # Judged by value, so a float64 copy of float32 data grows the same forest.
+        with np.errstate(over="ignore"):
+            if found.dtype != np.float32 and (found.astype(np.float32) != found).any():
+                self.float32_values = False
+
+
 def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> Ranks:
-    n_rows, n_columns = matrix.shape
-    n_values, has_gaps = np.zeros(n_columns, np.int32), np.zeros(n_columns, np.uint8)
+    n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
     if isinstance(matrix, SparseMatrix):
         matrix = matrix.as_columns()
-        cells = matrix.data
-        values, layout = _rank_sparse(matrix, n_values, has_gaps, workers)
+        distinct = _Distinct(matrix.indptr + columns, matrix.data.dtype)
+        layout = _rank_sparse(matrix, distinct, workers)
     else:
-        cells = matrix
-        values, layout = _rank_dense(matrix, n_values, has_gaps, workers)
-    # Judged by value, so a float64 copy of float32 data grows the same forest.
-    with np.errstate(over="ignore"):
-        narrow = cells.dtype == np.float32 or np.array_equal(values.astype(np.float32), values)
-    return Ranks(n_rows, level_counts, n_values, has_gaps, values, narrow, **layout)
+        distinct = _Distinct(n_rows * columns, matrix.dtype)
+        layout = _rank_dense(matrix, distinct, workers)
+    return Ranks(n_rows, level_counts, **vars(distinct), **layout)
 
 
-def _rank_dense(
-    matrix: np.ndarray, n_values: np.ndarray, has_gaps: np.ndarray, workers: Workers
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _rank_dense(matrix: np.ndarray, distinct: _Distinct, workers: Workers) -> dict[str, np.ndarray]:
     n_rows, n_columns = matrix.shape
     brief = matrix.size < BRIEF_CELLS
     n_threads = 1 if brief else workers.n_threads
+    most = min(max(_GROUP_COLUMNS, BRIEF_CELLS // n_rows), max(1, _GROUP_CELLS // n_rows))
 
-    def rank(span: tuple[int, int]) -> list[tuple[np.ndarray, np.ndarray]]:
-        part = slice(*span)
-        group = min(max(_GROUP_COLUMNS, BRIEF_CELLS // n_rows), max(1, _GROUP_CELLS // n_rows))
-        group = min(group, span[1] - span[0])
-        return ranking.rank_dense(
-            matrix[:, part], n_values[part], has_gaps[part], group, workers.stop
-        )
+    def rank(span: tuple[int, int]) -> list[np.ndarray]:
+        part, group = slice(*span), spans(span[1] - span[0], most, 1)[0][1]
+        pieces = ranking.rank_dense(matrix[:, part], *distinct.room(part), group, workers.stop)
+        distinct.close(part)
+        return pieces
 
     parts = workers.map(rank, spans(n_columns, n_columns, n_threads), brief)
-    ranks = [piece[0] for part in parts for piece in part]
-    values = np.concatenate([piece[1] for part in parts for piece in part])
-    del parts
-    places, n_words = ranking.place_columns(n_values - 1 + has_gaps)
+    ranks = [piece for pieces in parts for piece in pieces]
+    places, n_words = ranking.place_columns(distinct.n_values - 1 + distinct.has_gaps)
     words = np.zeros(n_rows * n_words + _PADDING_WORDS, np.int32)
     packed = words[:-_PADDING_WORDS].reshape(n_rows, n_words)
     row_spans = spans(n_rows, 16 * _GROUP_CELLS // n_columns, n_threads)
     workers.map(lambda span: ranking.pack_rows(ranks, places, packed, *span), row_spans, brief)
-    return values, {"packed": packed, "places": places}
+    return {"packed": packed, "places": places}
 
 
 def _rank_sparse(
-    matrix: SparseMatrix, n_values: np.ndarray, has_gaps: np.ndarray, workers: Workers
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    matrix: SparseMatrix, distinct: _Distinct, workers: Workers
+) -> dict[str, np.ndarray]:
     n_rows, n_columns = matrix.shape
     cell_rank, zero_ranks = np.empty(len(matrix.data), np.int32), np.empty(n_columns, np.int32)
 
-    def rank(span: tuple[int, int]) -> np.ndarray:
+    def rank(span: tuple[int, int]) -> None:
         part, starts = slice(*span), matrix.indptr[span[0] : span[1] + 1]
-        by_column = n_values[part], has_gaps[part], zero_ranks[part]
-        return ranking.rank_sparse(matrix.data, starts, n_rows, cell_rank, *by_column, workers.stop)
+        outputs = cell_rank, *distinct.room(part), zero_ranks[part]
+        ranking.rank_sparse(matrix.data, starts, n_rows, *outputs, workers.stop)
+        distinct.close(part)
 
-    values = np.concatenate(workers.map(rank, spans(n_columns, 4096, workers.n_threads)))
+    workers.map(rank, spans(n_columns, 4096, workers.n_threads))
     cells = {"cell_start": matrix.indptr, "cell_row": matrix.indices, "cell_rank": cell_rank}
-    return values, {**cells, "zero_ranks": zero_ranks}
+    return {**cells, "zero_ranks": zero_ranks}

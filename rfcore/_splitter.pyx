@@ -12,7 +12,6 @@ from libc.string cimport memcpy, memset
 from rfcore._kernels.basics cimport (
     bit_length, is_set, keyed, random_below, scratch, sort_keyed, zeroed,
 )
-from rfcore._kernels.nodes cimport float_at_most
 from rfcore._kernels.problem cimport (
     ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SQUARED_ERROR, Bag, Column, Criterion,
     Node, NodeSplitter, Problem, Sample, Split, Task, packed_rank, weight_of,
@@ -23,11 +22,6 @@ cnp.import_array()
 cdef double LOG2_E = 1.4426950408889634
 cdef int32_t[8] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
 cdef int32_t[4] EVEN_NUMBERS = [0, 2, 4, 6]
-import os
-cdef double TUNE0 = float(os.environ.get("T0", 32))
-cdef double TUNE1 = float(os.environ.get("T1", 192))
-cdef double TUNE2 = float(os.environ.get("T2", 1))
-cdef double TUNE3 = float(os.environ.get("T3", 8))
 
 include "_search/lanes.pxi"
 include "_search/state.pxi"
@@ -45,14 +39,15 @@ build_networks()
 
 
 cdef inline bint sorting_is_faster(const Search* s) noexcept nogil:
+    """Histograms cost in proportion to values x classes, and sorting a little more than to rows."""
     cdef int32_t lane, span = 0
     if s.n > s.most_sorted or s.weight > MOST_SORTED_WEIGHT:
         return False
-    if s.n <= TUNE3:
+    if s.n <= ALWAYS_SORTED:
         return True
     for lane in range(LANES):
         span = max(span, s.batch.high[lane] - s.batch.low[lane])
-    return s.n <= min(TUNE1, TUNE3 + TUNE2 * span * (1 + s.n_terms / 4.))
+    return s.n <= ALWAYS_SORTED + span * (4 + s.n_terms) // 4
 
 
 cdef inline void search_dense(Search* s, int32_t n_candidates) noexcept nogil:

@@ -6,41 +6,46 @@ cdef enum:
     GROUP_TREES = 128
 
 
-cdef inline void step_rows(const PackedNode* tree, int bits, const char* cells,
-                           const size_t* offsets, uint32_t* nodes, bint any_gaps) noexcept nogil:
+cdef inline void step_rows(const PackedNode* tree, int bits, const char** cells, uint32_t* nodes,
+                           size_t n, bint any_gaps) noexcept nogil:
     cdef size_t[WALKS] at
-    cdef size_t j
-    for j in range(WALKS):
-        at[j] = nodes[j]
-    for _ in range(STEPS):
+    cdef size_t i, j
+    for i from 0 <= i < n by WALKS:
         for j in range(WALKS):
-            at[j] = next_node(&tree[at[j]], bits, cells + offsets[j], any_gaps)
-    for j in range(WALKS):
-        nodes[j] = at[j]
+            at[j] = nodes[i + j]
+        for _ in range(STEPS):
+            for j in range(WALKS):
+                at[j] = next_node(&tree[at[j]], bits, cells[i + j], any_gaps)
+        for j in range(WALKS):
+            nodes[i + j] = at[j]
 
 
 cdef void descend_rows(const PackedNode* tree, int bits, const Block* block, const uint32_t* rows,
                        size_t n, uint32_t* reached) noexcept nogil:
     """Up to GROUP_ROWS rows down one tree. Finished rows drop out, so depths may differ freely."""
-    cdef size_t[GROUP_ROWS + WALKS] offsets
+    cdef const char* cells[GROUP_ROWS + WALKS]
     cdef uint32_t[GROUP_ROWS + WALKS] nodes, places
     cdef size_t i, kept
     cdef uint32_t node
     for i in range(n):
-        offsets[i], nodes[i], places[i] = rows[i] * block.row_bytes, 0, i
+        cells[i], nodes[i], places[i] = block.cells + rows[i] * block.row_bytes, 0, i
     while n:
         for i in range(WALKS):
-            offsets[n + i], nodes[n + i] = offsets[0], nodes[0]
-        for i from 0 <= i < n by WALKS:
-            if block.any_gaps:
-                step_rows(tree, bits, block.cells, offsets + i, nodes + i, True)
-            else:
-                step_rows(tree, bits, block.cells, offsets + i, nodes + i, False)
+            cells[n + i], nodes[n + i] = cells[0], nodes[0]
+        # Constant arguments give each case its own, shorter loop.
+        if bits == 8 and not block.any_gaps:
+            step_rows(tree, 8, cells, nodes, n, False)
+        elif bits == 8:
+            step_rows(tree, 8, cells, nodes, n, True)
+        elif not block.any_gaps:
+            step_rows(tree, bits, cells, nodes, n, False)
+        else:
+            step_rows(tree, bits, cells, nodes, n, True)
         kept = 0
         for i in range(n):
             node = nodes[i]
             reached[places[i]] = node
-            offsets[kept], nodes[kept], places[kept] = offsets[i], node, places[i]
+            cells[kept], nodes[kept], places[kept] = cells[i], node, places[i]
             kept += not is_leaf(&tree[node])
         n = kept
 

@@ -10,10 +10,12 @@ from rfcore._kernels.basics cimport (
     address, float_key, is_set, keyed, random_below, random_bits, random_fraction, scratch,
     sort_keyed, zeroed,
 )
-from rfcore._kernels.nodes cimport NarrowNode, PackedNode, WideNode, write_leaf, write_split
+from rfcore._kernels.nodes cimport (
+    NarrowNode, PackedNode, WideNode, float_at_most, write_leaf, write_split,
+)
 from rfcore._kernels.problem cimport (
     ABSOLUTE_ERROR, FOLDS, GINI, NO_GAPS, SQUARED_ERROR, Bag, Column, Criterion, Node, NodeSplitter,
-    Problem, Sample, Split, Task, packed_rank, weight_of,
+    Problem, Sample, Split, Task, packed_rank, value_at, weight_of,
 )
 from rfcore._kernels.sampling cimport Sampler
 
@@ -24,14 +26,15 @@ from rfcore._kernels.packing import column_bits, node_dtype
 cnp.import_array()
 
 cdef enum:
-    SPARE_SAMPLES = 16  # the split search prefetches past the end of a node
+    SPARE_SAMPLES = 64  # the split search prefetches past the end of a node
 
 cdef struct DraftNode:
     uint32_t start, n  # its samples in the bag
     uint32_t child  # 0 in a leaf
     int32_t column
-    double threshold, decrease
     bint missing_left
+    int32_t below, above
+    double decrease
 
 cdef struct Waiting:  # a split found in best-first growth and not yet made
     Split split
@@ -263,8 +266,8 @@ cdef class Grower:
     cdef inline void make_split(self, size_t index, Split* split) noexcept nogil:
         cdef DraftNode* parent = &self.draft.nodes[index]
         parent.child, parent.column = self.draft.n_nodes, split.column
-        parent.threshold, parent.missing_left = split.threshold, split.missing_left
-        parent.decrease = split.decrease
+        parent.below, parent.above = split.below, split.above
+        parent.missing_left, parent.decrease = split.missing_left, split.decrease
         self.add_node(&split.left)
         self.add_node(&split.right)
 

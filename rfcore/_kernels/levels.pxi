@@ -12,7 +12,7 @@ cdef int POWER_STEPS = 3
 
 cdef struct LevelOrder:
     int32_t* ranks
-    double* values
+    float* values
     uint8_t* row_folds
     int32_t* levels  # by position in the bag
     double* projected  # by position: the target as one number, centred
@@ -29,7 +29,7 @@ cdef int reserve_levels(LevelOrder* order, const Task* task, list memory, size_t
         if task.columns[j].first_level >= 0:
             most = max(most, <size_t>(task.columns[j].n_values + 1) * FOLDS)
     order.ranks = <int32_t*>zeroed(memory, n_entries * sizeof(int32_t))
-    order.values = <double*>scratch(memory, n_entries * sizeof(double))
+    order.values = <float*>scratch(memory, n_entries * sizeof(float))
     order.row_folds = <uint8_t*>scratch(memory, task.n_rows)
     order.levels = <int32_t*>scratch(memory, n * sizeof(int32_t))
     order.projected = <double*>scratch(memory, n * sizeof(double))
@@ -119,7 +119,7 @@ cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
             weight, total = weight + sums[3 * at], total + sums[3 * at + 1]
             rows += sums[3 * at + 2]
         score = total / (weight + prior)
-        scores[column.first_score + <size_t>task.values[column.first_value + level]] = score
+        scores[column.first_score + <size_t>value_at(task, column, level)] = score
         for fold in range(FOLDS):
             at = level * FOLDS + fold
             if cross_fit and rows < THIN_ROWS:

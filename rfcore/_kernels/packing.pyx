@@ -23,7 +23,8 @@ cdef struct Plain:
 
 
 def column_bits(n_columns):
-    return int(n_columns - 1).bit_length()
+    """At least a byte, which prediction reads without a shift or mask."""
+    return max(8, int(n_columns - 1).bit_length())
 
 
 def node_dtype(n_columns, most_nodes, float32_thresholds):

@@ -21,8 +21,9 @@ cdef struct Column:
 cdef struct Task:
     size_t n_rows, n_columns
     const Column* columns
-    const double* values  # each column's distinct values, ascending
-    bint float32_values
+    const void* values  # each column's distinct values, ascending
+    bint values_are_floats  # else doubles
+    bint float32_values  # all could be floats
     bint any_gaps
     int32_t max_rank
     size_t n_level_slots, n_scores
@@ -70,7 +71,7 @@ cdef struct Node:
 cdef struct Split:
     int32_t column
     bint missing_left
-    double threshold
+    int32_t below, above  # the ranks on either side; -1 and -1 for missing against present
     double decrease  # of weight x impurity
     Node left, right
 
@@ -85,7 +86,7 @@ cdef struct Bag:
     uint64_t random
     # This tree's order of the category levels.
     const int32_t* level_ranks  # by (level slot, fold)
-    const double* level_values  # by (first level * FOLDS + rank)
+    const float* level_values  # by (first level * FOLDS + rank)
     const uint8_t* row_folds
     Column* columns  # the task's, with this tree's gap ranks
 
@@ -99,6 +100,12 @@ cdef inline double weight_of(const Bag* bag, const Sample* sample) noexcept nogi
 cdef inline int32_t packed_rank(const Task* task, const Column* column,
                                 size_t row) noexcept nogil:
     return task.packed[row * task.row_words + column.word] >> column.shift & column.mask
+
+
+cdef inline double value_at(const Task* task, const Column* column, size_t rank) noexcept nogil:
+    if task.values_are_floats:
+        return (<const float*>task.values)[column.first_value + rank]
+    return (<const double*>task.values)[column.first_value + rank]
 
 
 cdef class Problem:

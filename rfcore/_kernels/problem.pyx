@@ -63,17 +63,18 @@ cdef class Problem:
 
 cdef set_ranks(Task* task, list memory, ranks):
     cdef const int32_t[::1] n_values = ranks.n_values, level_counts = ranks.level_counts
+    cdef const int64_t[::1] first_value = ranks.first_value
     cdef const uint8_t[::1] has_gaps = ranks.has_gaps
     cdef const int32_t[:, ::1] places = ranks.places
     cdef const int32_t[::1] zero_ranks = ranks.zero_ranks
     cdef Column* columns = <Column*>scratch(memory, n_values.shape[0] * sizeof(Column))
     cdef Column* column
-    cdef int64_t first_value = 0
     cdef size_t j
     task.n_rows = ranks.n_rows
     task.n_columns = n_values.shape[0]
     task.columns = columns
-    task.values = <double*>address(memory, ranks.values, cnp.NPY_FLOAT64)
+    task.values = address(memory, ranks.values, ranks.values.dtype.num)
+    task.values_are_floats = ranks.values.dtype == np.float32
     task.float32_values = ranks.float32_values
     if ranks.packed is not None:
         task.packed = <int32_t*>address(memory, ranks.packed, cnp.NPY_INT32)
@@ -89,9 +90,8 @@ cdef set_ranks(Task* task, list memory, ranks):
             column.zero_rank = zero_ranks[j]
         column.n_values = n_values[j]
         column.gap_rank = n_values[j] if has_gaps[j] else NO_GAPS
-        column.first_value = first_value
+        column.first_value = first_value[j]
         column.first_level = -1
-        first_value += n_values[j]
         task.any_gaps |= has_gaps[j]
         task.max_rank = max(task.max_rank, n_values[j])
         if level_counts[j] >= 0:

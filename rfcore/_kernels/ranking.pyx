@@ -28,7 +28,7 @@ cdef struct Space:
     uint64_t* spare
     uint16_t* table  # 1 + the number of the distinct value in each hash slot
     uint64_t* seen_keys
-    double* seen_values
+    void* seen_values  # of the cells' type
     int32_t* seen_ranks
 
 
@@ -38,7 +38,7 @@ cdef int reserve(Space* space, list memory, size_t n) except -1:
     space.spare = <uint64_t*>scratch(memory, 8 * n)
     space.table = <uint16_t*>scratch(memory, 2 << HASH_BITS)
     space.seen_keys = <uint64_t*>scratch(memory, 8 * n_seen)
-    space.seen_values = <double*>scratch(memory, 8 * n_seen)
+    space.seen_values = scratch(memory, 8 * n_seen)
     space.seen_ranks = <int32_t*>scratch(memory, 4 * n_seen)
     return 0
 
@@ -54,7 +54,7 @@ cdef inline uint64_t key_of(floating value) noexcept nogil:
 
 
 cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32_t* ranks,
-                            double* values) noexcept nogil:
+                            floating* values) noexcept nogil:
     cdef size_t i, start = 0, end, n_values = 0
     cdef uint32_t at
     cdef uint64_t upper
@@ -92,7 +92,7 @@ cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32
 
 
 cdef int64_t rank_by_hashing(Space* space, const floating* cells, size_t n, int32_t* ranks,
-                             double* values) noexcept nogil:
+                             floating* values) noexcept nogil:
     """Wins when few values are distinct, as only those are sorted. -1 if there are many."""
     cdef int n_bits = min(HASH_BITS, bit_length(n))
     cdef size_t i, slot, found, n_seen = 0, most = (<size_t>1 << n_bits) // 4
@@ -113,20 +113,20 @@ cdef int64_t rank_by_hashing(Space* space, const floating* cells, size_t n, int3
             if n_seen == most:
                 return -1
             space.seen_keys[n_seen] = key
-            space.seen_values[n_seen] = cells[i]
+            (<floating*>space.seen_values)[n_seen] = cells[i]
             n_seen += 1
             found = n_seen
             space.table[slot] = found
         ranks[i] = found - 1
-    cdef size_t n_values = rank_by_sorting[double](
-        space, space.seen_values, n_seen, space.seen_ranks, values)
+    cdef size_t n_values = rank_by_sorting(
+        space, <floating*>space.seen_values, n_seen, space.seen_ranks, values)
     for i in range(n):
         ranks[i] = space.seen_ranks[ranks[i]]
     return n_values
 
 
 cdef bint rank_two_values(const floating* cells, size_t n, int32_t* ranks,
-                          double* values) noexcept nogil:
+                          floating* values) noexcept nogil:
     """Wins on flags and one-hot columns, where two comparisons per cell vectorise."""
     cdef size_t i = 1
     cdef int32_t others = 0
@@ -149,7 +149,7 @@ cdef bint rank_two_values(const floating* cells, size_t n, int32_t* ranks,
 
 
 cdef size_t rank_column(Space* space, const floating* cells, size_t n, int32_t* ranks,
-                        double* values, uint8_t* has_gaps) noexcept nogil:
+                        floating* values, uint8_t* has_gaps) noexcept nogil:
     """Fill `ranks` and the distinct `values`, and return their count: the rank of NaN."""
     cdef int64_t n_values = -1
     cdef int32_t gaps = 0
@@ -175,32 +175,35 @@ cdef void copy_columns(const floating[:, :] X, floating* cells, size_t stride) n
                 cells[j * stride + i] = X[i, j]
 
 
-def rank_dense(const floating[:, :] X, int32_t[::1] n_values, uint8_t[::1] has_gaps,
-               size_t group, const uint8_t[::1] stop):
-    """Return the ranks (columns x rows) and the distinct values of X, `group` columns at a time."""
-    cdef size_t n = X.shape[0], n_columns = X.shape[1], stride = n + 16, first, j, used
+def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_values,
+               uint8_t[::1] has_gaps, size_t group, const uint8_t[::1] stop):
+    """Write the distinct values of X, and return its ranks in pieces of `group` columns x rows."""
+    cdef size_t n = X.shape[0], n_columns = X.shape[1], stride = n + 16, first, j, used = 0
     cdef list memory = [], pieces = []
     cdef Space space
     reserve(&space, memory, n)
     cdef floating* cells = <floating*>scratch(memory, group * stride * sizeof(floating))
-    ranks, values = np.empty((group, n), np.int32), np.empty(group * n)
-    cdef int32_t[:, ::1] rank_view = ranks
-    cdef double[::1] value_view = values
+    cdef int32_t[:, ::1] rank_view
+    ranks = None
     for first in range(0, n_columns, group):
-        used = 0
+        if ranks is None:
+            rank_view = ranks = np.empty((min(group, n_columns - first), n), np.int32)
         with nogil:
             copy_columns(X[:, first:first + group], cells, stride)
             for j in range(first, min(n_columns, first + group)):
                 if is_set(&stop[0]):
                     break
                 n_values[j] = rank_column(&space, cells + (j - first) * stride, n,
-                                          &rank_view[j - first, 0], &value_view[used], &has_gaps[j])
+                                          &rank_view[j - first, 0], &values[used], &has_gaps[j])
                 used += n_values[j]
         if stop[0]:
             break
         most = max(n_values[first:first + group])
-        narrow = np.uint8 if most < 1 << 8 else np.uint16 if most < 1 << 16 else np.int32
-        pieces.append((ranks[:n_columns - first].astype(narrow), values[:used].copy()))
+        if most < 1 << 16:
+            pieces.append(ranks[:n_columns - first].astype(np.uint8 if most < 256 else np.uint16))
+        else:
+            pieces.append(ranks[:n_columns - first])
+            ranks = None
     return pieces
 
 
@@ -265,9 +268,9 @@ def pack_rows(list pieces, const int32_t[:, ::1] places, int32_t[:, ::1] packed,
 
 
 def rank_sparse(const floating[::1] data, const int64_t[::1] cell_start, size_t n_rows,
-                int32_t[::1] cell_rank, int32_t[::1] n_values, uint8_t[::1] has_gaps,
-                int32_t[::1] zero_ranks, const uint8_t[::1] stop):
-    """Rank the stored cells of some columns, and return the columns' distinct values."""
+                int32_t[::1] cell_rank, floating[::1] values, int32_t[::1] n_values,
+                uint8_t[::1] has_gaps, int32_t[::1] zero_ranks, const uint8_t[::1] stop):
+    """Rank the stored cells of some columns, and write the columns' distinct values."""
     cdef size_t n_columns = n_values.shape[0], i, j, n, start, used = 0
     cdef size_t most = np.diff(cell_start).max() + 1
     cdef list memory = []
@@ -275,8 +278,6 @@ def rank_sparse(const floating[::1] data, const int64_t[::1] cell_start, size_t 
     reserve(&space, memory, most)
     cdef floating* cells = <floating*>scratch(memory, most * sizeof(floating))
     cdef int32_t* ranks = <int32_t*>scratch(memory, most * sizeof(int32_t))
-    values = np.empty(cell_start[n_columns] - cell_start[0] + n_columns)
-    cdef double[::1] value_view = values
     with nogil:
         for j in range(n_columns):
             if is_set(&stop[0]):
@@ -285,10 +286,9 @@ def rank_sparse(const floating[::1] data, const int64_t[::1] cell_start, size_t 
             for i in range(n):
                 cells[i] = data[start + i]
             cells[n], ranks[n] = 0, 0  # stands for all cells that are not stored, if any
-            n_values[j] = rank_column(&space, cells, n + (n < n_rows), ranks, &value_view[used],
+            n_values[j] = rank_column(&space, cells, n + (n < n_rows), ranks, &values[used],
                                       &has_gaps[j])
             for i in range(n):
                 cell_rank[start + i] = ranks[i]
             zero_ranks[j] = ranks[n]
             used += n_values[j]
-    return values[:used].copy()

@@ -1,5 +1,8 @@
 # A grown tree's draft becomes the arrays of a fitted forest. `rfcore._trees.Trees` describes them.
 
+cdef enum:
+    RECORDED_TOGETHER = 256
+
 cdef struct Record:
     size_t n_nodes, n_leaves, n_shares, n_decreases
     int column_bits
@@ -36,22 +39,49 @@ cdef inline void record_leaf(Record* record, const Task* task, const Summary* su
     record.leaf_classes[leaf] = record.n_shares - first
 
 
+cdef inline double threshold_of(const DraftNode* node, const Task* task,
+                                const Bag* bag) noexcept nogil:
+    """The midpoint of the values on either side of a split, kept in [lower value, upper value)."""
+    cdef const Column* column = &task.columns[node.column]
+    cdef double low, high, middle
+    if node.below < 0:
+        return INFINITY
+    if column.first_level >= 0:
+        low = bag.level_values[column.first_level * FOLDS + node.below]
+        high = bag.level_values[column.first_level * FOLDS + node.above]
+    else:
+        low, high = value_at(task, column, node.below), value_at(task, column, node.above)
+    middle = low / 2 + high / 2
+    if task.float32_values:
+        middle = float_at_most(middle)
+    return middle if low <= middle < high else low
+
+
 cdef void record_tree(Record* record, PackedNode* nodes, const Draft* draft, const Task* task,
                       const Bag* bag, Summary* summary) noexcept nogil:
     """Pack the nodes, summarise the leaves, and sum the impurity decrease by column."""
+    cdef uint32_t[RECORDED_TOGETHER] splits, leaves
     cdef const DraftNode* node
-    cdef size_t i, first_leaf = record.n_leaves
-    for i in range(draft.n_nodes):
-        node = &draft.nodes[i]
-        if node.child:
-            write_split(&nodes[i], record.column_bits, node.child, node.column, node.threshold,
-                        node.missing_left)
+    cdef size_t i, start, n_splits, n_leaves, first_leaf = record.n_leaves
+    # With splits and leaves apart the branches are predictable, so cache misses overlap.
+    for start from 0 <= start < draft.n_nodes by RECORDED_TOGETHER:
+        n_splits = n_leaves = 0
+        for i in range(start, min(draft.n_nodes, start + RECORDED_TOGETHER)):
+            splits[n_splits] = leaves[n_leaves] = i
+            n_splits += draft.nodes[i].child != 0
+            n_leaves += draft.nodes[i].child == 0
+        for i in range(n_splits):
+            node = &draft.nodes[splits[i]]
+            write_split(&nodes[splits[i]], record.column_bits, node.child, node.column,
+                        threshold_of(node, task, bag), node.missing_left)
             record.decrease_by_column[node.column] += node.decrease
-        else:
-            write_leaf(&nodes[i], record.column_bits, i, record.n_leaves - first_leaf)
+        for i in range(n_leaves):
+            node = &draft.nodes[leaves[i]]
+            write_leaf(&nodes[leaves[i]], record.column_bits, leaves[i],
+                       record.n_leaves - first_leaf)
             summarise(summary, task, bag, bag.samples + node.start, node.n)
             record_leaf(record, task, summary,
-                        draft.stats + i * draft.n_stats if draft.n_stats else NULL, node.n)
+                        draft.stats + leaves[i] * draft.n_stats if draft.n_stats else NULL, node.n)
     memcpy(record.node_stats + record.n_nodes * draft.n_stats, draft.stats,
            draft.n_nodes * draft.n_stats * sizeof(double))
     record.n_nodes += draft.n_nodes

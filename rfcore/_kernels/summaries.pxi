@@ -21,10 +21,17 @@ cdef int reserve_summary(Summary* summary, const Task* task, list memory, size_t
 
 cdef inline void summarise_classes(Summary* summary, const Task* task, const Bag* bag,
                                    const Sample* samples, size_t n) noexcept nogil:
-    cdef size_t i, k, slot, n_slots = 0
+    cdef size_t i, k, slot, n_slots = 0, count = 0
     cdef double w, weight = 0
     for i in range(summary.n_slots):
         summary.values[summary.slots[i]] = 0
+    if task.fast and task.ccp_alpha == 0 and samples[0].target.slot == samples[n - 1].target.slot:
+        # Rows are grouped by class until pruning joins them, so this node is pure.
+        for i in range(n):
+            count += samples[i].count
+        summary.weight, summary.n_slots, summary.slots[0] = count, 1, samples[0].target.slot
+        summary.values[summary.slots[0]] = 1
+        return
     for i in range(n):
         w = weight_of(bag, &samples[i])
         weight += w

@@ -4,7 +4,9 @@
 # so no search path needs to know about them.
 
 cdef enum:
-    PREFETCH_ROWS = 12
+    PREFETCH_ROWS = 40
+    LINE_WORDS = 16
+    CACHED_WORDS = 1 << 20  # a smaller table is in the cache, and prefetching it cost 16%
 
 
 cdef inline int32_t level_rank(const Search* s, const Column* column, int32_t level,
@@ -86,6 +88,13 @@ cdef void load_sparse(Search* s, int32_t turn) noexcept nogil:
     s.batch.low[0], s.batch.high[0] = low, high
 
 
+cdef inline void prefetch_row(const int32_t* row, size_t n_words) noexcept nogil:
+    cdef size_t at
+    for at from 0 <= at < n_words by LINE_WORDS:
+        prefetch(row + at)
+    prefetch(row + n_words - 1)
+
+
 cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noexcept nogil:
     """Fill `keys` with the ranks of some candidates, in one pass over the node's packed rows."""
     cdef int32_t[LANES] words, shifts, masks
@@ -96,7 +105,7 @@ cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noex
     cdef Keys* keys = s.keys
     cdef size_t i, n = s.n, row_words = s.task.row_words
     cdef int32_t lane
-    cdef bint plain = True
+    cdef bint far
     for lane in range(LANES):
         column = &s.columns[candidates[min(lane, n_lanes - 1)] >> 1]
         words[lane], shifts[lane] = column.word, column.shift
@@ -110,7 +119,11 @@ cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noex
             key = keys_pick_near(packed + samples[i].row * row_words, words) >> shift & mask
             keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
     else:
+        far = n > PREFETCH_ROWS and row_words <= 4 * LINE_WORDS and (
+            row_words * s.task.n_rows > CACHED_WORDS)
         for i in range(n):
+            if far:
+                prefetch_row(packed + samples[i + PREFETCH_ROWS].row * row_words, row_words)
             key = keys_pick(packed + samples[i].row * row_words, words) >> shift & mask
             keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
     (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high

@@ -6,28 +6,44 @@
 
 cdef enum:
     MOST_BINS = 512
-    FEWEST_BINS = 16
+    FEWEST_BINS = 18
+    TILE_ROWS = MOST_SORTED  # their bins borrow `sorted_keys`
 
 cdef double BOUND_MARGIN = 1 + 1e-9  # covers rounding in the bound
 
 
 cdef inline size_t bin_budget(size_t n, size_t n_terms) noexcept nogil:
-    """Scanning costs bins x terms and sorting costs rows / bins, so a square root balances them."""
-    return min(MOST_BINS, max(FEWEST_BINS, <size_t>sqrt(TUNE0 * n / n_terms)))
+    """Scanning costs bins x terms and sorting costs rows / bins, so a square root balances them.
+
+    On single trees of the benchmark tables, a factor of 10 or 100 was 2% slower than 32.
+    """
+    return min(MOST_BINS, max(FEWEST_BINS, <size_t>sqrt(32.0 * n / n_terms)))
 
 
 cdef inline void choose_bins(Search* s) noexcept nogil:
+    """The lowest and highest rank get bins of their own: zeros, gaps and caps pile up there."""
     cdef Histograms* h = &s.histograms
-    cdef size_t budget = min(h.most_bins, bin_budget(s.n, s.n_terms))
-    cdef uint32_t span
+    cdef uint32_t span, budget = min(h.most_bins - 2, bin_budget(s.n, s.n_terms))
     cdef int32_t lane, shift
-    h.n_bins, h.coarse = 1, False
+    h.n_bins, h.coarse, h.any_flags = 1, False, False
     for lane in range(LANES):
         span = s.batch.high[lane] - s.batch.low[lane]
-        shift = bit_length(span // <uint32_t>budget)
-        h.shift[lane] = shift
-        h.n_bins = max(h.n_bins, (span >> shift) + 1)
+        shift = max(0, bit_length(span) - bit_length(budget))
+        shift += span >> shift >= budget
+        h.shift[lane], h.origin[lane] = shift, s.batch.low[lane] + 1 - (1 << shift)
+        h.top[lane] = s.batch.high[lane] if shift else INT32_MAX
+        h.n_bins = max(h.n_bins, (span >> shift) + (3 if shift else 1))
         h.coarse |= shift != 0
+        h.any_flags |= span == 1
+
+
+cdef inline void place_in_bins(const Histograms* h, const Keys* keys, size_t n,
+                               Keys* places) noexcept nogil:
+    cdef Keys origin = (<Keys*>h.origin)[0], shift = (<Keys*>h.shift)[0], top = (<Keys*>h.top)[0]
+    cdef Keys lanes = (<Keys*>LANE_NUMBERS)[0]
+    cdef size_t i
+    for i in range(n):
+        places[i] = ((keys[i] - origin >> shift) - keys_equal(keys[i], top)) * <int32_t>LANES + lanes
 
 
 cdef inline int32_t list_lanes(const Search* s, int32_t* lanes, int32_t least_span) noexcept nogil:
@@ -38,27 +54,50 @@ cdef inline int32_t list_lanes(const Search* s, int32_t* lanes, int32_t least_sp
     return n
 
 
+cdef inline void add_counts(int32_t* counts, const int32_t* first, const int32_t* second,
+                            const Sample* samples, size_t n, bint weighted) noexcept nogil:
+    """Two lanes at a time, so that a run of rows in one bin does not stall on its last sum."""
+    cdef size_t i
+    cdef int32_t w
+    for i in range(n):
+        w = samples[i].count if weighted else 1
+        counts[first[i * LANES]] += w
+        if second != NULL:
+            counts[second[i * LANES]] += w
+
+
 cdef inline void count_rows(Search* s, size_t start, size_t end, bint weighted,
                             int32_t* counts) noexcept nogil:
-    """Histogram one run of rows. Lanes with two values are summed in a vector instead."""
-    cdef int32_t[LANES] lanes, bins, upper_sums
-    cdef int32_t j, w, n_lanes = list_lanes(s, lanes, 2), total = 0
-    cdef const Keys* keys = s.keys
-    cdef const Sample* samples = s.samples
-    cdef Keys low = (<Keys*>s.batch.low)[0], shift = (<Keys*>s.histograms.shift)[0]
-    cdef Keys upper = keys_all(0), place = (<Keys*>LANE_NUMBERS)[0]
+    """Histogram one run of rows."""
+    cdef int32_t[LANES] lanes
+    cdef int32_t j, n_lanes = list_lanes(s, lanes, 2)
+    cdef const int32_t* places = <int32_t*>s.sorted_keys
+    cdef size_t first, n
+    for first from start <= first < end by TILE_ROWS:
+        n = min(<size_t>TILE_ROWS, end - first)
+        if s.histograms.any_flags:
+            count_flags(s, first, n, weighted, counts)
+        if n_lanes:
+            place_in_bins(&s.histograms, s.keys + first, n, s.sorted_keys)
+        for j in range(0, n_lanes - 1, 2):
+            add_counts(counts, places + lanes[j], places + lanes[j + 1], s.samples + first, n,
+                       weighted)
+        if n_lanes & 1:
+            add_counts(counts, places + lanes[n_lanes - 1], NULL, s.samples + first, n, weighted)
+
+
+cdef inline void count_flags(Search* s, size_t first, size_t n, bint weighted,
+                             int32_t* counts) noexcept nogil:
+    """Lanes with two values need no scattered writes: one vector sums them all."""
+    cdef Keys low = (<Keys*>s.batch.low)[0], lower = keys_all(0), total = keys_all(0), w
+    cdef Keys is_flag = keys_equal((<Keys*>s.batch.high)[0] - low, keys_all(1))
     cdef size_t i
-    for i in range(start, end):
-        w = samples[i].count if weighted else 1
+    for i in range(first, first + n):
+        w = keys_all(s.samples[i].count if weighted else 1)
         total += w
-        upper += ~keys_equal(keys[i], low) & keys_all(w)
-        (<Keys*>bins)[0] = (keys[i] - low >> shift) * <int32_t>LANES + place
-        for j in range(n_lanes):
-            counts[bins[lanes[j]]] += w
-    (<Keys*>upper_sums)[0] = upper
-    for j in range(LANES):
-        if s.batch.high[j] - s.batch.low[j] < 2:
-            counts[j], counts[LANES + j] = total - upper_sums[j], upper_sums[j]
+        lower += keys_equal(s.keys[i], low) & w
+    (<Keys*>counts)[0] += lower & is_flag
+    (<Keys*>counts)[1] += total - lower & is_flag
 
 
 cdef void fill_classes(Search* s) noexcept nogil:
@@ -115,22 +154,31 @@ cdef inline void add_term(double* sums, Reals term, size_t k) noexcept nogil:
     (<Reals*>sums)[0] = term
 
 
+cdef inline void add_targets(double* tallies, const int32_t* first, const int32_t* second,
+                             const double* pairs, size_t n) noexcept nogil:
+    cdef size_t i
+    cdef double w, amount
+    for i in range(n):
+        w, amount = pairs[2 * i], pairs[2 * i + 1]
+        add_four(tallies + 4 * <size_t>first[i * LANES], w, amount, fabs(amount), 1)
+        if second != NULL:
+            add_four(tallies + 4 * <size_t>second[i * LANES], w, amount, fabs(amount), 1)
+
+
 cdef void fill_targets(Search* s) noexcept nogil:
-    cdef int32_t[LANES] lanes, bins
+    cdef int32_t[LANES] lanes
     cdef int32_t j, n_lanes = list_lanes(s, lanes, 1)
     cdef double* tallies = s.histograms.tallies
-    cdef const double* pairs = s.pairs
-    cdef const Keys* keys = s.keys
-    cdef Keys low = (<Keys*>s.batch.low)[0], shift = (<Keys*>s.histograms.shift)[0]
-    cdef Keys place = (<Keys*>LANE_NUMBERS)[0]
-    cdef double w, amount
-    cdef size_t i
+    cdef const int32_t* places = <int32_t*>s.sorted_keys
+    cdef size_t first, n
     memset(tallies, 0, s.histograms.n_bins * LANES * 4 * sizeof(double))
-    for i in range(s.n):
-        w, amount = pairs[2 * i], pairs[2 * i + 1]
-        (<Keys*>bins)[0] = ((keys[i] - low >> shift) * <int32_t>LANES + place) * 4
-        for j in range(n_lanes):
-            add_four(tallies + bins[lanes[j]], w, amount, fabs(amount), 1)
+    for first from 0 <= first < s.n by TILE_ROWS:
+        n = min(<size_t>TILE_ROWS, s.n - first)
+        place_in_bins(&s.histograms, s.keys + first, n, s.sorted_keys)
+        for j in range(0, n_lanes - 1, 2):
+            add_targets(tallies, places + lanes[j], places + lanes[j + 1], s.pairs + 2 * first, n)
+        if n_lanes & 1:
+            add_targets(tallies, places + lanes[n_lanes - 1], NULL, s.pairs + 2 * first, n)
 
 
 cdef void measure_targets(Search* s, int32_t lane) noexcept nogil:
@@ -182,6 +230,7 @@ cdef void scan_edges(Search* s, int32_t lane, double* gains, double* cuts,
             rows = reals_min(last, weight - first)
             bound = reals_min(steepest * rows / (weight - rows), bound)
             bound = reals_if_less(last, first, none, bound)
+            bound = reals_if_less(left, weight, bound, none) if b else none  # these hold one rank
             (<Reals*>(h.reach + at))[0] = bound
             highest = reals_max(bound, highest)
             first = left + one
@@ -209,7 +258,7 @@ cdef void search_open_bins(Search* s, int32_t lane) noexcept nogil:
     """Sort and sweep the bins of one lane whose bound reaches the best gain so far."""
     cdef Histograms* h = &s.histograms
     cdef const int32_t* keys = <int32_t*>s.keys + lane
-    cdef int32_t low = s.batch.low[lane], shift = h.shift[lane]
+    cdef int32_t origin = h.origin[lane], shift = h.shift[lane], top = h.top[lane]
     cdef uint8_t* is_open = h.is_open
     cdef uint64_t* cells = s.cells
     cdef double needed = max(s.best.gain, 0.0) / BOUND_MARGIN
@@ -219,9 +268,9 @@ cdef void search_open_bins(Search* s, int32_t lane) noexcept nogil:
     for b in range(h.n_bins):
         is_open[b] = h.reach[b * LANES + lane] >= needed
     for i in range(s.n):
-        key = keys[i * LANES] - low
+        key = keys[i * LANES] - origin
         cells[n_cells] = keyed(key, i)
-        n_cells += is_open[key >> shift]
+        n_cells += is_open[key >> shift] & (keys[i * LANES] != top)
     cells = sort_keyed(cells, s.spare_cells, n_cells)
     while start < n_cells:
         b, i = cells[start] >> 32 >> shift, start + 1
@@ -229,7 +278,7 @@ cdef void search_open_bins(Search* s, int32_t lane) noexcept nogil:
             i += 1
         if h.reach[b * LANES + lane] * BOUND_MARGIN >= s.best.gain:
             left_of_bin(s, &left, lane, b)
-            sweep(s, &left, cells + start, i - start, s.batch.first_turn + lane, low)
+            sweep(s, &left, cells + start, i - start, s.batch.first_turn + lane, origin)
         start = i
 
 
@@ -251,7 +300,8 @@ cdef void search_by_histograms(Search* s) noexcept nogil:
             measure_targets(s, lane)
         scan_edges(s, lane, gains, cuts, bounds)
     for lane in range(s.batch.n_lanes):
-        cuts[lane] = s.batch.low[lane] + (cuts[lane] + 1) * (1 << h.shift[lane]) - 1
+        cuts[lane] = min(s.batch.low[lane] + cuts[lane] * (1 << h.shift[lane]),
+                         s.batch.high[lane] - 1.0)
     offer_lanes(s, gains, cuts)
     for lane in range(s.batch.n_lanes):
         if h.shift[lane] and bounds[lane] >= max(s.best.gain, 0.0) / BOUND_MARGIN:

@@ -8,21 +8,24 @@ cdef double MOST_WEIGHT_UNCENTRED = 8192
 
 cdef inline bint sum_classes(Search* s) noexcept nogil:
     cdef const Sample* samples = s.samples
-    cdef size_t i, k = 0, n = s.n
-    cdef int64_t weight = 0, slot = samples[0].target.slot
-    cdef double before = 0
-    if slot == samples[n - 1].target.slot:
+    cdef size_t i = 0, k = 0, n = s.n
+    cdef int64_t own, weight = 0, slot, last_slot = samples[n - 1].target.slot
+    if samples[0].target.slot == last_slot:
         return False
-    for i in range(n):
-        k += samples[i].target.slot != slot
-        slot = samples[i].target.slot
-        weight += samples[i].count
-        s.class_end[k] = i + 1
-        s.totals[k] = weight
-    s.n_classes = k + 1
-    for k in range(s.n_classes):
-        s.class_of_slot[samples[s.class_end[k] - 1].target.slot] = k
-        s.totals[k], before = s.totals[k] - before, s.totals[k]
+    while i < n:
+        slot, own = samples[i].target.slot, 0
+        if slot == last_slot:
+            while i < n:
+                own += samples[i].count
+                i += 1
+        else:
+            while samples[i].target.slot == slot:
+                own += samples[i].count
+                i += 1
+        s.class_of_slot[slot], s.class_end[k], s.totals[k] = k, i, own
+        weight += own
+        k += 1
+    s.n_classes = k
     s.weight = weight
     s.n_terms = 1 if s.n_classes == 2 else s.n_classes
     s.gain_unit = (2.0 if s.n_classes == 2 else 1.0) / s.weight

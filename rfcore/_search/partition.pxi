@@ -1,16 +1,4 @@
-# Carrying out the chosen split: the children's rows, the threshold and the side for gaps.
-
-cdef inline double threshold_between(const Search* s, const Column* column, int32_t below,
-                                     int32_t above) noexcept nogil:
-    """The midpoint of two ranks' values, kept in [lower value, upper value)."""
-    cdef const double* values = s.task.values + column.first_value
-    if column.first_level >= 0:
-        values = s.bag.level_values + column.first_level * FOLDS
-    cdef double low = values[below], high = values[above], middle = low / 2 + high / 2
-    if s.task.float32_values:
-        middle = float_at_most(middle)
-    return middle if low <= middle < high else low
-
+# Carrying out the chosen split: the children's rows, the ranks at the cut and the side for gaps.
 
 cdef inline void partition(Search* s, Split* split) noexcept nogil:
     cdef const Node* node = s.node
@@ -39,19 +27,19 @@ cdef inline void partition(Search* s, Split* split) noexcept nogil:
     split.right.samples, split.right.n = moved + n_left, n - n_left
     split.column = s.candidates[s.best.turn] >> 1
     split.decrease = s.best.gain * s.gain_unit
-    place_threshold(s, split, lane, first_right + nearest_left, first_right + nearest_right)
+    place_split(s, split, lane, first_right + nearest_left, first_right + nearest_right)
 
 
-cdef inline void place_threshold(Search* s, Split* split, int32_t lane, int32_t below,
-                                 int32_t above) noexcept nogil:
+cdef inline void place_split(Search* s, Split* split, int32_t lane, int32_t below,
+                             int32_t above) noexcept nogil:
     cdef const Column* column = &s.columns[split.column]
     if below == -1 or above == column.gap_rank:
         # Missing against present. Everything up to infinity goes left.
         if below == -1:
             split.left, split.right = split.right, split.left
-        split.threshold, split.missing_left = INFINITY, False
+        split.below, split.above, split.missing_left = -1, -1, False
         return
-    split.threshold = threshold_between(s, column, below, above)
+    split.below, split.above = below, above
     split.missing_left = (s.batch.low[lane] == -1) | (
         (s.batch.high[lane] != column.gap_rank) & (split.left.n > split.right.n))
     if s.task.monotonic == NULL:

@@ -2,7 +2,9 @@
 # It wins while a node has too few rows to pay for clearing and scanning histograms.
 
 cdef enum:
-    MOST_SORTED = 512
+    # Timed on single trees of the benchmark tables; halving or doubling either moves 3% at most.
+    ALWAYS_SORTED = 16
+    MOST_SORTED = 128
     EXACT_NETWORKS = 32  # larger sizes share a network in steps of NETWORK_STEP
     NETWORK_STEP = 8
     MOST_SORTED_WEIGHT = 4096  # keeps the class imbalance below 2**53

@@ -21,10 +21,12 @@ cdef struct Batch:
     int32_t[LANES] high
 
 cdef struct Histograms:
-    int32_t[LANES] shift  # a rank's bin is (rank - low) >> shift
+    # A rank's bin is (rank - origin) >> shift, and one more for the rank `top`.
+    int32_t[LANES] origin, shift, top
     size_t n_bins
     size_t most_bins
     bint coarse  # some bin may hold several ranks
+    bint any_flags  # some lane has two neighbouring ranks
     int32_t* counts  # classes: [class, bin, lane]
     double* tallies  # regression: [bin, lane, (weight, sum, sum of sizes, rows)]
     # By [bin, lane], for the split at the bin's upper edge.
