@@ -37,7 +37,7 @@ def search_max_features(
     improves(start)
     count, failures = start, 0
     while count < n_columns and failures < _PATIENCE:
-        count = n_columns if 2.5 * count > n_columns else 2 * count  # no tiny last step
+        count = n_columns if 3 * count > n_columns else 2 * count  # no tiny last step
         failures = 0 if improves(count) else failures + 1
     count, failures = start, int(best[1] != start)  # the start itself has then failed
     while count > 1 and failures < _PATIENCE:
