@@ -12,6 +12,7 @@ from ._model import Model
 from ._parameters import check_parameters
 from ._prediction import find_leaves, predict_means
 from ._sklearn import BaseEstimator
+from ._storage import pickle_state, restore_pickle
 from ._training import Grow, read_data, train
 from ._updating import fit_batch, read_warm_start
 
@@ -161,6 +162,12 @@ class Forest(FittedAttributes, BaseEstimator):
 
         save(self, path)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return pickle_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        restore_pickle(self, state)
+
     def __len__(self) -> int:
         return self.n_estimators_
 
@@ -176,6 +183,6 @@ class Forest(FittedAttributes, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
-        inputs.allow_nan = inputs.sparse = True
+        inputs.allow_nan = inputs.sparse = inputs.string = inputs.categorical = True
         tags.target_tags.multi_output = True
         return tags
