@@ -39,11 +39,11 @@ class TreeArrays:
         Their weight, in which a row counts as often as it was drawn.
     """
 
-    def __init__(self, tree: Trees, criterion: str) -> None:
-        vars(self).update(_tree=tree, _criterion=criterion)
-
     _tree: Trees
     _criterion: str
+
+    def __init__(self, tree: Trees, criterion: str) -> None:
+        vars(self).update(_tree=tree, _criterion=criterion)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"{name} is read-only. Edit the trees of to_sklearn() instead.")

@@ -28,7 +28,9 @@ class TreeView:
         return f"<tree of a {self._owner}: depth {self.get_depth()}, {self.get_n_leaves()} leaves>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._model, self._owner)
+        from ._storage.state import store_model
+
+        return _restore_view, (type(self), store_model(self._model), self._owner)
 
     @cached_property
     def _arrays(self) -> TreeArrays:
@@ -87,6 +89,12 @@ class ClassTreeView(TreeView):
         return outputs[0] if len(outputs) == 1 else outputs
 
 
+def _restore_view(kind: type[TreeView], stored: dict[str, Any], owner: str) -> TreeView:
+    from ._storage.state import restore_model
+
+    return kind(restore_model(stored, kind is ClassTreeView), owner)
+
+
 # A loop over `forest.estimators_[0].tree_.feature[node]` must not unpack the tree at every step.
 # Keeping every view would multiply the forest's memory, so only the latest stays.
 _latest_views: WeakKeyDictionary[Model, tuple[int, TreeView]] = WeakKeyDictionary()
@@ -98,6 +106,9 @@ class _TreeViews(Sequence[TreeView]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} trees of a {self._owner}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (list(self),)
 
     def __len__(self) -> int:
         return len(self._model.trees)
