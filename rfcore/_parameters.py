@@ -183,7 +183,7 @@ def _count_features(max_features: Any, n_columns: int) -> int:
     if isinstance(max_features, str):
         count = math.log2(n_columns) if max_features == "log2" else math.isqrt(n_columns)
     else:
-        count = max_features if isinstance(max_features, Integral) else max_features * n_columns
+        count = max_features * (1 if isinstance(max_features, Integral) else n_columns)
     return min(max(1, int(count)), n_columns)
 
 
