@@ -1,0 +1,52 @@
+"""The decrease of impurity, judged on rows that had no say in the splits."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels.judging import add_decreases
+from .._kernels.routing import Router
+from .._threads import Workers
+from ._forests import feature_names, fitted_model
+from ._held_out import HeldOut, Importances
+
+
+def oob_impurity_importance(forest: Any, X: Any, y: Any) -> Importances:
+    """Return each column's decrease of impurity, judged on each tree's out-of-bag rows.
+
+    A split scores as far as those rows repeat the difference that the tree found between its
+    sides. So a column of noise scores about 0 however many values it has, unlike in
+    ``feature_importances_``. The method is MDI-oob (Li et al., 2019), with the targets centred
+    within each node.
+
+    The unit is Gini impurity for a classifier and squared error for a regressor, whatever the
+    forest's `criterion` and `voting`, as a mean over outputs. The values need not sum to 1.
+
+    Parameters
+    ----------
+    forest : fitted RandomForestClassifier or RandomForestRegressor
+        One grown with ``bootstrap=True``. Its `n_jobs` sets the threads.
+    X, y
+        Its training rows and targets, in the same order. Any others are refused.
+
+    Returns
+    -------
+    result
+        With `feature_names`, `importances_mean`, `importances_std` and `importances`
+        (features x trees).
+    """
+    model = fitted_model(forest)
+    trees = model.trees
+    router = Router(trees, False) if model.vote.hard else model.router  # impurity needs shares
+    slot_counts = 1 if model.classes is None else trees.class_counts
+    output_of_slot = np.arange(trees.n_outputs, dtype=np.int32).repeat(slot_counts)
+    with Workers(forest.n_jobs) as workers:
+        held = HeldOut(forest, X, y, workers)
+
+        def judge(tree: int, rows: np.ndarray) -> np.ndarray:
+            reached, sums = held.table.reach(tree, rows, held.stop), np.zeros(trees.n_columns)
+            truth = held.targets.values, output_of_slot
+            add_decreases(router, tree, trees.leaf_weight, reached, rows, *truth, sums, held.stop)
+            return sums / (len(rows) * trees.n_outputs)
+
+        return held.by_tree(feature_names(model.schema), judge)
