@@ -32,6 +32,8 @@ class Ranks:
     cell_row: np.ndarray | None = None
     cell_rank: np.ndarray | None = None
     zero_ranks: np.ndarray | None = None
+    row_start: np.ndarray | None = None  # sparse: CSR, without values
+    row_columns: np.ndarray | None = None
 
 
 class _Distinct:
@@ -61,9 +63,12 @@ class _Distinct:
 def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> Ranks:
     n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
     if isinstance(matrix, SparseMatrix):
+        rows = matrix.as_rows()
+        layout = {"row_start": rows.indptr, "row_columns": rows.indices}
+        del rows
         matrix = matrix.as_columns()
         distinct = _Distinct(matrix.indptr + columns, matrix.data.dtype)
-        layout = _rank_sparse(matrix, distinct, workers)
+        layout |= _rank_sparse(matrix, distinct, workers)
     else:
         distinct = _Distinct(n_rows * columns, matrix.dtype)
         layout = _rank_dense(matrix, distinct, workers)

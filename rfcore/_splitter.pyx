@@ -27,6 +27,7 @@ include "_search/lanes.pxi"
 include "_search/state.pxi"
 include "_search/node_sums.pxi"
 include "_search/columns.pxi"
+include "_search/sparse_columns.pxi"
 include "_search/small_nodes.pxi"
 include "_search/sweep.pxi"
 include "_search/histograms.pxi"
@@ -57,9 +58,7 @@ cdef inline void search_dense(Search* s, int32_t n_candidates) noexcept nogil:
         for lane in range(LANES):
             s.is_constant[first + lane] = s.batch.low[lane] == s.batch.high[lane]
         if not s.task.fast:
-            for lane in range(s.batch.n_lanes):
-                if not s.is_constant[first + lane] and not is_set(s.task.stop):
-                    search_lane(s, lane)
+            search_by_sides(s)
         elif sorting_is_faster(s):
             search_by_sorting(s)
         else:
@@ -72,7 +71,11 @@ cdef void search_sparse(Search* s, int32_t n_candidates) noexcept nogil:
     cdef int32_t turn
     cdef size_t n_cells
     for turn in range(n_candidates):
-        n_cells = stored_cells(s, s.candidates[turn])
+        if not s.marked:
+            prefetch_column(s, turn, n_candidates)
+        n_cells = 0
+        if not only_zeros(s, s.candidates[turn] >> 1):
+            n_cells = stored_cells(s, s.candidates[turn])
         s.is_constant[turn] = not cells_vary(s, n_cells)
         if not s.task.fast:
             s.sides.screened[turn] = (
@@ -85,6 +88,10 @@ cdef void search_sparse(Search* s, int32_t n_candidates) noexcept nogil:
         search_screened(s, n_candidates)
 
 
+cdef inline int32_t count_readings(const Search* s, int32_t column) noexcept nogil:
+    return 1 + (s.columns[column].gap_rank != NO_GAPS) if s.task.any_gaps else 1
+
+
 cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
     """Search the columns from the known constants up to `end` in `order`, and mark new ones."""
     cdef int32_t* order = s.order
@@ -92,7 +99,7 @@ cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
     cdef size_t i, at, first = s.n_constant
     for i in range(first, end):
         s.candidates[turn], s.candidates[turn + 1] = 2 * order[i], 2 * order[i] + 1
-        turn += 1 + (s.columns[order[i]].gap_rank != NO_GAPS)
+        turn += count_readings(s, order[i])
     if s.task.packed != NULL:
         search_dense(s, turn)
     else:
@@ -105,7 +112,7 @@ cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
         at = s.n_constant if s.is_constant[turn] else i
         order[i], order[at] = order[at], column
         s.n_constant += s.is_constant[turn]
-        turn += 1 + (s.columns[column].gap_rank != NO_GAPS)
+        turn += count_readings(s, column)
 
 
 cdef inline size_t draw_columns(Search* s) noexcept nogil:
@@ -147,7 +154,11 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         step = rows[0].target.value - rows[1].target.value
     elif rows[0].target.slot == rows[1].target.slot:
         return False
-    if step == 0 or not draw_until_one_varies(s):
+    if step == 0:
+        return False
+    if s.task.packed == NULL:
+        mark_stored_columns(s)
+    if not draw_until_one_varies(s):
         return False
     s.candidates[0] = 2 * s.order[s.n_constant]
     if s.task.packed == NULL:
@@ -169,6 +180,8 @@ cdef inline bint search_node(Search* s) noexcept nogil:
     if not (prepare_sides(s) if not s.task.fast else
             sum_classes(s) if s.task.n_slots else sum_targets(s)):
         return False
+    if s.task.packed == NULL:
+        mark_stored_columns(s)
     s.best.gain, s.batch.n_lanes = -1, 0
     end = draw_columns(s)
     search_columns(s, end)

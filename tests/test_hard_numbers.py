@@ -154,3 +154,9 @@ def test_ranks_of_long_columns(dtype):
     X, _ = make_problem("regression", 70_000, (1, 2, 3, 255, 256, 257, 16_000, 17_000, 0) * 2, 0.01)
     X[:, -1] = 1e6 + X[:, -1]  # float64 keys that tie in their upper half
     assert_ranks_match_numpy(X.astype(dtype))
+
+
+def test_poisson_impurity_of_huge_counts():
+    stump = one_tree(RandomForestRegressor, criterion="poisson", max_depth=1)
+    stump.fit(column([0, 0, 1, 1]), 1e9 + np.array([0, 1, 4, 5]))
+    np.testing.assert_allclose(stump.estimators_[0].tree_.impurity[1:], 1.25e-10, rtol=1e-5)

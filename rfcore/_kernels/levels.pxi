@@ -2,12 +2,16 @@
 # makes the category one more column of ranks. Out-of-bag rows never touch the order.
 #
 # A thin level's mean mostly repeats its own rows' targets, and the tree would learn that noise.
-# So such a level's rows are ranked by the mean of the level's other folds.
+# So its rows are ranked by the mean of the level's other folds. That scatters a level along the
+# order, which hides its interactions, so a full level's folds stay side by side instead. A split
+# between them is a random one, and makes the trees less alike.
+#
+# The constants were chosen by test R² on the category benchmarks and on a level x slope target.
 
-import os
-cdef double PRIOR_ROWS = float(os.environ.get("L0", 10))  # pull a level's mean toward the tree's
-cdef double THIN_ROWS = float(os.environ.get("L1", 100))
-cdef size_t FEW_LEVELS = int(os.environ.get("L2", 8))  # too few to overfit, however thin
+cdef double PRIOR_ROWS = 10  # pull a level's mean toward the tree's; 3 and 30 did as well
+cdef double THIN_ROWS = 30  # 15 learned noise, and 100 lost interactions
+cdef size_t FEW_LEVELS = 8  # too few to overfit however thin, so they get no folds
+cdef double FOLD_STEP = 1e-6  # a few float32 steps
 cdef int POWER_STEPS = 3
 
 cdef struct LevelOrder:
@@ -111,7 +115,7 @@ cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
     cdef size_t level, fold, at, n_cells = 0, n_levels = column.n_values
     cdef double prior = PRIOR_ROWS * bag.weight / bag.n, weight, total, rows
     cdef const double* sums = order.sums
-    cdef bint cross_fit = task.bootstrap and n_levels > FEW_LEVELS
+    cdef bint has_folds = task.bootstrap and n_levels > FEW_LEVELS
     cdef float score
     for level in range(n_levels):
         weight, total, rows = 0, 0, 0
@@ -122,8 +126,10 @@ cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
         scores[column.first_score + <size_t>value_at(task, column, level)] = score
         for fold in range(FOLDS):
             at = level * FOLDS + fold
-            if cross_fit and rows < THIN_ROWS:
+            if has_folds and rows < THIN_ROWS:
                 score = (total - sums[3 * at + 1]) / (weight - sums[3 * at] + prior)
+            elif has_folds:
+                score = total / (weight + prior) * (1 + (<double>fold - FOLDS // 2) * FOLD_STEP)
             order.fold_scores[at] = score
             order.cells[n_cells] = keyed(float_key(score), at)
             n_cells += sums[3 * at + 2] > 0

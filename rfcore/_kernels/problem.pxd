@@ -34,6 +34,8 @@ cdef struct Task:
     const int64_t* cell_start
     const int32_t* cell_row
     const int32_t* cell_rank
+    const int64_t* row_start  # ... and their columns, row by row
+    const int32_t* row_columns
     # Targets, rows x outputs. A slot is a class, numbered on through the outputs.
     size_t n_outputs, n_slots
     const int32_t* slots

@@ -82,6 +82,8 @@ cdef set_ranks(Task* task, list memory, ranks):
     task.cell_start = <int64_t*>address(memory, ranks.cell_start, cnp.NPY_INT64)
     task.cell_row = <int32_t*>address(memory, ranks.cell_row, cnp.NPY_INT32)
     task.cell_rank = <int32_t*>address(memory, ranks.cell_rank, cnp.NPY_INT32)
+    task.row_start = <int64_t*>address(memory, ranks.row_start, cnp.NPY_INT64)
+    task.row_columns = <int32_t*>address(memory, ranks.row_columns, cnp.NPY_INT32)
     for j in range(task.n_columns):
         column = &columns[j]
         if task.packed != NULL:

@@ -72,7 +72,11 @@ cdef inline double loss(Criterion criterion, double target, double value) noexce
         return (target - value) * (target - value)
     if criterion == ABSOLUTE_ERROR:
         return fabs(target - value)
-    return (target * log(target / value) if target > 0 else 0) - target + value
+    if target == 0:
+        return value
+    if value / 2 < target < 2 * value:  # where the plain logarithm would cancel
+        return target * log1p((target - value) / value) - (target - value)
+    return target * log(target / value) - (target - value)
 
 
 cdef inline void summarise_targets(Summary* summary, const Task* task, const Bag* bag,

@@ -19,73 +19,16 @@ cdef inline int32_t dense_rank(const Search* s, const Column* column, size_t row
     return rank if column.first_level < 0 else level_rank(s, column, rank, row)
 
 
-cdef inline size_t stored_cells(Search* s, int32_t candidate) noexcept nogil:
-    """List the node's cells of a sparse column as keyed(rank + 1, position), leaving out zeros."""
-    cdef const Task* task = s.task
-    cdef int32_t j = candidate >> 1, rank
-    cdef const int32_t* rows = task.cell_row + task.cell_start[j]
-    cdef uint64_t* cells = s.cells
-    cdef size_t i, at, step, n_cells = 0, n = s.n, kept = 0
-    cdef size_t n_stored = task.cell_start[j + 1] - task.cell_start[j]
-    cdef uint32_t position, start = (s.samples - s.bag.samples) % s.bag.half
-    if 2 * n * bit_length(n_stored) < n_stored:
-        for i in range(n):
-            at, step = 0, n_stored
-            while step > 1:
-                at += step // 2 if rows[at + step // 2] <= <int32_t>s.samples[i].row else 0
-                step -= step // 2
-            cells[n_cells] = keyed(at, i)
-            n_cells += rows[at] == <int32_t>s.samples[i].row
-    else:
-        for at in range(n_stored):
-            position = s.position_of_row[rows[at]] - start
-            cells[n_cells] = keyed(at, position)
-            n_cells += position < n
-    for i in range(n_cells):
-        rank = task.cell_rank[task.cell_start[j] + (cells[i] >> 32)]
-        if candidate & 1 and rank == s.columns[j].gap_rank:
-            rank = -1
-        cells[kept] = keyed(rank + 1, <uint32_t>cells[i])
-        kept += rank != s.columns[j].zero_rank
-    return kept
-
-
-cdef inline bint cells_vary(const Search* s, size_t n_cells) noexcept nogil:
-    cdef size_t i
-    if n_cells < s.n:
-        return n_cells > 0
-    for i in range(1, n_cells):
-        if s.cells[i] >> 32 != s.cells[0] >> 32:
-            return True
-    return False
-
-
 cdef inline bint column_varies(Search* s, int32_t j) noexcept nogil:
     cdef size_t i
     if s.task.packed == NULL:
-        return cells_vary(s, stored_cells(s, 2 * j))
+        return not only_zeros(s, j) and cells_vary(s, stored_cells(s, 2 * j))
     cdef const Column* column = &s.columns[j]
     cdef int32_t first = dense_rank(s, column, s.samples[0].row)
     for i in range(1, s.n):
         if dense_rank(s, column, s.samples[i].row) != first:
             return True
     return False
-
-
-cdef void load_sparse(Search* s, int32_t turn) noexcept nogil:
-    """Spread one sparse candidate over the first lane of `keys`."""
-    cdef int32_t* keys = <int32_t*>s.keys
-    cdef size_t i, n_cells = stored_cells(s, s.candidates[turn])
-    cdef int32_t rank = s.columns[s.candidates[turn] >> 1].zero_rank
-    cdef int32_t low = rank if n_cells < s.n else INT32_MAX, high = rank if n_cells < s.n else -1
-    for i in range(s.n):
-        keys[i * LANES] = rank
-    for i in range(n_cells):
-        rank = <int32_t>(s.cells[i] >> 32) - 1
-        keys[<size_t><uint32_t>s.cells[i] * LANES] = rank
-        low, high = min(low, rank), max(high, rank)
-    s.batch.first_turn, s.batch.n_lanes = turn, 1
-    s.batch.low[0], s.batch.high[0] = low, high
 
 
 cdef inline void prefetch_row(const int32_t* row, size_t n_words) noexcept nogil:

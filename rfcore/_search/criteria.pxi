@@ -2,7 +2,7 @@
 # the outputs, up to terms that every split of the node shares. Sums only ever grow, so weights
 # of very different sizes lose no precision.
 
-cdef uint32_t ALL_ZEROS = 0xFFFFFFFFU  # the position that stands for a sparse column's zeros
+cdef uint32_t GROUP = 0x80000000U  # marks a position that is an offset into `group_sums`
 
 
 cdef inline void clear_side(Search* s) noexcept nogil:
@@ -11,28 +11,36 @@ cdef inline void clear_side(Search* s) noexcept nogil:
         memset(s.sides.fenwick, 0, 2 * (s.n + 1) * s.task.n_outputs * sizeof(double))
 
 
-cdef inline void add_to_side(Search* s, uint32_t position) noexcept nogil:
+cdef inline void add_row(Search* s, double* sums, uint32_t position) noexcept nogil:
     cdef Sides* sides = &s.sides
     cdef const Task* task = s.task
-    cdef size_t k, n_outputs = task.n_outputs
-    if position == ALL_ZEROS:
-        for k in range(sides.n_sums):
-            sides.sums[k] += sides.zero_sums[k]
-        return
+    cdef size_t k, n_outputs = task.n_outputs, first = s.samples[position].row * n_outputs
     cdef double w = sides.weights[position]
-    cdef size_t first = s.samples[position].row * n_outputs
-    sides.sums[0] += w
+    sums[0] += w
     if task.n_slots:
-        sides.sums[sides.sum_of_slot[s.samples[position].target.slot]] += w
+        sums[sides.sum_of_slot[s.samples[position].target.slot]] += w
         for k in range(1, n_outputs):
-            sides.sums[sides.sum_of_slot[task.slots[first + k]]] += w
+            sums[sides.sum_of_slot[task.slots[first + k]]] += w
         return
     for k in range(n_outputs):
-        sides.sums[1 + 2 * k] += w * sides.centred[position * n_outputs + k]
+        sums[1 + 2 * k] += w * sides.centred[position * n_outputs + k]
         if task.criterion == POISSON:
-            sides.sums[2 + 2 * k] += w * task.targets[first + k]
+            sums[2 + 2 * k] += w * task.targets[first + k]
         elif task.criterion == ABSOLUTE_ERROR:
             add_to_fenwick(s, k, position)
+
+
+cdef inline size_t add_to_side(Search* s, uint32_t position) noexcept nogil:
+    """Add a row or a group, and return how many rows that was."""
+    cdef Sides* sides = &s.sides
+    cdef size_t k
+    if position < GROUP:
+        add_row(s, sides.sums, position)
+        return 1
+    cdef const double* group = sides.group_sums + (position - GROUP)
+    for k in range(sides.n_sums):
+        sides.sums[k] += group[k]
+    return <size_t>group[sides.n_sums]
 
 
 cdef inline void add_to_fenwick(Search* s, size_t output, uint32_t position) noexcept nogil:

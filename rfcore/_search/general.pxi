@@ -1,6 +1,9 @@
 # The general path, for every criterion, real weights, several outputs and constraints:
 # sort a column, score each right side in a backward pass, then each left side going forward.
 
+cdef enum:
+    GROUP_ROOM = 2040  # sums for one lane's groups; a power of two would crowd the cache
+
 cdef double SCREEN_TOLERANCE = 1e-6
 
 
@@ -34,8 +37,8 @@ cdef inline bint breaks_constraint(const Node* node, int direction, double left,
             or min(left, right) < node.lower or max(left, right) > node.upper)
 
 
-cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, size_t n_zeros,
-                     int32_t turn, bint rough) noexcept nogil:
+cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t turn,
+                     bint rough) noexcept nogil:
     """Offer every split of sorted cells, keyed by rank + 1. A rough scan skips constraints."""
     cdef Sides* sides = &s.sides
     cdef const Task* task = s.task
@@ -48,8 +51,7 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, size_t n_
         direction = task.monotonic[s.candidates[turn] >> 1]
     clear_side(s)
     for i in range(n_cells - 1, 0, -1):
-        add_to_side(s, <uint32_t>cells[i])
-        n_rows += n_zeros if <uint32_t>cells[i] == ALL_ZEROS else 1
+        n_rows += add_to_side(s, <uint32_t>cells[i])
         if cells[i] >> 32 != cells[i - 1] >> 32:
             if n_rows < task.min_leaf or sides.sums[0] < least_weight:
                 sides.scores[i] = -INFINITY
@@ -60,8 +62,7 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, size_t n_
     clear_side(s)
     n_rows = 0
     for i in range(1, n_cells):
-        add_to_side(s, <uint32_t>cells[i - 1])
-        n_rows += n_zeros if <uint32_t>cells[i - 1] == ALL_ZEROS else 1
+        n_rows += add_to_side(s, <uint32_t>cells[i - 1])
         if (cells[i] >> 32 == cells[i - 1] >> 32 or n_rows < task.min_leaf
                 or sides.sums[0] < least_weight):
             continue
@@ -77,12 +78,53 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, size_t n_
         s.best.cut = <int32_t>(cells[i - 1] >> 32) - 1
 
 
-cdef void search_lane(Search* s, int32_t lane) noexcept nogil:
-    cdef const int32_t* keys = <int32_t*>s.keys + lane
-    cdef size_t i
-    for i in range(s.n):
-        s.cells[i] = keyed(keys[i * LANES] + 1, i)
-    scan_sides(s, sort_keyed(s.cells, s.spare_cells, s.n), s.n, 0, s.batch.first_turn + lane, False)
+cdef inline size_t count_groups(const Search* s, int32_t lane) noexcept nogil:
+    """Summing rows by rank wins over sorting them when a lane has few ranks. Else 0."""
+    cdef size_t n_ranks = s.batch.high[lane] - s.batch.low[lane] + 1
+    cdef size_t size = n_ranks * (s.sides.n_sums + 1)
+    if s.task.criterion == ABSOLUTE_ERROR or size > min(<size_t>GROUP_ROOM, 4 * s.n):
+        return 0
+    return n_ranks
+
+
+cdef void sum_groups(Search* s) noexcept nogil:
+    cdef int32_t[LANES] lanes
+    cdef const int32_t* keys = <int32_t*>s.keys
+    cdef size_t i, j, lane, n_lanes = 0, size = s.sides.n_sums + 1
+    cdef double* sums
+    for lane in range(<size_t>s.batch.n_lanes):
+        if count_groups(s, lane) > 1:
+            memset(s.sides.group_sums + lane * GROUP_ROOM, 0,
+                   count_groups(s, lane) * size * sizeof(double))
+            lanes[n_lanes] = lane
+            n_lanes += 1
+    for i in range(s.n if n_lanes else 0):
+        for j in range(n_lanes):
+            lane = lanes[j]
+            sums = (s.sides.group_sums + lane * GROUP_ROOM
+                    + (keys[i * LANES + lane] - s.batch.low[lane]) * size)
+            add_row(s, sums, i)
+            sums[size - 1] += 1
+
+
+cdef void search_by_sides(Search* s) noexcept nogil:
+    cdef const uint64_t* cells
+    cdef size_t i, at, n_cells, size = s.sides.n_sums + 1
+    cdef int32_t lane
+    sum_groups(s)
+    for lane in range(s.batch.n_lanes):
+        if s.batch.low[lane] == s.batch.high[lane] or is_set(s.task.stop):
+            continue
+        cells, n_cells = s.cells, 0
+        for i in range(count_groups(s, lane)):
+            at = lane * GROUP_ROOM + i * size
+            s.cells[n_cells] = keyed(s.batch.low[lane] + i + 1, GROUP + at)
+            n_cells += s.sides.group_sums[at + size - 1] > 0
+        if n_cells == 0:
+            for i in range(s.n):
+                s.cells[i] = keyed((<int32_t*>s.keys)[i * LANES + lane] + 1, i)
+            cells, n_cells = sort_keyed(s.cells, s.spare_cells, s.n), s.n
+        scan_sides(s, cells, n_cells, s.batch.first_turn + lane, False)
 
 
 cdef double screen_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcept nogil:
@@ -100,13 +142,14 @@ cdef double screen_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcep
         for i in range(n_cells):
             add_to_side(s, <uint32_t>s.cells[i])
         for i in range(sides.n_sums):
-            sides.zero_sums[i] = sides.node_sums[i] - sides.sums[i]
-        if sides.zero_sums[0] < SCREEN_TOLERANCE * s.weight:
+            sides.group_sums[i] = sides.node_sums[i] - sides.sums[i]
+        sides.group_sums[sides.n_sums] = n_zeros
+        if sides.group_sums[0] < SCREEN_TOLERANCE * s.weight:
             return INFINITY
-        s.cells[n_cells] = keyed(s.columns[s.candidates[turn] >> 1].zero_rank + 1, ALL_ZEROS)
+        s.cells[n_cells] = keyed(s.columns[s.candidates[turn] >> 1].zero_rank + 1, GROUP)
         n_cells += 1
     s.best.gain = -1
-    scan_sides(s, sort_keyed(s.cells, s.spare_cells, n_cells), n_cells, n_zeros, turn, True)
+    scan_sides(s, sort_keyed(s.cells, s.spare_cells, n_cells), n_cells, turn, True)
     kept, s.best = s.best, kept
     return kept.gain
 
@@ -125,7 +168,7 @@ cdef void search_screened(Search* s, int32_t n_candidates) noexcept nogil:
             break
         screened[top], s.best.gain = -1, -1
         load_sparse(s, top)
-        search_lane(s, 0)
+        search_by_sides(s)
         if s.best.gain > best.gain or (s.best.gain == best.gain and top < best.turn):
             best = s.best
     s.best = best

@@ -11,6 +11,7 @@ cdef int reserve_search(Search* s, list memory, size_t n) except -1:
     s.spare_cells = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
     if task.packed == NULL:
         s.position_of_row = <uint32_t*>scratch(memory, task.n_rows * sizeof(uint32_t))
+        s.column_marks = <uint8_t*>zeroed(memory, task.n_columns)
     if not task.fast:
         return reserve_sides(&s.sides, task, memory, n)
     s.totals = <double*>scratch(memory, n_terms * sizeof(double))
@@ -48,7 +49,7 @@ cdef int reserve_sides(Sides* sides, const Task* task, list memory, size_t n) ex
     sides.means = <double*>scratch(memory, (n + 1) * sizeof(double))
     sides.sums = <double*>scratch(memory, n_sums * sizeof(double))
     sides.node_sums = <double*>scratch(memory, n_sums * sizeof(double))
-    sides.zero_sums = <double*>scratch(memory, n_sums * sizeof(double))
+    sides.group_sums = <double*>scratch(memory, (LANES * GROUP_ROOM + n_sums) * sizeof(double))
     sides.screened = <double*>scratch(memory, 2 * task.max_features * sizeof(double))
     if task.n_slots:
         sides.sum_of_slot = <int32_t*>scratch(memory, task.n_slots * sizeof(int32_t))

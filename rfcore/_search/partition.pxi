@@ -20,8 +20,9 @@ cdef inline void partition(Search* s, Split* split) noexcept nogil:
         n_left += distance >> 31
         nearest_right, nearest_left = min(nearest_right, distance), max(nearest_left, distance)
     if s.position_of_row != NULL:
+        start = place_in_half(s.bag, samples)
         for i in range(n):
-            s.position_of_row[moved[i].row] = start % half + i
+            s.position_of_row[moved[i].row] = start + i
     split.left = Node(moved, n_left, node.depth + 1, s.n_constant, 0, node.lower, node.upper)
     split.right = split.left
     split.right.samples, split.right.n = moved + n_left, n - n_left

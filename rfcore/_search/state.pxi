@@ -47,8 +47,8 @@ cdef struct Sides:
     int32_t* first_sum  # ... and where each output's classes start
     double* sums  # the weight, then by class, or (centred sum, plain sum) by output
     double* node_sums
-    double* zero_sums
-    double node_score, tolerance
+    double* group_sums  # of rows that share a rank: `sums`, then the number of rows
+    double node_score
     double* scores
     double* means
     double* screened  # sparse: each candidate's rough gain
@@ -95,8 +95,17 @@ cdef struct Search:
     uint64_t* spare_cells
     double* left_sums
     double* zero_sums
-    uint32_t* position_of_row  # sparse only
+    # Sparse columns.
+    uint32_t* position_of_row  # in its half of the bag
+    uint8_t* column_marks  # `mark` where the node has a stored cell, if it is `marked`
+    uint8_t mark
+    bint marked
     Sides sides
+
+
+cdef inline size_t place_in_half(const Bag* bag, const Sample* samples) noexcept nogil:
+    cdef size_t place = samples - bag.samples
+    return place if place < bag.half else place - bag.half
 
 
 cdef inline void offer(Search* s, double gain, int32_t turn, int32_t cut) noexcept nogil:

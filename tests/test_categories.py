@@ -1,0 +1,61 @@
+"""What forests learn from unordered categories."""
+
+import numpy as np
+import pytest
+
+from rfcore import RandomForestClassifier, RandomForestRegressor
+
+OPTIONS = {"categorical_features": [0], "random_state": 0, "max_features": None}
+
+
+def halves(X, y):
+    middle = len(y) // 2
+    return (X[:middle], y[:middle]), (X[middle:], y[middle:])
+
+
+def test_one_split_separates_any_set_of_levels():
+    levels = np.arange(200).repeat(5)[:, None]
+    y = np.random.default_rng(0).integers(2, size=200)[levels[:, 0]]
+    stump = RandomForestClassifier(1, max_depth=1, bootstrap=False, **OPTIONS).fit(levels, y)
+    np.testing.assert_array_equal(stump.predict(levels), y)
+
+
+@pytest.mark.parametrize("n_classes", [3, 10])
+def test_levels_of_one_class_end_up_side_by_side(n_classes):
+    rng = np.random.default_rng(0)
+    levels = np.arange(100).repeat(10)[:, None]
+    y = rng.permutation(100)[levels[:, 0]] % n_classes
+    forest = RandomForestClassifier(5, bootstrap=False, **OPTIONS).fit(levels, y)
+    np.testing.assert_array_equal(forest.predict(levels), y)
+    assert [tree.get_n_leaves() for tree in forest.estimators_] == [n_classes] * 5
+
+
+def test_several_outputs_share_one_order():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(30, size=(4000, 1))
+    train, test = halves(levels, rng.normal(size=(30, 3))[levels[:, 0]] + 1e6)
+    assert RandomForestRegressor(10, **OPTIONS).fit(*train).score(*test) > 0.99
+
+
+def test_full_levels_keep_their_interactions():
+    """Every level has the same mean and its own slope."""
+    rng = np.random.default_rng(0)
+    level, x = rng.integers(20, size=8000), rng.normal(size=8000)
+    train, test = halves(np.c_[level, x], rng.normal(size=20)[level] * x)
+    assert RandomForestRegressor(20, **OPTIONS).fit(*train).score(*test) > 0.95
+
+
+def test_thousands_of_noise_levels_neither_hurt_nor_leak():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(2000, size=10_000), rng.normal(size=(10_000, 3))]
+    (X, y), (X_test, y_test) = halves(X, X[:, 1] + X[:, 2] + rng.normal(size=10_000))
+    clean = RandomForestRegressor(random_state=0).fit(X[:, 1:], y).score(X_test[:, 1:], y_test)
+    forest = RandomForestRegressor(oob_score=True, **OPTIONS).fit(X, y)
+    assert forest.score(X_test, y_test) > clean - 0.01
+    assert forest.oob_score_ == pytest.approx(forest.score(X_test, y_test), abs=0.03)
+
+
+def test_an_unseen_level_is_an_average_one():
+    levels = np.arange(3).repeat(50)[:, None]
+    forest = RandomForestRegressor(20, **OPTIONS).fit(levels, np.array([9, 1, 5])[levels[:, 0]])
+    assert forest.predict([[7]]) == pytest.approx(5)
