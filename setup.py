@@ -29,6 +29,8 @@ AVX2 = X86_ONLY and "portable" not in OPTIONS
 
 # Fused multiply-adds would round differently from one build to another.
 COMPILE = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
+if not MSVC:
+    COMPILE += ["-Wno-sign-compare"]  # Cython's loops mix signed and unsigned counts
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
 if SANITIZE:
     COMPILE += ["-O1", "-g", *SANITIZERS]
