@@ -1,0 +1,1 @@
+"""What the groups share: data, contestants, clocks and tables."""
