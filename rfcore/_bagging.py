@@ -16,7 +16,7 @@ from ._kernels.problem import Problem, has_avx2
 from ._kernels.sampling import Sampler
 from ._labels import as_weights
 from ._parameters import Rules
-from ._ranks import BRIEF_CELLS, rank_columns
+from ._ranks import BRIEF_CELLS, Ranks, rank_columns
 from ._targets import Targets, class_weights
 from ._threads import Workers, spans
 from ._trees import Trees, join_trees
@@ -115,9 +115,9 @@ def digest_rows(matrix: Matrix, targets: Targets, workers: Workers) -> int:
 class Planter:
     """Grows trees on one training set, which it ranks once."""
 
-    def __init__(self, data: TrainingSet, workers: Workers) -> None:
+    def __init__(self, data: TrainingSet, workers: Workers, ranks: Ranks | None = None) -> None:
         self._data, self._workers = data, workers
-        self._ranks = rank_columns(data.matrix, data.schema.level_counts, workers)
+        self._ranks = ranks or rank_columns(data.matrix, data.schema.level_counts, workers)
 
     def grow(self, rules: Rules, seeds: np.ndarray) -> Trees:
         """A tree depends on its seed alone, not on the thread or batch that grows it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from ._voting import Vote, resolve_vote
 
 NO_OOB = "the last fit did not ask for them. Fit with oob_score=True"
 
-Grow = Callable[[Rules, np.ndarray], Trees]
+Grow = Callable[..., Trees]  # from rules and seeds
 
 
 def read_data(forest: Any, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
@@ -35,7 +36,8 @@ def train(
 ) -> Model:
     """Fit by the forest's parameters, adding to the trees of `earlier` in a warm start.
 
-    `grow` replaces this process's threads as the source of trees.
+    `grow` replaces this process's threads as the source of trees. It also gets `workers`, to
+    report its progress to.
     """
     rules = resolve_rules(forest, data.schema, data.targets)
     vote = resolve_vote(forest, data.targets.classes)
@@ -45,7 +47,8 @@ def train(
         digest = digest_rows(data.matrix, data.targets, workers)
         if earlier and oob_options(forest):
             _check_same_rows(earlier, data, digest)
-        job = _Job(forest, data, vote, workers, grow or Planter(data, workers).grow, earlier)
+        grow = partial(grow, workers=workers) if grow else Planter(data, workers).grow
+        job = _Job(forest, data, vote, workers, grow, earlier)
         search = None
         if forest.max_features != "oob":
             stand = job.plant(rules)
