@@ -66,6 +66,7 @@ def importances(forest_or_result: Any, ax: Axes | None = None, *, top: int | Non
     labels = _shorten((names[index] for index in shown), _LONGEST_FEATURE_NAME)
     ax.set_yticks(positions, labels, parse_math=False)
     ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.locator_params(axis="x", nbins=4)  # small importances have long labels
     ax.set_xlabel(measure)
     if len(shown) < len(values):
         ax.set_title(f"Top {len(shown)} of {len(values):,} features")
@@ -92,7 +93,7 @@ def oob_curve(forest: Any, ax: Axes | None = None) -> Axes:
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.set_xlabel("Trees")
     measure = "share misclassified" if hasattr(forest, "classes_") else "mean squared error"
-    ax.set_ylabel(f"Out-of-bag error ({measure})")
+    ax.set_ylabel(f"OOB error ({measure})")
     return ax
 
 
@@ -120,7 +121,7 @@ def max_features_search(forest: Any, ax: Axes | None = None) -> Axes:
     ax.set_xticks(ticks, [str(count) for count in ticks])
     ax.set_xticks([], minor=True)
     ax.set_xlabel("Columns tried at each split (max_features)")
-    ax.set_ylabel("Out-of-bag score")
+    ax.set_ylabel("OOB score")
     ax.legend()
     return ax
 
@@ -223,7 +224,7 @@ def _read_importances(source: Any) -> tuple[Any, np.ndarray, np.ndarray | None, 
     """Return the features' names, values and spread, and what the values measure."""
     if hasattr(source, "importances_mean"):
         mean, spread = np.asarray(source.importances_mean), np.asarray(source.importances_std)
-        names, measure = source.feature_names, "Out-of-bag importance (± SD over trees)"
+        names, measure = source.feature_names, "OOB importance (± SD over trees)"
     elif hasattr(source, "base_values"):
         sizes = np.abs(source.values)
         mean, spread = sizes.mean(axis=(0, *range(2, sizes.ndim))), None

@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rfcore import plot
+from rfcore import RandomForestClassifier, RandomForestRegressor, importance, plot
 
 matplotlib.use("Agg")
 # Matplotlib warns when names leave no room for the axes.
@@ -165,3 +165,32 @@ def test_precision_recall_needs_a_scored_positive():
         plot.precision_recall(["no", "yes"], [0.2, 0.8])
     with pytest.raises(ValueError, match="more trees"):
         plot.precision_recall([0, 1], [0.2, np.nan])
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+def test_real_forests_and_results(kind):
+    X = [{"noise": k % 7, NOT_MATH: "ab"[k % 2]} for k in range(60)]
+    y = np.arange(60) % 2
+    forest = kind(30, max_features="oob", random_state=0).fit(X, y)
+    for source in (
+        forest,
+        importance.oob_impurity_importance(forest, X, y),
+        importance.oob_permutation_importance(forest, X, y, random_state=0),
+        importance.shap_values(forest, X),
+    ):
+        assert [name for name, _ in bars(plot.importances(source))] == [NOT_MATH, "noise"]
+    curve = plot.oob_curve(forest)
+    assert_array_equal(curve.lines[0].get_ydata(), forest.oob_error_curve_)
+    assert ("squared" in curve.get_ylabel()) == (kind is RandomForestRegressor)
+    searched = plot.max_features_search(forest).lines[0].get_xydata()
+    assert dict(searched.tolist()) == forest.max_features_search_
+
+
+def test_a_forest_without_the_figures_names_the_remedy():
+    with pytest.raises(ValueError, match="Call fit first"):
+        plot.importances(RandomForestRegressor())
+    forest = RandomForestRegressor(2).fit([[0], [1]], [0, 1])
+    with pytest.raises(AttributeError, match="oob_score=True"):
+        plot.oob_curve(forest)
+    with pytest.raises(AttributeError, match='max_features="oob"'):
+        plot.max_features_search(forest)
