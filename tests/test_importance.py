@@ -10,7 +10,7 @@ from problems import TASKS, forest_for, make_problem
 from scipy import sparse
 from sklearn import metrics
 
-from rfcore import RandomForestClassifier, RandomForestRegressor
+from rfcore import RandomForestClassifier, RandomForestRegressor, merge
 from rfcore._kernels.held_out import shuffle
 from rfcore._kernels.judging import add_decreases
 from rfcore._scoring import CLASSIFIER_METRICS
@@ -337,6 +337,13 @@ def test_a_warm_start_uses_each_runs_own_bags():
     forest = forest_for("regression", n_estimators=2, warm_start=True).fit(X, y)
     forest.set_params(n_estimators=4, max_samples=0.4).fit(X, y)
     assert_matches_rewalking(forest, X, y)
+
+
+def test_forests_merged_from_the_same_rows():
+    X, y = make_problem("entropy", 80, gaps=0.1)
+    options = {"n_estimators": 2, "categorical_features": [1]}
+    forests = [forest_for("entropy", random_state=seed, **options).fit(X, y) for seed in (0, 1)]
+    assert_matches_rewalking(merge(forests), X, y)
 
 
 def test_trees_that_cannot_be_scored_are_left_out():
