@@ -1,6 +1,7 @@
 """Python threads over kernels that release the GIL, with progress and prompt interruption."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
@@ -52,7 +53,7 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self.stop[0] = 1
-        self._pool.shutdown(cancel_futures=True)
+        self._pool.shutdown()
         if self._bar is not None:
             self._bar.close()
 
@@ -62,13 +63,23 @@ class Workers:
         """Do `work` on each item; here if it is too `brief` to repay a thread's wake-up."""
         if brief:
             return [work(item) for item in items]
-        futures = [self._pool.submit(work, item) for item in items]
-        pending = set(futures)
+        waiting = deque(enumerate(items))
+        results: list[Any] = [None] * len(waiting)
+
+        def take_items() -> None:
+            while not self.stop[0]:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[index] = work(item)
+
+        pending = {self._pool.submit(take_items) for _ in range(min(self.n_threads, len(results)))}
         while pending:
             done, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
             for future in done:
                 future.result()
-        return [future.result() for future in futures]
+        return results
 
     def expect_trees(self, n: int) -> None:
         if self._bar is not None:
