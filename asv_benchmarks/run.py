@@ -54,7 +54,7 @@ def run_group(name: str) -> tuple[bool, markdown.Figures]:
     )
     for path in FOLDER.glob(".asv/results/*/*-existing*.json"):
         if path.stat().st_mtime >= start:
-            results = Results.load(path)
+            results = Results.load(str(path))
             cases, names = results.get_result_params(benchmark)
             values = iter(results.get_result_value(benchmark, [cases, names]))
             # asv holds each parameter as its repr.

@@ -42,7 +42,7 @@ def merge(forests: Iterable[AnyForest]) -> AnyForest:
         if not isinstance(forest, Forest):
             raise TypeError(f"forests holds a {type(forest).__name__}. Pass only rfcore forests.")
     model = _merge_models([forest._fitted() for forest in forests])
-    merged = object.__new__(type(forests[0]))
+    merged: Any = type(forests[0]).__new__(type(forests[0]))
     settings = {name: value for name, value in vars(forests[0]).items() if name != "_model"}
     vars(merged).update(copy.deepcopy(settings), n_estimators=len(model.trees), _model=model)
     return merged

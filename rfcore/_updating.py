@@ -51,6 +51,7 @@ def fit_batch(
         schema, matrix = read_training(X, forest.categorical_features)
         targets = read_targets(y, matrix.shape[0], forest._classifies)
     else:
+        model = _without_dead_levels(model)
         schema, matrix = read_extending(X, model.schema, type(forest).__name__)
         targets = _read_like_targets(y, matrix.shape[0], model)
     if targets.classes is not None:
@@ -65,6 +66,26 @@ def fit_batch(
         grown = replace(grown, oob=_STALE, search=model.search, batch_trees=model.batch_trees)
     fixed = classes is not None or (model is not None and model.classes_fixed)
     return _newest(replace(grown, classes_fixed=fixed), forest.max_trees)
+
+
+def _without_dead_levels(model: Model) -> Model:
+    """Forget the levels that only dropped trees knew, or a stream of new ones would fill memory.
+
+    Every tree left scores such a level 0, as it does an unseen one, so no prediction changes.
+    """
+    trees, schema = model.trees, model.schema
+    if model.n_grown == len(trees):
+        return model
+    alive = np.count_nonzero(trees.level_scores, axis=0) > 0
+    levels = list(schema.levels)
+    for j in np.flatnonzero(trees.level_counts > 0).tolist():
+        own = alive[slice(*trees.score_start[j : j + 2])]
+        own[-1] |= not own.any()  # one level stays, to tell text from numbers
+        levels[j] = schema.level_arrays[j][own]
+    schema = replace(schema, levels=tuple(levels))
+    scores = trees.level_scores.compress(alive, axis=1)
+    trees = replace(trees, level_counts=schema.level_counts, level_scores=scores)
+    return replace(model, schema=schema, trees=trees)
 
 
 def _read_like_targets(y: Any, n_rows: int, model: Model) -> Targets:

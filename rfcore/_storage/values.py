@@ -13,7 +13,7 @@ import numpy as np
 from .entries import DamageError, require
 
 ARRAY_KINDS = "biufUSMm"
-_COLLECTIONS = {tuple: "$tuple", set: "$set", frozenset: "$frozenset"}
+_COLLECTIONS: dict[type, str] = {tuple: "$tuple", set: "$set", frozenset: "$frozenset"}
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 

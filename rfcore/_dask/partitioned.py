@@ -1,0 +1,99 @@
+"""Fits a forest on a Dask array or frame: each random group of rows grows some of the trees."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import Client
+
+from .._bagging import weigh_rows
+from .._kernels.sampling import tree_seeds
+from .._model import Model
+from .._parameters import check_parameters, draw_seed, oob_options
+from .._storage.state import default_parameters
+from .._threads import Workers
+from .._training import train
+from .._trees import join_trees
+from .._voting import resolve_vote
+from .._warn import warn
+from .blocks import line_up
+from .cluster import collect, worker_threads
+from .dealing import deal, pick_up, row_type
+from .survey import Survey, survey_partition, unite_surveys
+
+_NO_OOB = "it was fitted on a Dask array or frame. Score it on rows that it has not seen"
+
+
+def fit_partitioned(client: Client, forest: Any, X: Any, y: Any, sample_weight: Any) -> None:
+    _check_options(forest)
+    blocks = line_up(client, X, y, sample_weight, forest._classifies)
+    blocks, lengths, whole = _survey(client, forest, blocks)
+    resolve_vote(forest, whole.classes)  # refuses a bad pos_label before any rows move
+    n_trees, n_groups = int(forest.n_estimators), len(blocks)
+    n_used = min(n_trees, n_groups)
+    if n_used < n_groups:
+        warn(
+            f"X has {n_groups:,} partitions and the forest only {n_trees:,} trees, so it uses "
+            f"{100 * n_used / n_groups:.3g}% of the rows. To use all, raise n_estimators to "
+            f"{n_groups:,} or make the partitions larger."
+        )
+    seeds = tree_seeds(draw_seed(forest.random_state), 0, n_groups + n_used)
+    row = row_type(whole, weighted=sample_weight is not None)
+    groups = deal(blocks, lengths, whole, row, seeds[:n_groups], n_used)
+
+    counts = [n_trees // n_used + (i < n_trees % n_used) for i in range(n_used)]
+    threads = worker_threads(client)
+    settings = {name: getattr(forest, name) for name in default_parameters(forest._classifies)}
+    # A task takes more than its one thread only if there are too few groups to fill the cluster.
+    settings |= {"n_jobs": max(1, min(*threads, sum(threads) // n_used)), "verbose": 0}
+    shared = dask.delayed(whole, traverse=False)
+    tasks = []
+    for group, count, seed in zip(groups, counts, seeds[n_groups:].tolist(), strict=True):
+        own = SimpleNamespace(**settings | {"n_estimators": count, "random_state": seed})
+        tasks.append(dask.delayed(grow_group)(group, shared, row, own))
+    with Workers(1, forest.verbose) as progress:
+        forest._model = _join(collect(client.compute(tasks), counts, progress))
+
+
+def _check_options(forest: Any) -> None:
+    check_parameters(forest)
+    for name in oob_options(forest):
+        raise ValueError(
+            f"{name}={getattr(forest, name)!r} needs out-of-bag figures, which a fit on a Dask "
+            f"array or frame does not have. Choose another {name}, or tune on a sample in memory."
+        )
+    if forest.warm_start and forest.__sklearn_is_fitted__():
+        raise ValueError(
+            "warm_start=True cannot add to a forest from a Dask array or frame. Fit a second "
+            "forest and use rfcore.merge, or set warm_start=False."
+        )
+
+
+def _survey(client: Client, forest: Any, blocks: list[Any]) -> tuple[list[Any], list[int], Survey]:
+    """The blocks that have rows of positive weight, how many each has, and what all hold."""
+    marks = dask.delayed(forest.categorical_features, traverse=False)
+    tasks = [dask.delayed(survey_partition)(*block, marks, forest._classifies) for block in blocks]
+    surveys = client.compute(tasks, sync=True)
+    if not any(surveys):
+        raise ValueError("X has no rows in any partition. Pass at least one.")
+    kept = [i for i, survey in enumerate(surveys) if survey and survey.n_rows]
+    if not kept:
+        raise ValueError("sample_weight is zero in every row. Give some row a positive weight.")
+    whole = unite_surveys([survey for survey in surveys if survey])
+    return [blocks[i] for i in kept], [surveys[i].n_rows for i in kept], whole
+
+
+def grow_group(group: np.ndarray, whole: Survey, row: np.dtype, settings: Any) -> Model:
+    return train(settings, weigh_rows(settings, whole.schema, *pick_up(group, whole, row)))
+
+
+def _join(models: list[Model]) -> Model:
+    """The groups share their schema, classes and vote, so their trees join as they are."""
+    runs = tuple(run for model in models for run in model.runs)
+    trees = join_trees([model.trees for model in models])
+    n_trees = len(trees)
+    return replace(
+        models[0], trees=trees, runs=runs, oob=_NO_OOB, n_grown=n_trees, batch_trees=n_trees
+    )
