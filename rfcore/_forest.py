@@ -157,7 +157,7 @@ class Forest(FittedAttributes, BaseEstimator):
         return to_sklearn(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the forest to a model file for `rfcore.load`. A failure leaves an old file whole."""
+        """Write a model file for `rfcore.load`. A failure leaves an old file whole."""
         from ._storage import save
 
         save(self, path)

@@ -1,6 +1,7 @@
 """Turns a matrix into integer ranks, once per fit. All trees search the ranks."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +63,7 @@ class _Distinct:
 
 def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> Ranks:
     n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
+    layout: dict[str, Any]
     if isinstance(matrix, SparseMatrix):
         rows = matrix.as_rows()
         layout = {"row_start": rows.indptr, "row_columns": rows.indices}

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from . import _tuning
 from ._bagging import Planter, TrainingSet, digest_rows, weigh_rows
 from ._input import read_training

@@ -106,7 +106,7 @@ class Trees:
         tree = np.repeat(np.arange(len(self)), self.decrease_counts)
         shares = self.decrease_value / np.bincount(tree, self.decrease_value)[tree]
         total = np.bincount(self.decrease_column, shares, self.n_columns)
-        return total / max(1, np.count_nonzero(self.decrease_counts))
+        return total / max(1, int(np.count_nonzero(self.decrease_counts)))
 
     def with_classes(self, class_counts: np.ndarray, new_slots: np.ndarray) -> "Trees":
         """The same trees among more classes, where slot i has become new_slots[i]."""

@@ -85,4 +85,5 @@ cdef inline void put_score(Router router, const Block* block, size_t row, size_t
     cdef int32_t at = block.score_at[row * router.n_categories + category]
     if at >= 0:
         put_cell(router.narrow, block.cells + row * block.row_bytes,
-                 router.category_columns[category], router.level_scores[tree * router.n_scores + at])
+                 router.category_columns[category],
+                 router.level_scores[tree * router.n_scores + at])

@@ -1,8 +1,13 @@
 import numpy as np
 
 def rank_dense(
-    X: np.ndarray, n_values: np.ndarray, has_gaps: np.ndarray, group: int, stop: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray]]: ...
+    X: np.ndarray,
+    values: np.ndarray,
+    n_values: np.ndarray,
+    has_gaps: np.ndarray,
+    group: int,
+    stop: np.ndarray,
+) -> list[np.ndarray]: ...
 def place_columns(top_ranks: np.ndarray) -> tuple[np.ndarray, int]: ...
 def pack_rows(
     pieces: list[np.ndarray], places: np.ndarray, packed: np.ndarray, first: int, last: int
@@ -12,8 +17,9 @@ def rank_sparse(
     cell_start: np.ndarray,
     n_rows: int,
     cell_rank: np.ndarray,
+    values: np.ndarray,
     n_values: np.ndarray,
     has_gaps: np.ndarray,
     zero_ranks: np.ndarray,
     stop: np.ndarray,
-) -> np.ndarray: ...
+) -> None: ...

@@ -54,7 +54,7 @@ cdef class Sampler:
                 counts[i] = 1
             return
         memset(counts, 0, self.n_rows * sizeof(uint32_t))
-        for i in range(self.n_draws):
+        for _ in range(self.n_draws):
             counts[self.draw(&seed)] += 1
 
     def rows(self, uint64_t seed):

@@ -40,10 +40,11 @@ cdef inline void choose_bins(Search* s) noexcept nogil:
 cdef inline void place_in_bins(const Histograms* h, const Keys* keys, size_t n,
                                Keys* places) noexcept nogil:
     cdef Keys origin = (<Keys*>h.origin)[0], shift = (<Keys*>h.shift)[0], top = (<Keys*>h.top)[0]
-    cdef Keys lanes = (<Keys*>LANE_NUMBERS)[0]
+    cdef Keys lanes = (<Keys*>LANE_NUMBERS)[0], bins
     cdef size_t i
     for i in range(n):
-        places[i] = ((keys[i] - origin >> shift) - keys_equal(keys[i], top)) * <int32_t>LANES + lanes
+        bins = (keys[i] - origin >> shift) - keys_equal(keys[i], top)
+        places[i] = bins * <int32_t>LANES + lanes
 
 
 cdef inline int32_t list_lanes(const Search* s, int32_t* lanes, int32_t least_span) noexcept nogil:
