@@ -1,9 +1,10 @@
 """A Dask cluster of processes on the loopback address, and ways to watch and to kill them."""
 
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import dask
+import psutil
 from distributed import Client, LocalCluster, WorkerPlugin
 from distributed.utils import key_split
 
@@ -14,16 +15,17 @@ _watch = {}
 
 @contextmanager
 def local_client(folder, n_workers=2, threads=2, memory_limit=0):
-    # The scheduler's health endpoint listens even without a dashboard, so it too gets loopback.
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(folder)}
     with (
         dask.config.set({"temporary-directory": str(folder)}),
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=threads,
             memory_limit=memory_limit,
+            local_directory=str(folder),
+            host="127.0.0.1",
+            dashboard_address=None,
+            # The health endpoint listens even without a dashboard, so it too gets loopback.
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            **options,
         ) as cluster,
         Client(cluster) as client,
     ):
@@ -31,25 +33,47 @@ def local_client(folder, n_workers=2, threads=2, memory_limit=0):
 
 
 class DieOnce(WorkerPlugin):
-    """The first worker to start its second `task` exits on the spot, and leaves `marker`."""
+    """The first worker to start its `at`-th `task` exits on the spot, and leaves `marker`."""
 
-    def __init__(self, task, marker):
-        self.task, self.marker, self.started = task, marker, 0
+    def __init__(self, task, marker, at):
+        self.task, self.marker, self.at, self.started = task, marker, at, 0
 
     def transition(self, key, start, finish, **_):
         self.started += finish == "executing" and key_split(key) == self.task
-        if self.started == 2 and not self.marker.exists():
-            self.marker.touch()
-            os._exit(1)
+        if self.started == self.at:
+            with suppress(FileExistsError):
+                self.marker.touch(exist_ok=False)  # atomic, so that two cannot both be first
+                os._exit(1)
 
 
 @contextmanager
-def dying_once(client, task, marker):
-    client.register_plugin(DieOnce(task, marker), name="die")
+def dying_once(client, task, marker, at=2):
+    client.register_plugin(DieOnce(task, marker, at), name=str(marker))  # it strikes only once
     yield
     client.wait_for_workers(len(client.cluster.workers))
-    client.unregister_worker_plugin("die")
     assert marker.exists()
+
+
+class LargestValue(WorkerPlugin):
+    """Notes the bytes of the largest result that its worker has held."""
+
+    name, n_bytes = "largest", 0
+
+    def setup(self, worker):
+        self.tasks = worker.state.tasks
+
+    def transition(self, key, start, finish, **_):
+        if finish == "memory":
+            self.n_bytes = max(self.n_bytes, self.tasks[key].nbytes or 0)
+
+
+def largest_value(dask_worker):
+    return dask_worker.plugins["largest"].n_bytes
+
+
+def listening_hosts():
+    """Run in a process: the addresses that its own sockets listen on."""
+    return {each.laddr.ip for each in psutil.Process().net_connections() if each.status == "LISTEN"}
 
 
 def watch_tables():

@@ -1,6 +1,11 @@
 """Fits and predictions on a real cluster of worker processes."""
 
 import pickle
+import re
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -31,11 +36,16 @@ def assert_same_forest(one, other):
 
 
 def frame_of(parts):
-    return dd.from_map(parts.__getitem__, range(len(parts)), meta=parts[0].iloc[:0])
+    return dd.from_map(lambda i: parts[i], range(len(parts)), meta=parts[0].iloc[:0])
 
 
 def group_sizes(forest):
     return [len(rows) for rows in forest.estimators_samples_]
+
+
+def test_the_cluster_listens_on_loopback_only(client):
+    hosts = client.run(dask_cluster.listening_hosts).values()
+    assert dask_cluster.listening_hosts().union(*hosts) == {"127.0.0.1"}
 
 
 @pytest.mark.parametrize(
@@ -66,9 +76,14 @@ def test_sparse_rows_and_a_warm_start(client):
 
 def test_each_worker_gets_and_ranks_the_rows_once(client, capsys):
     X, y = make_problem("two classes", 2000)
+
+    def score(truth, predicted):
+        client.amm.run_once()  # between rounds, Dask looks for copies to drop
+        return np.mean(truth == predicted)
+
     client.run(dask_cluster.watch_tables)
-    forest = forest_for("two classes", n_estimators=32, max_features="oob", verbose=1)
-    rfcore.dask.fit(forest, X, y)
+    options = {"n_estimators": 32, "max_features": "oob", "oob_score": score, "verbose": 1}
+    forest = rfcore.dask.fit(forest_for("two classes", **options), X, y)
     assert list(client.run(dask_cluster.stop_watching).values()) == [["received", "ranked"]] * 2
     n_grown = 32 * len(forest.max_features_search_)
     assert n_grown > 32 and f"{n_grown}/{n_grown}" in capsys.readouterr().err
@@ -79,6 +94,22 @@ def test_a_worker_killed_during_a_fit_in_memory(client, tmp_path):
     with dask_cluster.dying_once(client, "grow_trees", tmp_path / "died"):
         forest = rfcore.dask.fit(forest_for("regression", n_estimators=32), X, y)
     assert_same_forest(forest, forest_for("regression", n_estimators=32).fit(X, y))
+
+
+def test_a_worker_killed_while_the_rows_are_sent(client, tmp_path):
+    X, y = make_problem("regression", 200)
+    with dask_cluster.dying_once(client, "touch_table", tmp_path / "died", at=1):
+        forest = rfcore.dask.fit(forest_for("regression", n_estimators=8), X, y)
+    assert_same_forest(forest, forest_for("regression", n_estimators=8).fit(X, y))
+
+
+def test_a_fit_in_memory_that_fails_late_changes_nothing(client):
+    X, y = make_problem("regression", 200)
+    forest = forest_for("regression", n_estimators=30).fit(X, y)
+    model = forest._model
+    with pytest.raises(ZeroDivisionError):
+        rfcore.dask.fit(forest.set_params(oob_score=lambda *_: 1 / 0), X, -y)
+    assert forest._model is model
 
 
 def test_the_only_holder_of_the_rows_killed(tmp_path):
@@ -120,6 +151,26 @@ def test_every_row_reaches_exactly_one_group_with_its_target_and_weight(client):
         seen += values.tolist()
     assert sorted(seen) == ids[weights > 0].tolist()
     assert group_sizes(forest) == [34, 34, 33]
+
+
+@pytest.mark.parametrize("form", ["array", "frame"])
+def test_no_process_gathers_the_rows(client, form):
+    X = da.random.default_rng(0).random((120_000, 50), chunks=(10_000, -1))
+    y, partition_bytes = X[:, 0] > 0.5, X.nbytes // 12
+    if form == "frame":
+        X = dd.from_dask_array(X, columns=[f"x{j}" for j in range(50)])
+    client.register_plugin(dask_cluster.LargestValue())
+    forest = RandomForestClassifier(12, max_depth=1, max_samples=100)
+    tracemalloc.start()  # this process is both the client and the scheduler
+    try:
+        rfcore.dask.fit(forest, X, y)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 6 * partition_bytes
+    largest = max(client.run(dask_cluster.largest_value).values())
+    assert partition_bytes <= largest < 1.5 * partition_bytes
+    assert sum(run.sampling.n_rows for run in forest._model.runs) == 120_000
 
 
 def test_rows_sorted_by_label(client):
@@ -248,6 +299,51 @@ def test_partitions_that_read_a_column_differently(client):
     forest = RandomForestRegressor(2, categorical_features=["zip"])
     rfcore.dask.fit(forest, frame_of(parts), [0, 1])
     assert forest.categories_[0].tolist() == ["01234", "90210"]
+
+
+@pytest.mark.parametrize("change", ["rows", "level", "class"])
+def test_a_partition_that_changes_between_the_passes(client, tmp_path, change):
+    def read(_):
+        first = not (tmp_path / "read").exists()
+        (tmp_path / "read").touch()
+        table = pd.DataFrame({"level": ["a", "b", "a"], "class": ["a", "b", "a"]})
+        if first:
+            return table
+        return table[:2] if change == "rows" else table.assign(**{change: "z"})
+
+    frame = dd.from_map(read, [0], meta={"level": object, "class": object})
+    with pytest.raises(ValueError, match="other rows when it was read a second time"):
+        rfcore.dask.fit(RandomForestClassifier(1), frame[["level"]], frame["class"])
+
+
+def test_predictions_compute_nothing_until_asked(client):
+    def unreadable():
+        raise OSError("the source was read")
+
+    X = da.from_delayed(dask.delayed(unreadable)(), ROWS.shape, float)
+    forest = RandomForestClassifier(2).fit(ROWS, LABELS)
+    for lazy in rfcore.dask.predict(forest, X), rfcore.dask.predict_proba(forest, X):
+        with pytest.raises(OSError, match="the source was read"):
+            lazy.compute()
+
+
+@pytest.mark.parametrize("missing", ["dask", "distributed"])
+def test_a_missing_extra_names_the_remedy(missing):
+    script = f"import sys; sys.modules[{missing!r}] = None; import rfcore.dask"
+    home = Path(rfcore.__file__).parents[1]
+    result = subprocess.run([sys.executable, "-c", script], cwd=home, capture_output=True)
+    assert b"pip install 'rfcore[dask]'" in result.stderr.splitlines()[-1]
+
+
+def test_the_examples_of_the_manual(client, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "dask.md").read_text("utf-8")
+    code = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: client)
+    variables = {}
+    exec(compile(code, "dask.md", "exec"), variables)
+    forest, X, y = (variables[name] for name in ("forest", "X", "y"))
+    assert len(forest._model.runs) == X.numblocks[0]
+    assert np.mean(variables["labels"] == y.compute()) > 0.95
 
 
 def test_prediction_refuses_what_it_cannot_do():

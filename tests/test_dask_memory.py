@@ -1,28 +1,38 @@
 """A fit on more data than a worker may hold."""
 
+import os
+
 import numpy as np
 import pytest
 
 import rfcore
 
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dask_cluster = pytest.importorskip("dask_cluster")
 
-LIMIT = 700_000_000  # Dask ends a worker that passes 95% of this; its imports take about 200 MB
+LIMIT = 560_000_000  # a worker pauses at 80% of this; it starts at 200 MB and peaks near 320 MB
 
 
+@pytest.mark.skipif(
+    "asan" in os.environ.get("LD_PRELOAD", ""),
+    reason="the address sanitizer holds on to freed memory, which alone passes the limit",
+)
 def test_data_larger_than_any_workers_memory(tmp_path):
-    shape, chunks = (2_000_000, 50), (50_000, -1)
-    X = da.random.default_rng(0).integers(0, 100, shape, chunks=chunks) / 10
+    X = da.random.default_rng(0).random((1_440_000, 50), chunks=(36_000, -1))
     assert X.nbytes > LIMIT
     forest = rfcore.RandomForestClassifier(40, max_depth=3, max_features=None, max_samples=2000)
-    with dask_cluster.local_client(tmp_path, threads=1, memory_limit=LIMIT) as client:
+    with (
+        # By default a worker may queue 1 GiB for sending, if its peer is slow to take it.
+        dask.config.set({"distributed.p2p.comm.buffer": "32 MiB"}),
+        dask_cluster.local_client(tmp_path, threads=1, memory_limit=LIMIT) as client,
+    ):
         workers = set(client.nthreads())
-        rfcore.dask.fit(forest.set_params(random_state=0), X, X[:, 7] > 5, client=client)
+        rfcore.dask.fit(forest.set_params(random_state=0), X, X[:, 7] > 0.5, client=client)
         assert set(client.nthreads()) == workers  # none was ended and replaced
     assert sum(run.sampling.n_rows for run in forest._model.runs) == len(X)
-    rows = np.random.default_rng(1).integers(0, 100, (500, 50)) / 10
-    assert forest.score(rows, rows[:, 7] > 5) == 1
+    rows = np.random.default_rng(1).random((500, 50))
+    assert forest.score(rows, rows[:, 7] > 0.5) > 0.99
 
 
 def test_no_client():

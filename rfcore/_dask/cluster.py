@@ -1,10 +1,12 @@
 """What both kinds of fit ask of a cluster."""
 
+from dataclasses import replace
 from typing import Any
 
 from distributed import Client, Future, as_completed
 
 from .._threads import Workers
+from .._trees import Trees, join_trees
 
 
 def worker_threads(client: Client) -> list[int]:
@@ -27,3 +29,10 @@ def collect(futures: list[Future], tree_counts: list[int], progress: Workers) ->
         for future in futures:
             future.release()
     return results
+
+
+def join_received(parts: list[Trees], workers: Workers | None = None) -> Trees:
+    """Join trees from the workers, and keep no view of Dask's buffers, which may be unaligned."""
+    trees = join_trees(parts, workers)
+    counts = {name: getattr(trees, name).copy() for name in ("level_counts", "class_counts")}
+    return replace(trees, **counts)

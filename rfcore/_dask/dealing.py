@@ -5,7 +5,7 @@ instead is a rechunk, which Dask does between the workers and through their disk
 tasks that grows with the partitions and not with their square.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -13,8 +13,18 @@ import numpy as np
 from dask.delayed import Delayed
 
 from .._input import read_like
-from .._targets import Targets, read_targets
+from .._targets import Targets, class_counts, read_targets, unite_classes
 from .survey import Survey, read_weights
+
+
+class Plan(NamedTuple):
+    """How to deal one partition."""
+
+    n_rows: int  # of positive weight, as surveyed
+    seed: int
+    first_group: int
+    n_groups: int
+    n_used: int
 
 
 def row_type(whole: Survey, weighted: bool) -> np.dtype:
@@ -40,42 +50,51 @@ def deal(
     n_groups, shared = len(blocks), dask.delayed(whole, traverse=False)
     hands, n_dealt = [], 0
     for block, n_rows, seed in zip(blocks, lengths, seeds.tolist(), strict=True):
-        hand = dask.delayed(deal_partition)(*block, shared, row, seed, n_dealt, n_groups, n_used)
+        plan = Plan(n_rows, seed, n_dealt % n_groups, n_groups, n_used)
+        hand = dask.delayed(deal_partition)(*block, shared, row, plan)
         shape = (-(-n_rows // n_groups), n_used, row.itemsize)
         hands.append(da.from_delayed(hand, shape, np.uint8))
         n_dealt += n_rows
-    groups = da.concatenate(hands).rechunk((-1, 1, -1), method="p2p")
+    # Without a limit, Dask first joins the hands into blocks of 128 MiB, each in one process.
+    groups = da.concatenate(hands).rechunk((-1, 1, -1), block_size_limit=1, method="p2p")
     return groups.to_delayed(optimize_graph=False).ravel().tolist()
 
 
 def deal_partition(
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    whole: Survey,
-    row: np.dtype,
-    seed: int,
-    n_dealt: int,
-    n_groups: int,
-    n_used: int,
+    X: Any, y: Any, sample_weight: Any, whole: Survey, row: np.dtype, plan: Plan
 ) -> np.ndarray:
     matrix = read_like(X, whole.schema)
     assert isinstance(matrix, np.ndarray)
     targets = read_targets(y, len(X), whole.classes is not None)
-    if whole.classes:
-        targets = targets.among(whole.classes)
     weights = read_weights(sample_weight, len(X))
     rows = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
-    np.random.default_rng(seed).shuffle(rows)
-    hand = np.zeros((-(-len(rows) // n_groups), n_used), row)
-    turn, group = np.divmod(np.arange(len(rows)), n_groups)
-    group = (group + n_dealt) % n_groups
-    used = group < n_used
+    if len(rows) != plan.n_rows or _has_unsurveyed_values(matrix, targets, whole):
+        raise ValueError(
+            "A partition held other rows when it was read a second time. Seed any random step "
+            "and leave the source unchanged during the fit, or persist() X and y first."
+        )
+    if whole.classes:
+        targets = targets.among(whole.classes)
+    np.random.default_rng(plan.seed).shuffle(rows)
+    hand = np.zeros((-(-len(rows) // plan.n_groups), plan.n_used), row)
+    turn, group = np.divmod(np.arange(len(rows)), plan.n_groups)
+    group = (group + plan.first_group) % plan.n_groups
+    used = group < plan.n_used
     places, rows = (turn[used], group[used]), rows[used]
     hand["cells"][places] = matrix[rows]
     hand["targets"][places] = targets.values[rows]
     hand["weight"][places] = 1 if weights is None else weights[rows]
     return hand.view(np.uint8).reshape(*hand.shape, row.itemsize)
+
+
+def _has_unsurveyed_values(matrix: np.ndarray, targets: Targets, whole: Survey) -> bool:
+    """The kernels trust the codes of levels and classes, and a new one would have none."""
+    if any((matrix[:, j] < 0).any() for j in np.flatnonzero(whole.schema.level_counts >= 0)):
+        return True
+    if not (whole.classes and targets.classes):
+        return False
+    united = unite_classes([whole.classes, targets.classes])
+    return not np.array_equal(class_counts(united), class_counts(whole.classes))
 
 
 def pick_up(

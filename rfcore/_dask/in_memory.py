@@ -3,6 +3,7 @@
 import copy
 import threading
 from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from .._input import SparseMatrix
 from .._parameters import Rules
 from .._ranks import Ranks, rank_columns
 from .._threads import Workers, spans
-from .._trees import Trees, join_trees
-from .cluster import collect, worker_threads
+from .._trees import Trees
+from .cluster import collect, join_received, worker_threads
 
 _TASKS_PER_THREAD = 4  # so that fast workers can take over from slow or lost ones
 _SENDS = 3  # of the table, if every worker that holds it is lost
@@ -64,11 +65,12 @@ class _ClusterPlanter:
     def __init__(self, client: Client, data: TrainingSet) -> None:
         self._client, self._data = client, data
         self._copies: Future | None = None
+        self._holds: list[Future] = []
 
     def grow(self, rules: Rules, seeds: np.ndarray, workers: Workers) -> Trees:
         for _ in range(_SENDS):
             try:
-                return join_trees(self._grow_batches(rules, seeds, workers), workers)
+                return join_received(self._grow_batches(rules, seeds, workers), workers)
             except CancelledError:  # how Dask ends the tasks whose input no worker has any more
                 if self._client.status != "running":
                     raise
@@ -81,18 +83,34 @@ class _ClusterPlanter:
     def _grow_batches(self, rules: Rules, seeds: np.ndarray, workers: Workers) -> list[Trees]:
         client, n_threads = self._client, sum(worker_threads(self._client))
         if self._copies is None:
-            self._copies = client.scatter(_WorkerCopy(self._data), broadcast=True, hash=False)
+            self._send_table()
         batches = [
             seeds[a:b] for a, b in spans(len(seeds), len(seeds), _TASKS_PER_THREAD * n_threads)
         ]
         futures = [client.submit(grow_trees, self._copies, rules, b, pure=False) for b in batches]
         return collect(futures, list(map(len, batches)), workers)
 
+    def _send_table(self) -> None:
+        """Spread the table by tasks, which outlive a worker's loss, unlike Dask's broadcast."""
+        client, addresses = self._client, list(self._client.nthreads())
+        self._copies = client.scatter(_WorkerCopy(self._data), hash=False)
+        touch = partial(client.submit, touch_table, self._copies, pure=False)
+        # Dask drops the copies that no task waits for, as between the rounds of a search. These
+        # tasks keep one for each worker: they ask for a resource that none has, so never start.
+        self._holds = [touch(resources={"rfcore-hold": 1}) for _ in addresses]
+        for wave in range(len(addresses).bit_length()):  # each doubles the workers that can send
+            takers = addresses[2**wave - 1 : 2 ** (wave + 1) - 1]
+            client.gather([touch(workers=[each], allow_other_workers=True) for each in takers])
+
     def release(self) -> None:
-        if self._copies is not None:
-            self._copies.release()
-            self._copies = None
+        for future in filter(None, [*self._holds, self._copies]):
+            future.release()
+        self._copies, self._holds = None, []
+
+
+def touch_table(table: _WorkerCopy) -> None:
+    """Dask brings a task's input to its worker, which is all that this is for."""
 
 
 def grow_trees(table: _WorkerCopy, rules: Rules, seeds: np.ndarray) -> Trees:
-    return table.grow(rules, np.array(seeds))
+    return table.grow(*copy.deepcopy((rules, seeds)))  # aligned, as in _received

@@ -1,5 +1,6 @@
 """Fits a forest on a Dask array or frame: each random group of rows grows some of the trees."""
 
+import copy
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -15,11 +16,10 @@ from .._parameters import check_parameters, draw_seed, oob_options
 from .._storage.state import default_parameters
 from .._threads import Workers
 from .._training import train
-from .._trees import join_trees
 from .._voting import resolve_vote
 from .._warn import warn
 from .blocks import line_up
-from .cluster import collect, worker_threads
+from .cluster import collect, join_received, worker_threads
 from .dealing import deal, pick_up, row_type
 from .survey import Survey, survey_partition, unite_surveys
 
@@ -91,9 +91,9 @@ def grow_group(group: np.ndarray, whole: Survey, row: np.dtype, settings: Any) -
 
 def _join(models: list[Model]) -> Model:
     """The groups share their schema, classes and vote, so their trees join as they are."""
-    runs = tuple(run for model in models for run in model.runs)
-    trees = join_trees([model.trees for model in models])
+    # Copies, since what Dask delivers may lie unaligned in a buffer that also holds the trees.
+    runs = copy.deepcopy(tuple(run for model in models for run in model.runs))
+    first = replace(models[0], classes=copy.deepcopy(models[0].classes))
+    trees = join_received([model.trees for model in models])
     n_trees = len(trees)
-    return replace(
-        models[0], trees=trees, runs=runs, oob=_NO_OOB, n_grown=n_trees, batch_trees=n_trees
-    )
+    return replace(first, trees=trees, runs=runs, oob=_NO_OOB, n_grown=n_trees, batch_trees=n_trees)
