@@ -33,6 +33,7 @@ GROUPS = [
     "max_features",
     "tree_count",
     "explain",
+    "partitions",
 ]
 ON_REQUEST = ["ten_million"]
 
