@@ -16,11 +16,11 @@ test: $(VENV)/test.installed build
 
 # mypy reads the types of the optional libraries, so this needs the test set too.
 lint: $(VENV)/test.installed $(VENV)/lint.installed
-	@status=0; \
-	"$(BIN)/ruff" check . .ci || status=1; \
-	"$(BIN)/ruff" format --check . .ci || status=1; \
-	"$(BIN)/cython-lint" $(KERNELS) || status=1; \
-	"$(BIN)/mypy" || status=1; \
+	@status=0; PATH="$(BIN):$$PATH"; \
+	ruff check . .ci || status=1; \
+	ruff format --check . .ci || status=1; \
+	cython-lint $(KERNELS) || status=1; \
+	mypy || status=1; \
 	exit $$status
 
 bench: $(VENV)/bench.installed build

@@ -22,6 +22,7 @@ from ._threads import Workers, spans
 from ._trees import Trees, join_trees
 
 WEIGHT_RANGE = (1e-50, 1e40)  # of the largest weight, so that weighted squares stay finite
+LEAST_WEIGHT_SHARE = 1e-100  # of the largest weight, so that products of weights stay above zero
 _BATCH_ROWS = 60_000  # trees x rows of one task: a few milliseconds, which hides Python's share
 
 _VECTOR = has_avx2() and util.find_spec("rfcore._splitter_avx2")
@@ -67,12 +68,16 @@ def weigh_rows(
         )
         _check_weight_range(weights, "class_weight times sample_weight")
     if not forest.bootstrap:
-        uneven = weights is not None and (weights != 1).any()
-        sampling = Sampling(n_rows, 0, None)
-        return TrainingSet(schema, matrix, targets, sampling, weights if uneven else None)
+        return TrainingSet(schema, matrix, targets, Sampling(n_rows, 0, None), _floored(weights))
     n_draws = _count_draws(forest.max_samples, n_rows, weights)
     odds = None if weights is None or (weights == weights[0]).all() else weights.copy()
     return TrainingSet(schema, matrix, targets, Sampling(n_rows, n_draws, odds), None)
+
+
+def _floored(weights: np.ndarray | None) -> np.ndarray | None:
+    if weights is None or (weights == 1).all():
+        return None
+    return np.maximum(weights, (weights > 0) * (LEAST_WEIGHT_SHARE * weights.max()))
 
 
 def _check_weight_range(weights: np.ndarray | None, name: str) -> None:

@@ -189,6 +189,8 @@ cdef inline bint search_node(Search* s) noexcept nogil:
         search_columns(s, s.n_constant + 1)
     if s.best.gain < 0 or is_set(s.task.stop):
         return False
+    if not s.task.fast and s.best.gain < ROUNDING * fabs(s.sides.node_score):
+        s.best.gain = 0  # or rounding alone would earn importance
     if not 0 <= s.best.turn - s.batch.first_turn < s.batch.n_lanes:
         if s.task.packed == NULL:
             load_sparse(s, s.best.turn)

@@ -13,6 +13,7 @@ from ._warn import warn
 
 MAX_CLASSES = 65_535
 MAX_TARGET = 1e100  # weighted squares stay finite
+LEAST_SPREAD = 1e-100  # and above zero
 
 Classes = tuple[np.ndarray, ...]  # by output
 
@@ -62,13 +63,20 @@ def read_targets(y: Any, n_rows: int, classify: bool) -> Targets:
         )
     values = values.reshape(n_rows, -1)
     if not classify:
-        if np.abs(values).max() > MAX_TARGET:
-            raise ValueError(f"y has values beyond ±{MAX_TARGET:g}. Divide it by a constant.")
+        _check_range(values)
         return Targets(np.ascontiguousarray(values), None)
     classes, codes = zip(*(encode_labels(column) for column in values.T), strict=True)
     _check_class_count(classes)
     slots = np.stack(codes, axis=1) + starts_of(class_counts(classes))[:-1].astype(np.int32)
     return Targets(slots, classes)
+
+
+def _check_range(values: np.ndarray) -> None:
+    low, high = values.min(axis=0), values.max(axis=0)
+    if max(-low.min(), high.max()) > MAX_TARGET:
+        raise ValueError(f"y has values beyond ±{MAX_TARGET:g}. Divide it by a constant.")
+    if ((low < high) & (high - low < LEAST_SPREAD)).any():
+        raise ValueError(f"y varies by less than {LEAST_SPREAD:g}. Multiply it by a constant.")
 
 
 def _check_class_count(classes: Classes) -> None:

@@ -59,3 +59,18 @@ def test_an_unseen_level_is_an_average_one():
     levels = np.arange(3).repeat(50)[:, None]
     forest = RandomForestRegressor(20, **OPTIONS).fit(levels, np.array([9, 1, 5])[levels[:, 0]])
     assert forest.predict([[7]]) == pytest.approx(5)
+
+
+@pytest.mark.parametrize("n_levels", [2, 3, 12])
+def test_levels_with_equal_means_can_be_separated(n_levels):
+    X = np.indices((n_levels, n_levels)).reshape(2, -1).T.repeat(3, axis=0)
+    y = X.sum(axis=1) % n_levels
+    options = {"bootstrap": False, "categorical_features": [0, 1], "random_state": 0}
+    for kind in RandomForestClassifier, RandomForestRegressor:
+        np.testing.assert_array_equal(kind(1, **options).fit(X, y).predict(X), y)
+
+
+def test_a_huge_level_does_not_hide_a_small_step_between_others():
+    X, y = np.tile([0, 1, 2], 20)[:, None], [1, 2, 1e9] * 20
+    forest = RandomForestRegressor(1, bootstrap=False, **OPTIONS).fit(X, y)
+    np.testing.assert_array_equal(forest.predict(X), y)

@@ -98,7 +98,7 @@ def test_several_outputs(task):
     check(task, X, np.c_[y, other] + offset)
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1, 1e9), (1e90, 0), (1e-120, 0)])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1, 1e9), (1e90, 0), (1e-99, 0)])
 def test_targets_of_any_scale(scale, offset):
     X, y = make_problem("regression", 400)
     check("regression", X, y * scale + offset)

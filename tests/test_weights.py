@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from oracle import assert_same_trees
 from problems import STEP, column, forest_for, make_problem, one_tree
+from scipy import sparse
 
 from rfcore import RandomForestClassifier, RandomForestRegressor
 
@@ -101,3 +102,69 @@ def test_balanced_subsample_balances_every_tree():
     for tree in forest.fit(X, np.digitize(y, np.quantile(y, [0.1, 0.3]))).estimators_:
         np.testing.assert_allclose(tree.tree_.value[0, 0], 1 / 3)
         assert tree.tree_.weighted_n_node_samples[0] == pytest.approx(200)
+
+
+@pytest.mark.parametrize(("n_outputs", "odds"), [(1000, [0.98, 0.01, 0.01]), (300, [0.5, 0.5])])
+def test_balancing_many_outputs_keeps_weights_finite(n_outputs, odds):
+    random = np.random.default_rng(0)
+    X, Y = random.normal(size=(200, 3)), random.choice(len(odds), (200, n_outputs), p=odds)
+    Y[:3] = 9  # rare in every output, so their factors multiply up
+    forest = RandomForestClassifier(3, class_weight="balanced_subsample", random_state=0).fit(X, Y)
+    assert forest.feature_importances_.sum() == pytest.approx(1)
+    np.testing.assert_allclose(np.hstack(forest.predict_proba(X)).sum(axis=1), n_outputs)
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson"])
+@pytest.mark.parametrize(
+    ("y", "weights"), [([1e17, 1, 2, 3], [1e-30, 1, 1, 1]), ([3, 0], [1e-20, 0.1])]
+)
+def test_a_light_row_does_not_cancel_a_leaf_mean(criterion, y, weights):
+    forest = RandomForestRegressor(1, bootstrap=False, criterion=criterion)
+    predicted = forest.fit(np.zeros((len(y), 1)), y, weights).predict([[0]])
+    np.testing.assert_allclose(predicted, np.average(y, weights=weights), rtol=1e-12)
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson", "absolute_error", "entropy"])
+@pytest.mark.parametrize("decay", [50, 740])
+def test_weights_that_decay_to_almost_nothing(criterion, decay):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(500, 3)), random.poisson(1, 500)
+    kind = RandomForestClassifier if criterion == "entropy" else RandomForestRegressor
+    forest = kind(2, bootstrap=False, criterion=criterion, min_samples_leaf=3, random_state=0)
+    forest.fit(X, y, np.exp(-np.linspace(decay, 0, 500)))
+    assert forest.feature_importances_.sum() == pytest.approx(1)
+    assert np.isfinite(forest.estimators_[0].tree_.impurity).all()
+    assert forest.predict(X).min() > 0 if criterion == "poisson" else forest.predict(X).min() >= 0
+
+
+def test_the_smallest_step_under_the_smallest_weights():
+    X, y = column(range(200)), (np.arange(200) >= 103) * 1e-100
+    stump = RandomForestRegressor(1, bootstrap=False, max_depth=1)
+    np.testing.assert_array_equal(stump.fit(X, y, np.full(200, 1e-50)).predict(X), y)
+    assert stump.fit(X, y).feature_importances_.tolist() == [1]
+    with pytest.raises(ValueError, match="y varies by less than"):
+        stump.fit(X, y / 10)
+
+
+def test_sparse_poisson_keeps_a_side_whose_sum_is_tiny():
+    X = np.c_[[0, 0, 0, 0, 1, 1, 1, 1.0], [0, 0, 1, 1, 0, 1, 1, 1]]
+    stump = RandomForestRegressor(1, bootstrap=False, criterion="poisson", max_depth=1)
+    stump.fit(sparse.csr_array(X), [0, 0, 0, 1, 5, 5, 5, 5], [1, 1, 1, 1e-20, 1, 1, 1, 1])
+    assert stump.estimators_[0].tree_.feature[0] == 0
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.3, 0.7, 3])
+def test_a_leaf_may_hold_exactly_the_least_weight(weight):
+    X, y = column(range(40)), np.arange(40) < 2
+    forest = RandomForestClassifier(1, bootstrap=False, min_weight_fraction_leaf=0.05)
+    np.testing.assert_array_equal(forest.fit(X, y, np.full(40, weight)).predict(X), y)
+
+
+@pytest.mark.parametrize("criterion", ["entropy", "absolute_error", "poisson"])
+def test_a_split_that_gains_nothing_earns_no_importance(criterion):
+    kind = RandomForestClassifier if criterion == "entropy" else RandomForestRegressor
+    stump = kind(1, bootstrap=False, criterion=criterion, max_depth=1)
+    for repeats in range(1, 12):
+        y = [0, 1, 1, 0] if criterion == "entropy" else [0.1, 0.7, 0.7, 0.1]
+        stump.fit([[0, 0], [0, 1], [1, 0], [1, 1]] * repeats, y * repeats)
+        assert stump.feature_importances_.tolist() == [0, 0]

@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs, log, log1p, log2
+from libc.math cimport INFINITY, fabs, log, log1p, log2, nextafterf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
@@ -235,17 +235,30 @@ cdef class Grower:
         cdef const Task* task = self.task
         cdef Summary* summary = &self.summary
         cdef size_t i, k, row, n_present
+        cdef double largest
         for i in range(self.bag.n):
             self.balanced_weights[self.bag.samples[i].row] = 1
         summarise_classes(summary, task, &self.bag, self.bag.samples, self.bag.n)
         for k in range(task.n_outputs):
-            n_present = 0
+            n_present, largest = 0, 0
             for i in range(<size_t>task.first_slot[k], <size_t>task.first_slot[k + 1]):
                 n_present += summary.values[i] > 0
             for i in range(self.bag.n):
                 row = self.bag.samples[i].row
                 self.balanced_weights[row] /= (
                     n_present * summary.values[task.slots[row * task.n_outputs + k]])
+                largest = max(largest, self.balanced_weights[row])
+            if k:
+                self.keep_weights_in_range(largest)
+
+    cdef void keep_weights_in_range(self, double largest) noexcept nogil:
+        """A product over many outputs would leave the range that `weigh_rows` allows."""
+        cdef double scale = 1 if 1e-30 < largest < 1e30 else 1 / largest
+        cdef double* weight
+        cdef size_t i
+        for i in range(self.bag.n):
+            weight = &self.balanced_weights[self.bag.samples[i].row]
+            weight[0] = max(weight[0], largest * 1e-100) * scale
 
     cdef inline void add_node(self, Node* node) noexcept nogil:
         cdef Draft* draft = &self.draft

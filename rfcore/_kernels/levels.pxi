@@ -12,6 +12,7 @@ cdef double PRIOR_ROWS = 10  # pull a level's mean toward the tree's; 3 and 30 d
 cdef double THIN_ROWS = 30  # 15 learned noise, and 100 lost interactions
 cdef size_t FEW_LEVELS = 8  # too few to overfit however thin, so they get no folds
 cdef double FOLD_STEP = 1e-6  # a few float32 steps
+cdef float LEAST_STEP = 1e-30  # between tied levels, clear of subnormal numbers
 cdef int POWER_STEPS = 3
 
 cdef struct LevelOrder:
@@ -109,13 +110,17 @@ cdef void find_direction(LevelOrder* order, const Task* task, Bag* bag,
     project_targets(order, task, bag)
 
 
+cdef inline bint uses_folds(const Task* task, const Column* column) noexcept nogil:
+    return task.bootstrap and <size_t>column.n_values > FEW_LEVELS
+
+
 cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
                          const Column* column, float* scores) noexcept nogil:
     """Write each level's score for prediction, and list the scores that train its folds."""
     cdef size_t level, fold, at, n_cells = 0, n_levels = column.n_values
     cdef double prior = PRIOR_ROWS * bag.weight / bag.n, weight, total, rows
     cdef const double* sums = order.sums
-    cdef bint has_folds = task.bootstrap and n_levels > FEW_LEVELS
+    cdef bint has_folds = uses_folds(task, column)
     cdef float score
     for level in range(n_levels):
         weight, total, rows = 0, 0, 0
@@ -136,8 +141,21 @@ cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
     return n_cells
 
 
-cdef void rank_levels(LevelOrder* order, Column* column, size_t n_cells) noexcept nogil:
-    cdef const uint64_t* cells = sort_keyed(order.cells, order.spare_cells, n_cells)
+cdef void part_tied_levels(LevelOrder* order, const Task* task, const Column* column,
+                           uint64_t* cells, size_t n_cells, float* scores) noexcept nogil:
+    """Levels with equal means may still interact, so each sorted level gets a score of its own."""
+    cdef float score = -INFINITY
+    cdef size_t i, at
+    for i in range(n_cells):
+        at = <uint32_t>cells[i]
+        if i == 0 or at // FOLDS != <uint32_t>cells[i - 1] // FOLDS:
+            score = max(order.fold_scores[at], nextafterf(score + LEAST_STEP, INFINITY))
+            scores[column.first_score + <size_t>value_at(task, column, at // FOLDS)] = score
+        order.fold_scores[at], cells[i] = score, keyed(float_key(score), at)
+
+
+cdef void rank_levels(LevelOrder* order, Column* column, const uint64_t* cells,
+                      size_t n_cells) noexcept nogil:
     cdef int32_t* ranks = order.ranks + column.first_level * FOLDS
     cdef int32_t rank = -1
     cdef size_t i
@@ -155,7 +173,8 @@ cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* sco
     """A level that the tree has not seen keeps the score 0 of an average level."""
     cdef bint one_number = task.n_outputs == 1 and task.n_slots <= 2
     cdef Column* column
-    cdef size_t i, j
+    cdef uint64_t* cells
+    cdef size_t i, j, n_cells
     memset(scores, 0, task.n_scores * sizeof(float))
     for i in range(bag.n):
         order.row_folds[bag.samples[i].row] = random_below(&bag.random, FOLDS)
@@ -172,4 +191,8 @@ cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* sco
         if not one_number:
             find_direction(order, task, bag, column.n_values)
         sum_levels(order, bag, column.n_values, True)
-        rank_levels(order, column, score_levels(order, task, bag, column, scores))
+        n_cells = score_levels(order, task, bag, column, scores)
+        cells = sort_keyed(order.cells, order.spare_cells, n_cells)
+        if not uses_folds(task, column):
+            part_tied_levels(order, task, column, cells, n_cells, scores)
+        rank_levels(order, column, cells, n_cells)

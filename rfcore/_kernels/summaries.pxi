@@ -81,18 +81,20 @@ cdef inline double loss(Criterion criterion, double target, double value) noexce
 
 cdef inline void summarise_targets(Summary* summary, const Task* task, const Bag* bag,
                                    const Sample* samples, size_t n) noexcept nogil:
-    cdef size_t i, k
-    cdef double value, total, impurity = 0
+    cdef size_t i, k, heaviest = 0
+    cdef double value, total, w, most = 0, impurity = 0
     summary.weight = 0
     for i in range(n):
-        summary.weight += weight_of(bag, &samples[i])
+        w = weight_of(bag, &samples[i])
+        summary.weight += w
+        heaviest, most = i if w > most else heaviest, max(w, most)
     for k in range(task.n_outputs):
         if task.criterion == ABSOLUTE_ERROR:
             value = weighted_median(summary, task, bag, samples, n, k)
         else:
-            # Summing differences gives back a constant target exactly.
-            value, total = target_of(task, samples, k), 0
-            for i in range(1, n):
+            # Differences give back a constant target exactly; from a light row they would cancel.
+            value, total = target_of(task, &samples[heaviest], k), 0
+            for i in range(n):
                 total += weight_of(bag, &samples[i]) * (target_of(task, &samples[i], k) - value)
             value += total / summary.weight
         summary.values[k] = value

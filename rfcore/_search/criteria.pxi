@@ -103,11 +103,11 @@ cdef inline double poisson_score(double centred_sum, double total, double weight
                                  double mean) noexcept nogil:
     if total <= 0:
         return -INFINITY  # a leaf must predict a positive rate
-    cdef double excess = centred_sum / (weight * mean)
+    cdef double excess = centred_sum / weight / mean
     if fabs(excess) < 1e-3:  # the series of the line below, which would cancel
         return weight * mean * excess * excess * (
             1 / 2. - excess * (1 / 6. - excess * (1 / 12. - excess / 20)))
-    return total * log(total / (weight * mean)) - centred_sum
+    return total * log(total / weight / mean) - centred_sum
 
 
 cdef inline double side_score(const Search* s) noexcept nogil:
@@ -125,7 +125,7 @@ cdef inline double side_score(const Search* s) noexcept nogil:
             first = sides.first_sum[k]
             score += entropy_score(sides, sums + first, sides.first_sum[k + 1] - first, sums[0])
         elif criterion == SQUARED_ERROR:
-            score += sums[1 + 2 * k] * sums[1 + 2 * k] / sums[0]
+            score += sums[1 + 2 * k] * (sums[1 + 2 * k] / sums[0])
         elif criterion == ABSOLUTE_ERROR:
             median = sides.ordered[k * s.n + median_place(s, k, False, below)]
             score -= sums[1 + 2 * k] - 2 * below[1] - median * (sums[0] - 2 * below[0])

@@ -5,6 +5,11 @@ cdef enum:
     GROUP_ROOM = 2040  # sums for one lane's groups; a power of two would crowd the cache
 
 cdef double SCREEN_TOLERANCE = 1e-6
+cdef double ROUNDING = 1e-12  # of a sum over a node's rows
+
+
+cdef inline double least_leaf_weight(const Search* s) noexcept nogil:
+    return s.task.min_weight_share * s.bag.weight * (1 - ROUNDING)
 
 
 cdef bint prepare_sides(Search* s) noexcept nogil:
@@ -16,7 +21,7 @@ cdef bint prepare_sides(Search* s) noexcept nogil:
         sides.weights[i] = weight_of(s.bag, &s.samples[i])
         s.weight += sides.weights[i]
         heaviest = i if sides.weights[i] > sides.weights[heaviest] else heaviest
-    if s.weight < 2 * s.task.min_weight_share * s.bag.weight:
+    if s.weight < 2 * least_leaf_weight(s):
         return False
     if not (number_classes(s) if s.task.n_slots else centre_targets(s, heaviest)):
         return False
@@ -43,7 +48,7 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t t
     cdef Sides* sides = &s.sides
     cdef const Task* task = s.task
     cdef int direction = 0
-    cdef double least_weight = task.min_weight_share * s.bag.weight, gain, value = 0
+    cdef double least_weight = least_leaf_weight(s), gain, value = 0
     cdef size_t i, n_rows = 0
     if rough:
         least_weight *= 1 - SCREEN_TOLERANCE
@@ -52,6 +57,8 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t t
     clear_side(s)
     for i in range(n_cells - 1, 0, -1):
         n_rows += add_to_side(s, <uint32_t>cells[i])
+        if is_set(task.stop):  # a score costs in proportion to the classes and outputs
+            return
         if cells[i] >> 32 != cells[i - 1] >> 32:
             if n_rows < task.min_leaf or sides.sums[0] < least_weight:
                 sides.scores[i] = -INFINITY
@@ -66,6 +73,8 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t t
         if (cells[i] >> 32 == cells[i - 1] >> 32 or n_rows < task.min_leaf
                 or sides.sums[0] < least_weight):
             continue
+        if is_set(task.stop):
+            return
         gain = side_score(s) + sides.scores[i] - sides.node_score
         if not gain > -INFINITY or max(gain, 0.0) <= s.best.gain:
             continue
@@ -146,6 +155,9 @@ cdef double screen_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcep
         sides.group_sums[sides.n_sums] = n_zeros
         if sides.group_sums[0] < SCREEN_TOLERANCE * s.weight:
             return INFINITY
+        for i in range(s.task.n_outputs if s.task.criterion == POISSON else 0):
+            if sides.group_sums[2 + 2 * i] < SCREEN_TOLERANCE * sides.node_sums[2 + 2 * i]:
+                return INFINITY
         s.cells[n_cells] = keyed(s.columns[s.candidates[turn] >> 1].zero_rank + 1, GROUP)
         n_cells += 1
     s.best.gain = -1
@@ -155,20 +167,20 @@ cdef double screen_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcep
 
 
 cdef void search_screened(Search* s, int32_t n_candidates) noexcept nogil:
-    """Scan sparse candidates in full, best first, while their rough gain could still win."""
-    cdef double* screened = s.sides.screened
+    """Scan in full the best sparse candidate, then those whose rough gain could still win."""
+    cdef const double* screened = s.sides.screened
     cdef Choice best = s.best
-    cdef int32_t turn, top
-    while not is_set(s.task.stop):
-        top = 0
-        for turn in range(n_candidates):
-            top = turn if screened[turn] > screened[top] else top
-        if screened[top] < 0 or screened[top] < best.gain - SCREEN_TOLERANCE * (
-                fabs(s.sides.node_score) + best.gain):
-            break
-        screened[top], s.best.gain = -1, -1
-        load_sparse(s, top)
+    cdef int32_t i, turn, top = 0
+    for turn in range(n_candidates):
+        top = turn if screened[turn] > screened[top] else top
+    for i in range(n_candidates):
+        turn = (top + i) % n_candidates
+        if screened[turn] < 0 or is_set(s.task.stop) or screened[turn] < (
+                best.gain - SCREEN_TOLERANCE * (fabs(s.sides.node_score) + best.gain)):
+            continue
+        s.best.gain = -1
+        load_sparse(s, turn)
         search_by_sides(s)
-        if s.best.gain > best.gain or (s.best.gain == best.gain and top < best.turn):
+        if s.best.gain > best.gain or (s.best.gain == best.gain and turn < best.turn):
             best = s.best
     s.best = best

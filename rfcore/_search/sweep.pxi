@@ -40,6 +40,8 @@ cdef inline void sweep(Search* s, Left* left, const uint64_t* cells, size_t n_ce
         move_left(s, left, <uint32_t>cells[i])
         if i + 1 == n_cells or cells[i] >> 32 != cells[i + 1] >> 32:
             offer_left(s, left, turn, <int32_t>(cells[i] >> 32) + low)
+            if is_set(s.task.stop):  # an offer costs in proportion to the classes
+                return
 
 
 cdef inline size_t count_negatives(const uint64_t* cells, size_t n_cells,
