@@ -1,8 +1,8 @@
 """Fits and predictions on a real cluster of worker processes."""
 
+import importlib
 import pickle
 import re
-import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
@@ -328,11 +328,11 @@ def test_predictions_compute_nothing_until_asked(client):
 
 
 @pytest.mark.parametrize("missing", ["dask", "distributed"])
-def test_a_missing_extra_names_the_remedy(missing):
-    script = f"import sys; sys.modules[{missing!r}] = None; import rfcore.dask"
-    home = Path(rfcore.__file__).parents[1]
-    result = subprocess.run([sys.executable, "-c", script], cwd=home, capture_output=True)
-    assert b"pip install 'rfcore[dask]'" in result.stderr.splitlines()[-1]
+def test_a_missing_extra_names_the_remedy(missing, monkeypatch):
+    monkeypatch.delitem(sys.modules, "rfcore.dask", raising=False)
+    monkeypatch.setitem(sys.modules, missing, None)  # so that importing it fails
+    with pytest.raises(ImportError, match=rf"needs {missing}\. .* pip install 'rfcore\[dask\]'"):
+        importlib.import_module("rfcore.dask")
 
 
 def test_the_examples_of_the_manual(client, monkeypatch):
@@ -344,6 +344,7 @@ def test_the_examples_of_the_manual(client, monkeypatch):
     forest, X, y = (variables[name] for name in ("forest", "X", "y"))
     assert len(forest._model.runs) == X.numblocks[0]
     assert np.mean(variables["labels"] == y.compute()) > 0.95
+    assert variables["exact"].oob_score_ > 0.95
 
 
 def test_prediction_refuses_what_it_cannot_do():
