@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import os
 import re
 import secrets
@@ -68,6 +67,11 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        # The draft's name would mean nothing to the caller.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 
@@ -128,14 +132,13 @@ class Archive:
         shape = tuple(map(int, re.findall(rb"\d+", header[2])))
         try:
             dtype = np.dtype(header[1].decode())
-            array = np.frombuffer(data, dtype, offset=header.end())
+            array = np.frombuffer(data, dtype, offset=header.end()).reshape(shape)
         except (TypeError, ValueError, OverflowError):
             raise DamageError(problem) from None
-        require(array.size == math.prod(shape), problem)
         if dtype.kind == "U":
-            letters = array.view(dtype.byteorder + "u4")
+            letters = array.ravel().view(dtype.byteorder + "u4")
             require(letters.max(initial=0) <= sys.maxunicode, f"{name!r} is not Unicode")
-        return array.reshape(shape).copy()
+        return array.copy()
 
     def _take(self, name: str) -> bytes:
         """Each member is given out once, so the limit also bounds the memory used."""

@@ -133,7 +133,7 @@ class Entries:
         return np.unpackbits(packed, count=n).view(bool)
 
     def exceptions(
-        self, name: str, usual: int, dtype: type, n: int, bounds: tuple[float, float]
+        self, name: str, usual: int, dtype: type, n: int, bounds: tuple[float, float] | None = None
     ) -> np.ndarray:
         part = self.part(name)
         places = np.flatnonzero(part.bits("where", n))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._bagging import Sampling
 from .._input import MAX_ROWS, Schema
+from .._labels import as_labels
 from .._model import Model, OutOfBag, Run
 from .._parameters import MAX_TREES
 from .._targets import MAX_CLASSES, Classes, class_counts
@@ -146,11 +147,11 @@ def _classes(output: Entries) -> np.ndarray:
     )
     labels = np.array(labels, labels.dtype.newbyteorder("="))
     try:
-        values = labels.tolist()
+        values = as_labels(labels).tolist()
         usable = len(set(values)) == len(values) and (labels[:-1] < labels[1:]).all()
     except (TypeError, ValueError):
         usable = False
-    output.check(usable, "classes", "is not sorted and distinct")
+    output.check(usable, "classes", "is not sorted, distinct labels of one type")
     return labels
 
 

@@ -61,6 +61,7 @@ def _in_tree(splits: np.ndarray, node_counts: np.ndarray) -> np.ndarray:
 
 
 def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.ndarray) -> Trees:
+    """Impurities get no bounds: they steer no kernel, and extreme weights can overflow them."""
     seeds = stored.array("seeds", np.uint64, (None,))
     n_trees, n_columns = len(seeds), len(level_counts)
     stored.check(1 <= n_trees <= MAX_TREES, "seeds", f"is not for 1 to {MAX_TREES:,} trees")
@@ -77,6 +78,8 @@ def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.nd
     width = int(class_counts.sum()) or values["leaf_value"].shape[1]
     n_scores = int(np.maximum(level_counts, 0).sum())
     stat_counts = node_counts * stored.bits("has_node_stats", n_trees)
+    fits = len(class_counts) < 2 or not stat_counts.any()
+    stored.check(fits, "has_node_stats", "is set for a classifier with several outputs")
     decrease_counts = stored.array("decrease_counts", np.int64, (n_trees,), (0, n_columns))
     by_decrease = (int(decrease_counts.sum()),)
     return Trees(
@@ -88,11 +91,11 @@ def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.nd
         decrease_counts=decrease_counts,
         level_scores=stored.array("level_scores", np.float32, (n_trees, n_scores), _FINITE_FLOAT32),
         nodes=_nodes(stored, node_counts, n_columns),
-        node_stats=stored.array("node_stats", float, (int(stat_counts.sum()), 1 + width), _FINITE),
+        node_stats=stored.array("node_stats", float, (int(stat_counts.sum()), 1 + width)),
         leaf_rows=leaf_rows,
         leaf_weight=leaf_weight,
         decrease_column=stored.array("decrease_column", np.int32, by_decrease, (0, n_columns - 1)),
-        decrease_value=stored.array("decrease_value", float, by_decrease, (0, LARGEST)),
+        decrease_value=stored.array("decrease_value", float, by_decrease),
         **values,
     )
 
@@ -139,5 +142,5 @@ def _real_leaves(stored: Entries, n_leaves: int) -> dict[str, Any]:
         "share_slot": np.empty(0, np.int32),
         "share_value": np.empty(0),
         "leaf_value": values,
-        "leaf_impurity": stored.exceptions("leaf_impurity", 0, float, n_leaves, (0, math.inf)),
+        "leaf_impurity": stored.exceptions("leaf_impurity", 0, float, n_leaves),
     }
