@@ -32,8 +32,8 @@ def read_warm_start(
     schema, matrix = read_extending(X, model.schema, type(forest).__name__)
     targets = _read_like_targets(y, matrix.shape[0], model)
     if model.classes and targets.classes:
-        found, known = ([each.tolist() for each in c] for c in (targets.classes, model.classes))
-        if found != known:
+        if not _same_classes(targets.classes, model.classes):
+            found, known = ([each.tolist() for each in c] for c in (targets.classes, model.classes))
             raise ValueError(
                 f"A warm start needs the classes of the earlier fit, {known}, but y has {found}. "
                 "Use partial_fit, or set warm_start=False."
@@ -98,18 +98,38 @@ def _read_like_targets(y: Any, n_rows: int, model: Model) -> Targets:
     return targets
 
 
+def _same_classes(first: Classes, second: Classes) -> bool:
+    """By value, so that the same dates in another unit are the same classes."""
+    return all(map(np.array_equal, first, second))
+
+
+def unite_exactly(all_classes: list[Classes]) -> Classes:
+    """The union, refused unless each label can be found in it: kernels trust those places."""
+    united = unite_classes(all_classes)
+    for classes in all_classes:
+        for own, every in zip(classes, united, strict=True):
+            with np.errstate(invalid="ignore"):
+                found = every.take(every.searchsorted(own), mode="clip").astype(own.dtype)
+            if not np.array_equal(found, own):
+                raise ValueError(
+                    f"Labels of dtype {own.dtype} lose their values or their order beside the "
+                    f"others, as {every.dtype}. Give all labels one dtype."
+                )
+    return united
+
+
 def _batch_classes(found: Classes, declared: Any, model: Model | None) -> Classes:
     known = [found] if model is None or model.classes is None else [model.classes, found]
     allowed = known[0] if model is not None and model.classes_fixed else None
     if declared is not None:
         by_output = [declared] if len(found) == 1 else list(declared)
-        stated = tuple(encode_labels(as_labels(each, "classes").ravel())[0] for each in by_output)
-        if len(stated) != len(found):
+        if len(by_output) != len(found):
             raise ValueError(f"classes needs one list for each of the {len(found)} outputs.")
-        if allowed and [each.tolist() for each in allowed] != [each.tolist() for each in stated]:
+        stated = tuple(encode_labels(as_labels(each, "classes").ravel())[0] for each in by_output)
+        if allowed and not _same_classes(allowed, stated):
             raise ValueError("classes differs from an earlier call's. Pass the same, or None.")
         allowed = stated
-    united = unite_classes([*known, allowed] if allowed else known)
+    united = unite_exactly([*known, allowed] if allowed else known)
     for every, permitted in zip(united, allowed or united, strict=True):
         if len(every) > len(permitted):
             raise ValueError(

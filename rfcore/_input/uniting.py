@@ -8,6 +8,8 @@ from .errors import ColumnError, column_label, listing
 from .levels import LevelLookup, common_family, level_array, level_values
 from .schema import Schema
 
+_EMPTY_HINT = " A column that holds only gaps is read as 'number'."
+
 
 def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.ndarray]]]:
     """Unite the levels of schemas that have the same columns.
@@ -67,6 +69,7 @@ def _check_same_columns(first: Schema, other: Schema) -> None:
             raise ValueError(
                 f"One forest read {column_label(first.names, j)} as {kind!r} and another as "
                 f"{other_kind!r}. Give it one dtype everywhere, or name it in categorical_features."
+                + (_EMPTY_HINT if "number" in (kind, other_kind) else "")
             )
 
 
