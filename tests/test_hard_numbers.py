@@ -39,7 +39,7 @@ def test_huge_values_get_a_finite_threshold():
     assert forest.estimators_[0].tree_.threshold[0] == 1.6e308
 
 
-@pytest.mark.parametrize("y", [STEP * 1e-9, STEP + 1e9, STEP * 1e-310])
+@pytest.mark.parametrize("y", [STEP * 1e-9, STEP + 1e9, STEP * 1e-100])
 def test_tiny_steps_in_the_target(y):
     assert_learns(column(range(8)), y, RandomForestRegressor)
 

@@ -31,6 +31,8 @@ def test_float_arrays_are_not_copied(dtype, view):
 )
 def test_the_narrowest_lossless_float_is_chosen(dtypes, expected):
     for dtype in dtypes.split():
+        if dtype == "T" and not hasattr(np.dtypes, "StringDType"):  # new in NumPy 2
+            continue
         X = np.eye(3, dtype=int).astype(dtype)
         schema, matrix = read_training(X)
         assert matrix.dtype == expected
