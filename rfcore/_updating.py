@@ -31,13 +31,12 @@ def read_warm_start(
         )
     schema, matrix = read_extending(X, model.schema, type(forest).__name__)
     targets = _read_like_targets(y, matrix.shape[0], model)
-    if model.classes and targets.classes:
-        if not _same_classes(targets.classes, model.classes):
-            found, known = ([each.tolist() for each in c] for c in (targets.classes, model.classes))
-            raise ValueError(
-                f"A warm start needs the classes of the earlier fit, {known}, but y has {found}. "
-                "Use partial_fit, or set warm_start=False."
-            )
+    if model.classes and targets.classes and not _same_classes(targets.classes, model.classes):
+        found, known = ([each.tolist() for each in c] for c in (targets.classes, model.classes))
+        raise ValueError(
+            f"A warm start needs the classes of the earlier fit, {known}, but y has {found}. "
+            "Use partial_fit, or set warm_start=False."
+        )
     if n_trees == len(model.trees):
         warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
     data = weigh_rows(forest, schema, matrix, targets, sample_weight)

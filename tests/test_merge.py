@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from problems import column, one_tree
-from rfcore import RandomForestClassifier, RandomForestRegressor, merge
 from stored import CASES, everything, fitted, numbers, table, thirds, tree_arrays
+
+from rfcore import RandomForestClassifier, RandomForestRegressor, merge
 
 
 def mean_of(parts, result):

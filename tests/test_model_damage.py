@@ -10,10 +10,10 @@ import zipfile
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-
-import rfcore
 from problems import column, one_tree
 from stored import DOCUMENT, fitted, from_state, read_members, write_members
+
+import rfcore
 
 SEEDS = "model.trees.seeds.npy"
 

@@ -18,11 +18,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
+from problems import column, one_tree
+from stored import CASES, DOCUMENT, assert_same_forest, fitted, numbers, read_members, table
 
 import rfcore
-from problems import column, one_tree
 from rfcore import RandomForestClassifier, RandomForestRegressor, importance
-from stored import CASES, DOCUMENT, assert_same_forest, fitted, numbers, read_members, table
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs modes and links")
 

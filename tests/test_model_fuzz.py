@@ -11,10 +11,10 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from stored import CASES, DOCUMENT, fitted, from_state, read_members, tree_arrays, write_members
 
 import rfcore
 from rfcore import importance
-from stored import CASES, DOCUMENT, fitted, from_state, read_members, tree_arrays, write_members
 
 N_EXAMPLES = int(os.environ.get("RFCORE_FUZZ_EXAMPLES", "30"))
 # Nothing between 300 and 2**30: as a count of trees or draws it is valid, and merely slow.

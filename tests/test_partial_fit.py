@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
+from stored import everything, numbers, table, thirds
 
 from rfcore import RandomForestClassifier, RandomForestRegressor, importance, merge
-from stored import everything, numbers, table, thirds
 
 # Without chance, so that a batch's tree is the one that `fit` grows on it.
 PLAIN = {"n_estimators": 1, "bootstrap": False, "max_features": None, "min_samples_leaf": 8}
