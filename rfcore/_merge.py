@@ -9,9 +9,8 @@ from ._forest import Forest
 from ._input import unite_schemas
 from ._model import Model
 from ._parameters import MAX_TREES
-from ._targets import Classes, class_counts, slots_among
+from ._targets import Classes, class_counts, slots_among, unite_classes
 from ._trees import join_trees
-from ._updating import unite_exactly
 from ._voting import Vote
 
 AnyForest = TypeVar("AnyForest", bound=Forest)
@@ -56,7 +55,7 @@ def _merge_models(models: list[Model]) -> Model:
         raise ValueError(f"The forests have {n_trees:,} trees; merge at most {MAX_TREES:,}.")
     schema, new_codes = unite_schemas([model.schema for model in models])
     first = models[0]
-    classes = first.classes and unite_exactly([m.classes for m in models if m.classes])
+    classes = first.classes and unite_classes([m.classes for m in models if m.classes])
     vote = _common_vote(models, classes) if classes else Vote()
     parts = []
     for model, codes in zip(models, new_codes, strict=True):

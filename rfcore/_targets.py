@@ -95,8 +95,21 @@ def unite_classes(all_classes: Sequence[Classes]) -> Classes:
         if len(families) > 1:
             raise ValueError(f"The labels mix {' and '.join(families)}. Use one type of label.")
         united.append(encode_labels(np.concatenate(each))[0])
+        for own in each:
+            _check_found_in(own, united[-1])
     _check_class_count(tuple(united))
     return tuple(united)
+
+
+def _check_found_in(own: np.ndarray, united: np.ndarray) -> None:
+    """Kernels trust the places of labels in the union, so a lossy cast must not move them."""
+    with np.errstate(invalid="ignore"):
+        found = united.take(united.searchsorted(own), mode="clip").astype(own.dtype)
+    if not np.array_equal(found, own):
+        raise ValueError(
+            f"Labels of dtype {own.dtype} lose their values or their order beside the "
+            f"others, as {united.dtype}. Give all labels one dtype."
+        )
 
 
 def slots_among(classes: Classes, united: Classes) -> np.ndarray:

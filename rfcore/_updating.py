@@ -102,21 +102,6 @@ def _same_classes(first: Classes, second: Classes) -> bool:
     return all(map(np.array_equal, first, second))
 
 
-def unite_exactly(all_classes: list[Classes]) -> Classes:
-    """The union, refused unless each label can be found in it: kernels trust those places."""
-    united = unite_classes(all_classes)
-    for classes in all_classes:
-        for own, every in zip(classes, united, strict=True):
-            with np.errstate(invalid="ignore"):
-                found = every.take(every.searchsorted(own), mode="clip").astype(own.dtype)
-            if not np.array_equal(found, own):
-                raise ValueError(
-                    f"Labels of dtype {own.dtype} lose their values or their order beside the "
-                    f"others, as {every.dtype}. Give all labels one dtype."
-                )
-    return united
-
-
 def _batch_classes(found: Classes, declared: Any, model: Model | None) -> Classes:
     known = [found] if model is None or model.classes is None else [model.classes, found]
     allowed = known[0] if model is not None and model.classes_fixed else None
@@ -128,7 +113,7 @@ def _batch_classes(found: Classes, declared: Any, model: Model | None) -> Classe
         if allowed and not _same_classes(allowed, stated):
             raise ValueError("classes differs from an earlier call's. Pass the same, or None.")
         allowed = stated
-    united = unite_exactly([*known, allowed] if allowed else known)
+    united = unite_classes([*known, allowed] if allowed else known)
     for every, permitted in zip(united, allowed or united, strict=True):
         if len(every) > len(permitted):
             raise ValueError(
