@@ -9,12 +9,12 @@ from ._kernels.routing import Router
 from ._threads import Workers, spans
 
 _BRIEF_WALKS = 30_000  # rows x trees: about as long as starting threads
-_BLOCK_BYTES = 4 << 20
+_BLOCK_BYTES = 256 << 10  # 128 kB to 1 MB did about as well; 4 MB was up to 30% slower
 _BLOCK_WALKS = 4_000_000  # a fraction of a second, so Ctrl-C is prompt
 
 
 def block_rows(router: Router, matrix: Matrix, n_trees: int) -> int:
-    """A tree takes a whole block before the next is loaded, so large blocks are faster."""
+    """Each tree in turn takes a whole block, which should stay in the L2 cache."""
     if isinstance(matrix, SparseMatrix):
         return max(1, _BLOCK_WALKS // 16 // n_trees)
     return max(1, min(_BLOCK_BYTES // (4 * router.n_columns), _BLOCK_WALKS // n_trees))

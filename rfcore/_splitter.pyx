@@ -10,7 +10,7 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_
 from libc.string cimport memcpy, memset
 
 from rfcore._kernels.basics cimport (
-    bit_length, is_set, keyed, random_below, scratch, sort_keyed, zeroed,
+    bit_length, is_set, keyed, prefetch, random_below, scratch, sort_keyed, zeroed,
 )
 from rfcore._kernels.problem cimport (
     ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SQUARED_ERROR, Bag, Column, Criterion,

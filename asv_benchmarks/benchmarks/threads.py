@@ -1,7 +1,11 @@
-"""rfcore's fits of the race on one thread and on two, without and with out-of-bag (OOB) scoring."""
+"""rfcore's fits of the race on one thread and on two, without and with out-of-bag (OOB) scoring.
+Times are medians. On shared cores the best time flatters one thread, which needs only one of them
+to be undisturbed.
+"""
 
 import warnings
 from functools import partial
+from statistics import median
 
 from .harness import data
 from .harness.clock import in_turns
@@ -27,7 +31,8 @@ TABLES = {
 def measure(case: str) -> Row:
     fit_case = partial(fit, "rfcore", data.load(case), data.RACE_TREES[case])
     with warnings.catch_warnings(action="ignore"):  # 20 trees leave a few rows never out of bag
-        return in_turns({name: partial(fit_case, **how) for name, how in SETTINGS.items()}, 3)[0]
+        fits = {name: partial(fit_case, **how) for name, how in SETTINGS.items()}
+        return in_turns(fits, 10, median)[0]
 
 
 def setup_cache() -> Cache:

@@ -8,12 +8,15 @@ cdef extern from * nogil:
     """
     #if defined(__GNUC__)
     #define rf_bit_length(x) (63 - __builtin_clzll(2 * (uint64_t)(x) + 1))
+    #define rf_prefetch(address) __builtin_prefetch(address)
     #else
+    #define rf_prefetch(address) ((void)(address))
     static inline int rf_bit_length(uint64_t x) { int n = 0; for (; x; x >>= 1) n++; return n; }
     #endif
     #define rf_is_set(flag) (*(const volatile uint8_t *)(flag))
     """
     int bit_length "rf_bit_length"(uint64_t x)
+    void prefetch "rf_prefetch"(const void* address)
     bint is_set "rf_is_set"(const uint8_t* flag)  # a flag that another thread may set
 
 

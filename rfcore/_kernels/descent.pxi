@@ -1,23 +1,24 @@
 # Rows to leaves. A step waits on two loads, so many independent walks are interleaved.
 
 cdef enum:
-    WALKS = 8  # held in registers
+    WALKS = 4  # in one turn of the loop
     STEPS = 4  # between checks for finished walks
     GROUP_TREES = 128
 
 
 cdef inline void step_rows(const PackedNode* tree, int bits, const char** cells, uint32_t* nodes,
                            size_t n, bint any_gaps) noexcept nogil:
-    cdef size_t[WALKS] at
-    cdef size_t i, j
-    for i from 0 <= i < n by WALKS:
-        for j in range(WALKS):
-            at[j] = nodes[i + j]
-        for _ in range(STEPS):
+    """All rows take a step before any takes the next, which gives each node time to arrive.
+
+    On trees of 1 MB this was 1.5 to 2 times as fast as 8 walks held in registers.
+    """
+    cdef size_t i, j, at
+    for _ in range(STEPS):
+        for i from 0 <= i < n by WALKS:
             for j in range(WALKS):
-                at[j] = next_node(&tree[at[j]], bits, cells[i + j], any_gaps)
-        for j in range(WALKS):
-            nodes[i + j] = at[j]
+                at = next_node(&tree[nodes[i + j]], bits, cells[i + j], any_gaps)
+                prefetch(&tree[at])
+                nodes[i + j] = at
 
 
 cdef void descend_rows(const PackedNode* tree, int bits, const Block* block, const uint32_t* rows,
@@ -69,6 +70,7 @@ cdef void descend_trees(const PackedNode* forest, Router router, const Block* bl
             if router.n_categories and router.level_counts[column] >= 0:
                 put_score(router, block, 0, category_at(router, column), first_tree + tree)
             following = next_node(node, bits, block.cells, True)
+            prefetch(forest + starts[tree] + following)
             walking[kept] = tree
             kept += following != reached[tree]
             reached[tree] = following

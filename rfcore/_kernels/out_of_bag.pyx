@@ -49,13 +49,22 @@ cdef inline double row_loss(const Tally* tally, Router router, size_t row) noexc
     return wrong
 
 
+cdef inline bint confirms_verdict(const Tally* tally, Router router, size_t row,
+                                  int64_t leaf) noexcept nogil:
+    """A whole vote as right or wrong as the row was changes no loss. Wins on many classes."""
+    if router.width <= 2 or tally.targets != NULL or router.n_outputs > 1:
+        return False
+    return (tally.n_trees[row] > 1 and router.leaf_vote[leaf] >= 0
+            and (router.leaf_vote[leaf] != tally.slots[row]) == tally.loss[row])
+
+
 cdef inline void add_tree(Tally* tally, Router router, size_t row, size_t tree,
                           int64_t leaf) noexcept nogil:
     cdef double* changes = tally.changes + 2 * (row // GROUP_ROWS * tally.n_added + tree)
     cdef double loss
     add_leaf(router, leaf, tally.sums + row * router.width)
     tally.n_trees[row] += 1
-    if tally.is_scored[row]:
+    if tally.is_scored[row] and not confirms_verdict(tally, router, row, leaf):
         loss = row_loss(tally, router, row)
         changes[0] += loss - tally.loss[row]
         changes[1] += tally.n_trees[row] == 1
@@ -78,6 +87,7 @@ def add_trees(Router router, X, size_t first, size_t last, size_t first_tree,
     cdef Block block
     cdef size_t row, tree, i, n, n_added = bags.shape[0]
     cdef uint32_t[GROUP_ROWS + 1] rows
+    cdef int64_t[GROUP_ROWS] leaves
     cdef uint32_t* nodes = <uint32_t*>scratch(memory, 4 * max(n_added, <size_t>GROUP_ROWS))
     tally.sums = <double*>address(memory, state.sums, cnp.NPY_FLOAT64)
     tally.n_trees = <int32_t*>address(memory, state.n_trees, cnp.NPY_INT32)
@@ -114,6 +124,6 @@ def add_trees(Router router, X, size_t first, size_t last, size_t first_tree,
                     row += 1
                 router.score_levels(&block, first_tree + tree, rows, n)
                 router.descend(&block, first_tree + tree, rows, n, nodes)
+                router.fetch_leaves(first_tree + tree, nodes, n, leaves)
                 for i in range(n):
-                    add_tree(&tally, router, first + rows[i], tree,
-                             router.leaf_at(first_tree + tree, nodes[i]))
+                    add_tree(&tally, router, first + rows[i], tree, leaves[i])

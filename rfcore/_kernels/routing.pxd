@@ -53,6 +53,8 @@ cdef class Router:
     cdef void descend_forest(self, const Block* block, size_t first_tree, size_t n,
                              uint32_t* nodes) noexcept nogil
     cdef int64_t leaf_at(self, size_t tree, size_t node) noexcept nogil
+    cdef void fetch_leaves(self, size_t tree, const uint32_t* nodes, size_t n,
+                           int64_t* leaves) noexcept nogil
 
 
 cdef inline void add_leaf(Router router, int64_t leaf, double* sums) noexcept nogil:

@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cython cimport floating
 from libc.string cimport memcpy, memset
 
-from rfcore._kernels.basics cimport address, scratch
+from rfcore._kernels.basics cimport address, prefetch, scratch
 from rfcore._kernels.nodes cimport (
     NarrowNode, PackedNode, WideNode, column_of, float_at_least, is_leaf, leaf_number, next_node,
 )
@@ -144,6 +144,17 @@ cdef class Router:
             return (start + tree) // 2 + leaf_number(<NarrowNode*>self.nodes + start + node)
         return (start + tree) // 2 + leaf_number(<WideNode*>self.nodes + start + node)
 
+    cdef void fetch_leaves(self, size_t tree, const uint32_t* nodes, size_t n,
+                           int64_t* leaves) noexcept nogil:
+        """`leaf_at` for many nodes, with what `add_leaf` reads on its way to the cache."""
+        cdef size_t i
+        for i in range(n):
+            leaves[i] = self.leaf_at(tree, nodes[i])
+            if self.leaf_value != NULL:
+                prefetch(self.leaf_value + leaves[i] * self.n_outputs)
+            else:
+                prefetch(self.leaf_vote + leaves[i] * self.n_outputs)
+
     def means(self, X, size_t first, size_t last, cnp.ndarray out=None):
         """The mean over the trees for rows `first` to `last`, in those rows of `out` if given."""
         cdef cnp.npy_intp[2] shape = [last, self.width]
@@ -235,6 +246,7 @@ cdef void route_tree_by_tree(Router router, Block* block, const Source* source, 
                              size_t n_rows, double* sums, int64_t* reached) noexcept nogil:
     """Each tree takes the whole block while it is in the cache."""
     cdef uint32_t[GROUP_ROWS] rows, nodes
+    cdef int64_t[GROUP_ROWS] leaves
     cdef size_t tree, start, i, n
     router.load_block(block, source, first, n_rows)
     for tree in range(router.n_trees):
@@ -248,6 +260,6 @@ cdef void route_tree_by_tree(Router router, Block* block, const Source* source, 
                 for i in range(n):
                     reached[(start + i) * router.n_trees + tree] = nodes[i]
             else:
+                router.fetch_leaves(tree, nodes, n, leaves)
                 for i in range(n):
-                    add_leaf(router, router.leaf_at(tree, nodes[i]),
-                             sums + (start + i) * router.width)
+                    add_leaf(router, leaves[i], sums + (start + i) * router.width)

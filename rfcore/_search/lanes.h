@@ -33,7 +33,6 @@ PRIMITIVE Keys keys_all(int32_t x) { return (Keys){0} + x; }
 PRIMITIVE Keys keys_equal(Keys a, Keys b) { return a == b; }
 PRIMITIVE Reals reals_all(double x) { return x - (Reals){0}; }
 PRIMITIVE Reals reals_abs(Reals a) { return (Reals)((RealBits)a & INT64_MAX); }
-PRIMITIVE void prefetch(const void *address) { __builtin_prefetch(address); }
 
 #if defined(__AVX2__)
 
@@ -138,7 +137,6 @@ PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t
 PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
     sums[0] += a, sums[1] += b, sums[2] += c, sums[3] += d;
 }
-PRIMITIVE void prefetch(const void *address) { (void)address; }
 
 #endif
 #endif

@@ -23,4 +23,3 @@ cdef extern from "_search/lanes.h" nogil:
     void reals_pick_pairs(const double* pairs, const int32_t* at, uint32_t mask,
                           Reals* first, Reals* second)
     void add_four(double* sums, double a, double b, double c, double d)
-    void prefetch(const void* address)

@@ -1,6 +1,5 @@
 """Times calls, with equal treatment for all."""
 
-import math
 import statistics
 import time
 from collections.abc import Callable, Iterable
@@ -13,10 +12,10 @@ _PAUSE_SECONDS = 0.01  # lets the last call's threads stop spinning
 
 
 def in_turns(
-    calls: dict[str, Callable[[], Any]], seconds: float
+    calls: dict[str, Callable[[], Any]], seconds: float, pick: Callable[[list[float]], float] = min
 ) -> tuple[dict[str, float], dict[str, Any]]:
-    """Return each call's best time and last result. Rounds start until `seconds` have passed."""
-    best, results = dict.fromkeys(calls, math.inf), {}
+    """Return each call's picked time and last result. Rounds start until `seconds` have passed."""
+    times, results = {name: [] for name in calls}, {}
     deadline = time.perf_counter() + sized(seconds, 0)
     for _ in range(MOST_ROUNDS):
         for name, call in calls.items():
@@ -24,10 +23,10 @@ def in_turns(
             time.sleep(_PAUSE_SECONDS)
             start = time.perf_counter()
             results[name] = call()
-            best[name] = min(best[name], time.perf_counter() - start)
+            times[name].append(time.perf_counter() - start)
         if time.perf_counter() > deadline:
             break
-    return best, results
+    return {name: pick(each) for name, each in times.items()}, results
 
 
 def one_row_seconds(fitted: Any, X: Any) -> float:
