@@ -110,17 +110,12 @@ cdef void find_direction(LevelOrder* order, const Task* task, Bag* bag,
     project_targets(order, task, bag)
 
 
-cdef inline bint uses_folds(const Task* task, const Column* column) noexcept nogil:
-    return task.bootstrap and <size_t>column.n_values > FEW_LEVELS
-
-
 cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
                          const Column* column, float* scores) noexcept nogil:
     """Write each level's score for prediction, and list the scores that train its folds."""
     cdef size_t level, fold, at, n_cells = 0, n_levels = column.n_values
     cdef double prior = PRIOR_ROWS * bag.weight / bag.n, weight, total, rows
     cdef const double* sums = order.sums
-    cdef bint has_folds = uses_folds(task, column)
     cdef float score
     for level in range(n_levels):
         weight, total, rows = 0, 0, 0
@@ -129,15 +124,15 @@ cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
             rows += sums[3 * at + 2]
         score = total / (weight + prior)
         scores[column.first_score + <size_t>value_at(task, column, level)] = score
-        for fold in range(FOLDS):
+        for fold in range(FOLDS if column.has_folds else 1):
             at = level * FOLDS + fold
-            if has_folds and rows < THIN_ROWS:
+            if column.has_folds and rows < THIN_ROWS:
                 score = (total - sums[3 * at + 1]) / (weight - sums[3 * at] + prior)
-            elif has_folds:
+            elif column.has_folds:
                 score = total / (weight + prior) * (1 + (<double>fold - FOLDS // 2) * FOLD_STEP)
             order.fold_scores[at] = score
             order.cells[n_cells] = keyed(float_key(score), at)
-            n_cells += sums[3 * at + 2] > 0
+            n_cells += (sums[3 * at + 2] if column.has_folds else rows) > 0
     return n_cells
 
 
@@ -148,9 +143,8 @@ cdef void part_tied_levels(LevelOrder* order, const Task* task, const Column* co
     cdef size_t i, at
     for i in range(n_cells):
         at = <uint32_t>cells[i]
-        if i == 0 or at // FOLDS != <uint32_t>cells[i - 1] // FOLDS:
-            score = max(order.fold_scores[at], nextafterf(score + LEAST_STEP, INFINITY))
-            scores[column.first_score + <size_t>value_at(task, column, at // FOLDS)] = score
+        score = max(order.fold_scores[at], nextafterf(score + LEAST_STEP, INFINITY))
+        scores[column.first_score + <size_t>value_at(task, column, at // FOLDS)] = score
         order.fold_scores[at], cells[i] = score, keyed(float_key(score), at)
 
 
@@ -191,8 +185,9 @@ cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* sco
         if not one_number:
             find_direction(order, task, bag, column.n_values)
         sum_levels(order, bag, column.n_values, True)
+        column.has_folds = task.bootstrap and <size_t>column.n_values > FEW_LEVELS
         n_cells = score_levels(order, task, bag, column, scores)
         cells = sort_keyed(order.cells, order.spare_cells, n_cells)
-        if not uses_folds(task, column):
+        if not column.has_folds:
             part_tied_levels(order, task, column, cells, n_cells, scores)
         rank_levels(order, column, cells, n_cells)

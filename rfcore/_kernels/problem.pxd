@@ -17,6 +17,7 @@ cdef struct Column:
     int64_t first_value  # its start in Task.values
     int64_t first_level  # its start in the tables of a LevelOrder; -1 unless a category
     int64_t first_score  # its start in a tree's level scores
+    bint has_folds  # a category whose rank depends on a row's fold; set by the grower
 
 cdef struct Task:
     size_t n_rows, n_columns
