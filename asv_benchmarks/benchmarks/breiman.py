@@ -7,11 +7,10 @@ transcriptions of the column "Selection".
 import math
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from .harness import data
 from .harness.columns import Row, score
-from .harness.contestants import PAIR, THREADS, fit
+from .harness.contestants import PAIR, fit
 from .harness.scale import sized
 from .harness.tracking import Cache, measure_all, tracker
 
@@ -35,7 +34,7 @@ def errors_on_split(X: np.ndarray, y: np.ndarray, seed: int) -> list[float]:
 def measure(case: str) -> Row:
     frame, y = data.read(case)
     X = data.as_codes(frame)
-    errors = Parallel(THREADS)(delayed(errors_on_split)(X, y, s) for s in range(sized(100, 2)))
+    errors = [errors_on_split(X, y, seed) for seed in range(sized(100, 2))]
     return dict(zip(PAIR, np.mean(errors, axis=0), strict=True)) | {"published": PUBLISHED[case]}
 
 

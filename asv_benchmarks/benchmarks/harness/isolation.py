@@ -1,5 +1,6 @@
 """Fits in a process of its own, so that the memory peak belongs to one fit. Needs Linux."""
 
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +17,10 @@ def fit_alone(forest: Any, work: Any) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "job")
         joblib.dump((forest, work.X, work.y), path)
-        seconds, peak = subprocess.check_output([sys.executable, "-P", __file__, path]).split()
+        # asv puts the rfcore under test on sys.path, and hides it from child processes.
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-P", __file__, path]
+        seconds, peak = subprocess.check_output(command, env=environment).split()
         return float(seconds), float(peak)
 
 
