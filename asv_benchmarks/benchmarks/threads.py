@@ -32,7 +32,7 @@ def measure(case: str) -> Row:
     fit_case = partial(fit, "rfcore", data.load(case), data.RACE_TREES[case])
     with warnings.catch_warnings(action="ignore"):  # 20 trees leave a few rows never out of bag
         fits = {name: partial(fit_case, **how) for name, how in SETTINGS.items()}
-        return in_turns(fits, 10, median)[0]
+        return in_turns(fits, 25, median)[0]
 
 
 def setup_cache() -> Cache:
