@@ -1,5 +1,6 @@
 """Turns a matrix into integer ranks, once per fit. All trees search the ranks."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,8 @@ from ._trees import starts_of
 BRIEF_CELLS = 50_000  # about half a millisecond of work
 _GROUP_COLUMNS = 16  # a cache line of float32, so a row-major table is read once
 _GROUP_CELLS = 1 << 22  # bounds a thread's copies
-_PADDING_WORDS = 8  # the search loads whole vectors from the last row too
+_VECTOR_WORDS = 8  # the search loads a row of up to this many at once, and so reads past the last
+_MOST_LISTED = 1 << 16  # a longer list of values is nearly a copy of its column, and no faster
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,12 @@ class Ranks:
     n_values: np.ndarray
     has_gaps: np.ndarray
     values: np.ndarray  # each column's distinct values, from its `first_value` on
-    first_value: np.ndarray
+    first_value: np.ndarray  # -1 where they are many, and thresholds come from `matrix`
     float32_values: bool
+    matrix: np.ndarray | None = None  # dense
     packed: np.ndarray | None = None  # dense: rows x words of bit fields
-    places: np.ndarray | None = None  # dense: each column's word, shift and mask
+    places: np.ndarray | None = None  # dense: each column's byte, shift and mask
+    tight: bool = False  # dense: whether bit fields cross from word to word
     cell_start: np.ndarray | None = None  # sparse: CSC, with ranks for values
     cell_row: np.ndarray | None = None
     cell_rank: np.ndarray | None = None
@@ -51,14 +55,17 @@ class _Distinct:
     def room(self, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.values[self.first_value[part.start] :], self.n_values[part], self.has_gaps[part]
 
-    def close(self, part: slice) -> None:
-        starts = self.first_value[part.start] + starts_of(self.n_values[part])
-        self.first_value[part] = starts[:-1]
-        found = self.values[starts[0] : starts[-1]]
+    def close(self, part: slice, listed: np.ndarray | bool = True) -> None:
+        starts = self.first_value[part.start] + starts_of(self.n_values[part] * listed)
+        self.first_value[part] = np.where(listed, starts[:-1], -1)
+        self.check_precision(self.values[starts[0] : starts[-1]])
+
+    def check_precision(self, cells: np.ndarray) -> None:
         # Judged by value, so a float64 copy of float32 data grows the same forest.
-        with np.errstate(over="ignore"):
-            if found.dtype != np.float32 and (found.astype(np.float32) != found).any():
-                self.float32_values = False
+        if self.float32_values and cells.dtype != np.float32:
+            with np.errstate(over="ignore"):
+                if not np.array_equal(cells.astype(np.float32), cells, equal_nan=True):
+                    self.float32_values = False
 
 
 def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> Ranks:
@@ -73,30 +80,42 @@ def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> 
         layout |= _rank_sparse(matrix, distinct, workers)
     else:
         distinct = _Distinct(n_rows * columns, matrix.dtype)
-        layout = _rank_dense(matrix, distinct, workers)
+        layout = _rank_dense(matrix, level_counts, distinct, workers)
     return Ranks(n_rows, level_counts, **vars(distinct), **layout)
 
 
-def _rank_dense(matrix: np.ndarray, distinct: _Distinct, workers: Workers) -> dict[str, np.ndarray]:
+def _rank_dense(
+    matrix: np.ndarray, level_counts: np.ndarray, distinct: _Distinct, workers: Workers
+) -> dict[str, Any]:
     n_rows, n_columns = matrix.shape
     brief = matrix.size < BRIEF_CELLS
     n_threads = 1 if brief else workers.n_threads
     most = min(max(_GROUP_COLUMNS, BRIEF_CELLS // n_rows), max(1, _GROUP_CELLS // n_rows))
+    # A category's values are its levels, which every tree looks up.
+    most_listed = np.where(level_counts < 0, _MOST_LISTED, n_rows).astype(np.int32)
 
     def rank(span: tuple[int, int]) -> list[np.ndarray]:
         part, group = slice(*span), spans(span[1] - span[0], most, 1)[0][1]
-        pieces = ranking.rank_dense(matrix[:, part], *distinct.room(part), group, workers.stop)
-        distinct.close(part)
+        cells, room = matrix[:, part], distinct.room(part)
+        pieces = ranking.rank_dense(cells, *room, most_listed[part], group, workers.stop)
+        listed = distinct.n_values[part] <= most_listed[part]
+        distinct.close(part, listed)
+        for j in np.flatnonzero(~listed):
+            if not workers.stop[0]:
+                distinct.check_precision(cells[:, j])
         return pieces
 
     parts = workers.map(rank, spans(n_columns, n_columns, n_threads), brief)
     ranks = [piece for pieces in parts for piece in pieces]
-    places, n_words = ranking.place_columns(distinct.n_values - 1 + distinct.has_gaps)
-    words = np.zeros(n_rows * n_words + _PADDING_WORDS, np.int32)
-    packed = words[:-_PADDING_WORDS].reshape(n_rows, n_words)
+    top_ranks = distinct.n_values - 1 + distinct.has_gaps
+    places, n_words = ranking.place_columns(top_ranks, tight=False)
+    if tight := n_words > _VECTOR_WORDS and sys.byteorder == "little":
+        places, n_words = ranking.place_columns(top_ranks, tight=True)
+    words = np.zeros(n_rows * n_words + _VECTOR_WORDS, np.int32)
+    packed = words[:-_VECTOR_WORDS].reshape(n_rows, n_words)
     row_spans = spans(n_rows, 16 * _GROUP_CELLS // n_columns, n_threads)
     workers.map(lambda span: ranking.pack_rows(ranks, places, packed, *span), row_spans, brief)
-    return {"packed": packed, "places": places}
+    return {"matrix": matrix, "packed": packed, "places": places, "tight": tight}
 
 
 def _rank_sparse(

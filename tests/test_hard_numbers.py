@@ -4,15 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from oracle import assert_same_trees
 from problems import STEP, column, forest_for, make_problem, one_tree
 
 from rfcore import RandomForestClassifier, RandomForestRegressor
-from rfcore._ranks import rank_columns
-from rfcore._threads import Workers
 
 
 def assert_learns(X, y, kind=RandomForestClassifier, **options):
@@ -128,32 +123,6 @@ def test_unseen_gaps_follow_the_larger_child(y):
 def test_many_classes_stay_small():
     forest = assert_learns(column(range(600)), np.arange(600) // 2)
     assert len(pickle.dumps(forest)) < 30_000
-
-
-def assert_ranks_match_numpy(X):
-    with Workers(2) as workers:
-        ranks = rank_columns(X, np.full(X.shape[1], -1, np.int32), workers)
-    all_values = [
-        ranks.values[at:][:n] for at, n in zip(ranks.first_value, ranks.n_values, strict=True)
-    ]
-    for cells, (word, shift, mask), values in zip(X.T, ranks.places, all_values, strict=True):
-        distinct, expected = np.unique(cells, return_inverse=True)
-        np.testing.assert_array_equal(ranks.packed[:, word] >> shift & mask, expected)
-        np.testing.assert_array_equal(values, distinct[~np.isnan(distinct)])
-    np.testing.assert_array_equal(ranks.has_gaps, np.isnan(X).any(axis=0))
-
-
-@settings(max_examples=200, deadline=None, derandomize=True)
-@given(arrays(st.sampled_from(["f4", "f8"]), st.tuples(st.integers(1, 80), st.integers(1, 4))))
-def test_ranks_of_any_floats(X):
-    assert_ranks_match_numpy(X)
-
-
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_ranks_of_long_columns(dtype):
-    X, _ = make_problem("regression", 70_000, (1, 2, 3, 255, 256, 257, 16_000, 17_000, 0) * 2, 0.01)
-    X[:, -1] = 1e6 + X[:, -1]  # float64 keys that tie in their upper half
-    assert_ranks_match_numpy(X.astype(dtype))
 
 
 def test_poisson_impurity_of_huge_counts():

@@ -20,16 +20,21 @@ cdef extern from * nogil:
     bint is_set "rf_is_set"(const uint8_t* flag)  # a flag that another thread may set
 
 
-cdef inline void* scratch(list owner, size_t n_bytes) except NULL:
-    """Uninitialised memory, aligned to a cache line, that lives as long as `owner`."""
-    cdef cnp.npy_intp size = n_bytes + 63
-    cdef cnp.ndarray block = cnp.PyArray_EMPTY(1, &size, cnp.NPY_UINT8, 0)
+cdef inline void* keep_aligned(list owner, cnp.ndarray block) except NULL:
     owner.append(block)
     return <void*>((<size_t>cnp.PyArray_DATA(block) + 63) & ~<size_t>63)
 
 
+cdef inline void* scratch(list owner, size_t n_bytes) except NULL:
+    """Uninitialised memory, aligned to a cache line, that lives as long as `owner`."""
+    cdef cnp.npy_intp size = n_bytes + 63
+    return keep_aligned(owner, cnp.PyArray_EMPTY(1, &size, cnp.NPY_UINT8, 0))
+
+
 cdef inline void* zeroed(list owner, size_t n_bytes) except NULL:
-    return memset(scratch(owner, n_bytes), 0, n_bytes)
+    """Unlike memset, this leaves the pages untouched until they are used."""
+    cdef cnp.npy_intp size = n_bytes + 63
+    return keep_aligned(owner, cnp.PyArray_ZEROS(1, &size, cnp.NPY_UINT8, 0))
 
 
 cdef inline void* address(list owner, object array, int dtype) except? NULL:

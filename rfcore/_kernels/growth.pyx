@@ -15,7 +15,7 @@ from rfcore._kernels.nodes cimport (
 )
 from rfcore._kernels.problem cimport (
     ABSOLUTE_ERROR, FOLDS, GINI, NO_GAPS, SQUARED_ERROR, Bag, Column, Criterion, Node, NodeSplitter,
-    Problem, Sample, Split, Task, packed_rank, value_at, weight_of,
+    Problem, Sample, Split, Task, cell_at, packed_rank, value_at, weight_of,
 )
 from rfcore._kernels.sampling cimport Sampler
 
@@ -33,7 +33,7 @@ cdef struct DraftNode:
     uint32_t child  # 0 in a leaf
     int32_t column
     bint missing_left
-    int32_t below, above
+    int32_t below, above  # as in Split
     double decrease
 
 cdef struct Waiting:  # a split found in best-first growth and not yet made
@@ -83,9 +83,10 @@ cdef class Grower:
         cdef list memory = [problem]
         self.task, self.sampler, self.memory, self.most_trees = task, sampler, memory, most_trees
         self.splitter = splitter_type(problem, n)
-        self.counts = <uint32_t*>scratch(memory, task.n_rows * sizeof(uint32_t))
         self.bag.half = n + SPARE_SAMPLES
-        self.bag.samples = <Sample*>zeroed(memory, 2 * self.bag.half * sizeof(Sample))
+        self.bag.samples = <Sample*>zeroed(
+            memory, 2 * self.bag.half * sizeof(Sample) + task.n_rows * sizeof(uint32_t))
+        self.counts = <uint32_t*>(self.bag.samples + self.bag.half)  # free until the first split
         self.bag.columns = <Column*>task.columns
         self.bag.row_weights = task.row_weights
         if task.balance_each_tree:

@@ -1,6 +1,7 @@
 # What the trees of one fit share, and the interface between growth and split search.
 
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 cdef enum:
     FOLDS = 5  # for cross-fitting thin category levels
@@ -10,11 +11,11 @@ cdef enum Criterion:
     GINI, ENTROPY, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON
 
 cdef struct Column:
-    int32_t word, shift, mask  # where its rank sits in a packed row
+    int32_t byte, shift, mask  # its rank is in the 32 bits from this byte of a packed row
     int32_t gap_rank  # the rank of missing values, one above all others
     int32_t zero_rank  # sparse only: the rank of the cells that are not stored
     int32_t n_values
-    int64_t first_value  # its start in Task.values
+    int64_t first_value  # its start in Task.values; -1 if it has too many to list
     int64_t first_level  # its start in the tables of a LevelOrder; -1 unless a category
     int64_t first_score  # its start in a tree's level scores
     bint has_folds  # a category whose rank depends on a row's fold; set by the grower
@@ -31,6 +32,9 @@ cdef struct Task:
     # Dense: bit-packed ranks, row by row.
     const int32_t* packed
     size_t row_words
+    bint tight  # ranks may cross from word to word
+    const char* cells  # the matrix itself, for columns whose values are not listed
+    Py_ssize_t row_stride, column_stride
     # Sparse: the stored cells, column by column.
     const int64_t* cell_start
     const int32_t* cell_row
@@ -74,7 +78,8 @@ cdef struct Node:
 cdef struct Split:
     int32_t column
     bint missing_left
-    int32_t below, above  # the ranks on either side; -1 and -1 for missing against present
+    # The ranks on either side, or rows that have them if the column's values are not listed.
+    int32_t below, above  # -1 and -1 for missing against present
     double decrease  # of weight x impurity
     Node left, right
 
@@ -102,13 +107,22 @@ cdef inline double weight_of(const Bag* bag, const Sample* sample) noexcept nogi
 
 cdef inline int32_t packed_rank(const Task* task, const Column* column,
                                 size_t row) noexcept nogil:
-    return task.packed[row * task.row_words + column.word] >> column.shift & column.mask
+    cdef int32_t word
+    memcpy(&word, <const char*>(task.packed + row * task.row_words) + column.byte, 4)
+    return word >> column.shift & column.mask
 
 
 cdef inline double value_at(const Task* task, const Column* column, size_t rank) noexcept nogil:
     if task.values_are_floats:
         return (<const float*>task.values)[column.first_value + rank]
     return (<const double*>task.values)[column.first_value + rank]
+
+
+cdef inline double cell_at(const Task* task, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    cdef const char* cell = task.cells + row * task.row_stride + column * task.column_stride
+    if task.values_are_floats:
+        return (<const float*>cell)[0] + 0.0  # as in the lists, zero has no sign
+    return (<const double*>cell)[0] + 0.0
 
 
 cdef class Problem:

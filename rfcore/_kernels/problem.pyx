@@ -78,7 +78,10 @@ cdef set_ranks(Task* task, list memory, ranks):
     task.float32_values = ranks.float32_values
     if ranks.packed is not None:
         task.packed = <int32_t*>address(memory, ranks.packed, cnp.NPY_INT32)
-        task.row_words = ranks.packed.shape[1]
+        task.row_words, task.tight = ranks.packed.shape[1], ranks.tight
+        memory.append(ranks.matrix)
+        task.cells = <char*>cnp.PyArray_DATA(ranks.matrix)
+        task.row_stride, task.column_stride = ranks.matrix.strides
     task.cell_start = <int64_t*>address(memory, ranks.cell_start, cnp.NPY_INT64)
     task.cell_row = <int32_t*>address(memory, ranks.cell_row, cnp.NPY_INT32)
     task.cell_rank = <int32_t*>address(memory, ranks.cell_rank, cnp.NPY_INT32)
@@ -87,7 +90,7 @@ cdef set_ranks(Task* task, list memory, ranks):
     for j in range(task.n_columns):
         column = &columns[j]
         if task.packed != NULL:
-            column.word, column.shift, column.mask = places[j, 0], places[j, 1], places[j, 2]
+            column.byte, column.shift, column.mask = places[j, 0], places[j, 1], places[j, 2]
         else:
             column.zero_rank = zero_ranks[j]
         column.n_values = n_values[j]

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cython cimport floating
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from rfcore._kernels.basics cimport (
     bit_length, double_key, float_key, is_set, keyed, scratch, sort_keyed,
@@ -176,8 +176,12 @@ cdef void copy_columns(const floating[:, :] X, floating* cells, size_t stride) n
 
 
 def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_values,
-               uint8_t[::1] has_gaps, size_t group, const uint8_t[::1] stop):
-    """Write the distinct values of X, and return its ranks in pieces of `group` columns x rows."""
+               uint8_t[::1] has_gaps, const int32_t[::1] most_listed, size_t group,
+               const uint8_t[::1] stop):
+    """List the distinct values of X, and return its ranks in pieces of `group` columns x rows.
+
+    A column with more values than its `most_listed` is left out of the list.
+    """
     cdef size_t n = X.shape[0], n_columns = X.shape[1], stride = n + 16, first, j, used = 0
     cdef list memory = [], pieces = []
     cdef Space space
@@ -195,7 +199,7 @@ def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_valu
                     break
                 n_values[j] = rank_column(&space, cells + (j - first) * stride, n,
                                           &rank_view[j - first, 0], &values[used], &has_gaps[j])
-                used += n_values[j]
+                used += n_values[j] if n_values[j] <= most_listed[j] else 0
         if stop[0]:
             break
         most = max(n_values[first:first + group])
@@ -207,19 +211,24 @@ def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_valu
     return pieces
 
 
-def place_columns(const int32_t[::1] top_ranks):
-    """Give each column a (word, shift, mask) in a packed row. Also returns the word count."""
+def place_columns(const int32_t[::1] top_ranks, bint tight):
+    """Give each column a (byte, shift, mask) in a packed row. Also returns its count of words.
+
+    A rank lies within the 32 bits from its byte on, which starts a word unless `tight`.
+    """
     places = np.zeros((top_ranks.shape[0], 3), np.int32)
     cdef int32_t[:, ::1] view = places
-    cdef int32_t word = 0, used = 0, width
+    cdef int32_t byte = 0, used = 0, width
     cdef Py_ssize_t j
     for j in range(top_ranks.shape[0]):
         width = max(1, bit_length(max(0, top_ranks[j])))
+        if used + width > 32 and tight:
+            byte, used = byte + used // 8, used % 8
         if used + width > 32:
-            word, used = word + 1, 0
-        view[j, 0], view[j, 1], view[j, 2] = word, used, (<uint32_t>1 << width) - 1
+            byte, used = byte + (1 if tight else 4), 0
+        view[j, 0], view[j, 1], view[j, 2] = byte, used, (<uint32_t>1 << width) - 1
         used += width
-    return places, word + 1
+    return places, (byte + 3) // 4 + 1
 
 
 cdef void pack_piece(const narrow_rank* ranks, size_t stride, size_t n_columns,
@@ -228,6 +237,8 @@ cdef void pack_piece(const narrow_rank* ranks, size_t stride, size_t n_columns,
     cdef uint32_t[TILE_ROWS] word
     cdef size_t i, j
     cdef int32_t shift
+    cdef uint32_t bits
+    cdef char* place
     memset(word, 0, sizeof(word))
     for j in range(n_columns):
         shift = places[3 * j + 1]
@@ -235,7 +246,10 @@ cdef void pack_piece(const narrow_rank* ranks, size_t stride, size_t n_columns,
             word[i] |= <uint32_t>ranks[j * stride + i] << shift
         if j + 1 == n_columns or places[3 * j + 3] != places[3 * j]:
             for i in range(n):
-                rows[i * row_words + places[3 * j]] |= word[i]
+                place = <char*>(rows + i * row_words) + places[3 * j]
+                memcpy(&bits, place, 4)
+                bits |= word[i]
+                memcpy(place, &bits, 4)
             memset(word, 0, sizeof(word))
 
 

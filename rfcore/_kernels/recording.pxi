@@ -49,6 +49,8 @@ cdef inline double threshold_of(const DraftNode* node, const Task* task,
     if column.first_level >= 0:
         low = bag.level_values[column.first_level * FOLDS + node.below]
         high = bag.level_values[column.first_level * FOLDS + node.above]
+    elif column.first_value < 0:
+        low, high = cell_at(task, node.below, node.column), cell_at(task, node.above, node.column)
     else:
         low, high = value_at(task, column, node.below), value_at(task, column, node.above)
     middle = low / 2 + high / 2

@@ -39,7 +39,7 @@ cdef inline void prefetch_row(const int32_t* row, size_t n_words) noexcept nogil
 
 cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noexcept nogil:
     """Fill `keys` with the ranks of some candidates, in one pass over the node's packed rows."""
-    cdef int32_t[LANES] words, shifts, masks
+    cdef int32_t[LANES] starts, shifts, masks
     cdef const int32_t* candidates = s.candidates + first_turn
     cdef const int32_t* packed = s.task.packed
     cdef const Sample* samples = s.samples
@@ -47,18 +47,18 @@ cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noex
     cdef Keys* keys = s.keys
     cdef size_t i, n = s.n, row_words = s.task.row_words
     cdef int32_t lane
-    cdef bint far
+    cdef bint far, near = row_words <= LANES and not s.task.tight
     for lane in range(LANES):
         column = &s.columns[candidates[min(lane, n_lanes - 1)] >> 1]
-        words[lane], shifts[lane] = column.word, column.shift
+        starts[lane], shifts[lane] = column.byte >> (2 if near else 0), column.shift
         masks[lane] = column.mask & -<int32_t>(lane < n_lanes)
     cdef Keys shift = (<Keys*>shifts)[0], mask = (<Keys*>masks)[0], key
     cdef Keys low = keys_all(INT32_MAX), high = keys_all(0)
     # The sample buffers end in spare entries, so reading ahead is safe.
-    if row_words <= LANES:
+    if near:
         for i in range(n):
             prefetch(packed + samples[i + PREFETCH_ROWS].row * row_words)
-            key = keys_pick_near(packed + samples[i].row * row_words, words) >> shift & mask
+            key = keys_pick_near(packed + samples[i].row * row_words, starts) >> shift & mask
             keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
     else:
         far = n > PREFETCH_ROWS and row_words <= 4 * LINE_WORDS and (
@@ -66,7 +66,7 @@ cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noex
         for i in range(n):
             if far:
                 prefetch_row(packed + samples[i + PREFETCH_ROWS].row * row_words, row_words)
-            key = keys_pick(packed + samples[i].row * row_words, words) >> shift & mask
+            key = keys_at_bytes(packed + samples[i].row * row_words, starts) >> shift & mask
             keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
     (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high
     s.batch.first_turn, s.batch.n_lanes = first_turn, n_lanes

@@ -7,6 +7,13 @@
 #define RFCORE_LANES_H
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
+
+static inline int32_t word_at(const int32_t *row, int32_t byte) {
+    int32_t word;
+    memcpy(&word, (const char *)row + byte, 4);
+    return word;
+}
 
 #if defined(__GNUC__) && !defined(RFCORE_ONE_LANE)
 
@@ -49,6 +56,11 @@ PRIMITIVE Reals reals_from(const int32_t *keys, int shift) {
 PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) {
     return (Keys){row[at[0]], row[at[1]], row[at[2]], row[at[3]],
                   row[at[4]], row[at[5]], row[at[6]], row[at[7]]};
+}
+PRIMITIVE Keys keys_at_bytes(const int32_t *row, const int32_t *at) {
+    return (Keys){word_at(row, at[0]), word_at(row, at[1]), word_at(row, at[2]),
+                  word_at(row, at[3]), word_at(row, at[4]), word_at(row, at[5]),
+                  word_at(row, at[6]), word_at(row, at[7])};
 }
 PRIMITIVE Keys keys_pick_near(const int32_t *row, const int32_t *at) {
     return (Keys)_mm256_permutevar8x32_epi32((__m256i)*(const Keys *)row,
@@ -96,6 +108,10 @@ PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) {
     return (Keys){row[at[0]], row[at[1]], row[at[2]], row[at[3]]};
 }
 #define keys_pick_near keys_pick
+PRIMITIVE Keys keys_at_bytes(const int32_t *row, const int32_t *at) {
+    return (Keys){word_at(row, at[0]), word_at(row, at[1]), word_at(row, at[2]),
+                  word_at(row, at[3])};
+}
 PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
                                 Reals *first, Reals *second) {
     Pair a = ((const Pair *)pairs)[at[0] & mask], b = ((const Pair *)pairs)[at[1] & mask];
@@ -123,6 +139,7 @@ PRIMITIVE Keys keys_min(Keys a, Keys b) { return a < b ? a : b; }
 PRIMITIVE Keys keys_max(Keys a, Keys b) { return a < b ? b : a; }
 PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) { return row[at[0]]; }
 #define keys_pick_near keys_pick
+PRIMITIVE Keys keys_at_bytes(const int32_t *row, const int32_t *at) { return word_at(row, at[0]); }
 PRIMITIVE Reals reals_all(double x) { return x; }
 PRIMITIVE Reals reals_abs(Reals a) { return fabs(a); }
 PRIMITIVE Reals reals_max(Reals a, Reals b) { return a > b ? a : b; }

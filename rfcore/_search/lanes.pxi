@@ -13,6 +13,7 @@ cdef extern from "_search/lanes.h" nogil:
     Keys keys_max(Keys a, Keys b)
     Keys keys_pick(const int32_t* row, const int32_t* at)  # row[at[lane]]
     Keys keys_pick_near(const int32_t* row, const int32_t* at)  # the same, for at[lane] < LANES
+    Keys keys_at_bytes(const int32_t* row, const int32_t* at)  # from byte at[lane] of the row
     Reals reals_all(double x)
     Reals reals_abs(Reals a)
     Reals reals_max(Reals a, Reals b)  # b where a is NaN

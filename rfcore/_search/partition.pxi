@@ -8,16 +8,16 @@ cdef inline void partition(Search* s, Split* split) noexcept nogil:
     cdef size_t i, n = s.n, start = samples - s.bag.samples, half = s.bag.half
     cdef Sample* moved = s.bag.samples + (start + half if start < half else start - half)
     cdef size_t n_left = 0
-    cdef uint32_t distance, nearest_right = 0xFFFFFFFFU, nearest_left = 0
+    cdef uint64_t distance, nearest_right = 0xFFFFFFFFFFFFFFFFULL, nearest_left = 0
     cdef Sample sample
     # Each row is written to both ends and kept at one, so nothing branches. The right child
     # comes out reversed, which still keeps classes together and row numbers in order.
     for i in range(n):
-        distance = keys[i * LANES] - first_right  # wraps around for rows that go left
         sample = samples[i]
+        distance = keyed(keys[i * LANES] - first_right, sample.row)  # wraps around on the left
         moved[n_left] = sample
         moved[n - 1 - i + n_left] = sample
-        n_left += distance >> 31
+        n_left += distance >> 63
         nearest_right, nearest_left = min(nearest_right, distance), max(nearest_left, distance)
     if s.position_of_row != NULL:
         start = place_in_half(s.bag, samples)
@@ -28,7 +28,10 @@ cdef inline void partition(Search* s, Split* split) noexcept nogil:
     split.right.samples, split.right.n = moved + n_left, n - n_left
     split.column = s.candidates[s.best.turn] >> 1
     split.decrease = s.best.gain * s.gain_unit
-    place_split(s, split, lane, first_right + nearest_left, first_right + nearest_right)
+    place_split(s, split, lane, first_right + <uint32_t>(nearest_left >> 32),
+                first_right + <uint32_t>(nearest_right >> 32))
+    if s.columns[split.column].first_value < 0 and split.below >= 0:
+        split.below, split.above = <uint32_t>nearest_left, <uint32_t>nearest_right
 
 
 cdef inline void place_split(Search* s, Split* split, int32_t lane, int32_t below,
