@@ -95,7 +95,10 @@ def test_bad_options(forest, options, message):
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-def test_ctrl_c_stops_the_kernels(forest, monkeypatch):
+def test_ctrl_c_stops_the_kernels(forest, monkeypatch, request):
+    # A background job inherits an ignored SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     outputs, real = [], _shapley.Explainer
 
     class Interrupted:
