@@ -20,6 +20,7 @@ lint: $(VENV)/test.installed $(VENV)/lint.installed
 	ruff check . .ci || status=1; \
 	ruff format --check . .ci || status=1; \
 	cython-lint $(KERNELS) || status=1; \
+	lint-imports --no-cache || status=1; \
 	mypy || status=1; \
 	exit $$status
 
@@ -70,9 +71,9 @@ test-oldest:
 
 # The extras and dependency groups of pyproject.toml that each set adds.
 NEEDS_demo = sklearn
-NEEDS_test = test sklearn plot dask
+NEEDS_test = test sklearn plot dask onnx
 NEEDS_lint = lint
-NEEDS_bench = bench
+NEEDS_bench = bench plot onnx
 NEEDS_dist = dist
 
 $(VENV)/%.installed: pyproject.toml | $(VENV)/pyvenv.cfg

@@ -17,25 +17,9 @@ from .benchmarks.harness import contestants, markdown, scale
 
 FOLDER = Path(__file__).resolve().parent
 LOG = FOLDER / ".asv" / "run.log"
-GROUPS = [
-    "race",
-    "memory",
-    "held_out",
-    "all_columns",
-    "threads",
-    "growth",
-    "frames",
-    "f1_score",
-    "options",
-    "categories",
-    "sparse",
-    "breiman",
-    "max_features",
-    "tree_count",
-    "explain",
-    "partitions",
-]
 ON_REQUEST = ["ten_million"]
+_NOT_BY_DEFAULT = {"__init__", "history", *ON_REQUEST}
+GROUPS = sorted({path.stem for path in FOLDER.glob("benchmarks/*.py")} - _NOT_BY_DEFAULT)
 
 
 def asv(*arguments: str) -> int:

@@ -4,16 +4,20 @@ from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
 from . import metrics
-from ._classifier import RandomForestClassifier
-from ._merge import merge
-from ._regressor import RandomForestRegressor
-from ._storage import load
+from ._base.version import VERSION as _VERSION
+from ._base.warn import DataWarning
+from ._estimators.merge import merge
+from .ensemble import RandomForestClassifier, RandomForestRegressor, load
 
-__version__ = "0.1.0"
-__all__ = ["RandomForestClassifier", "RandomForestRegressor", "load", "merge", "metrics"]
-
-# Pickles name a class by its module, so they stay valid however the private modules move.
-RandomForestClassifier.__module__ = RandomForestRegressor.__module__ = __name__
+__version__ = _VERSION
+__all__ = [
+    "DataWarning",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "load",
+    "merge",
+    "metrics",
+]
 
 
 def __getattr__(name: str) -> _ModuleType:

@@ -9,10 +9,10 @@ from libc.math cimport INFINITY, fabs, log, log1p, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from rfcore._kernels.basics cimport (
+from rfcore._base.basics cimport (
     bit_length, is_set, keyed, prefetch, random_below, scratch, sort_keyed, zeroed,
 )
-from rfcore._kernels.problem cimport (
+from rfcore._grow.problem cimport (
     ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SQUARED_ERROR, Bag, Column, Criterion,
     Node, NodeSplitter, Problem, Sample, Split, Task, packed_rank, weight_of,
 )
@@ -24,15 +24,16 @@ cdef int32_t[8] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
 cdef int32_t[4] EVEN_NUMBERS = [0, 2, 4, 6]
 
 include "_search/lanes.pxi"
+include "_search/general/state.pxi"
 include "_search/state.pxi"
 include "_search/node_sums.pxi"
+include "_search/categories.pxi"
 include "_search/columns.pxi"
 include "_search/sparse_columns.pxi"
 include "_search/small_nodes.pxi"
 include "_search/sweep.pxi"
 include "_search/histograms.pxi"
-include "_search/criteria.pxi"
-include "_search/general.pxi"
+include "_search/general/path.pxi"
 include "_search/partition.pxi"
 include "_search/memory.pxi"
 

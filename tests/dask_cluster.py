@@ -8,7 +8,7 @@ import psutil
 from distributed import Client, LocalCluster, WorkerPlugin
 from distributed.utils import key_split
 
-from rfcore._dask import in_memory
+from rfcore.dask import _in_memory as in_memory
 
 _watch = {}
 

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.base import is_classifier
 
-from rfcore._trees import TREE_ARRAYS
+from rfcore._model.trees import TREE_ARRAYS
 
 TOLERANCE = 1e-9  # of the node's impurity: the meaning of "exact"
 

@@ -6,16 +6,7 @@
 cdef enum:
     PREFETCH_ROWS = 40
     LINE_WORDS = 16
-    MOST_RANKED_TOGETHER = 64  # rows; saved about 6% of a fit with 40 categories
     CACHED_WORDS = 1 << 20  # a smaller table is in the cache, and prefetching it cost 16%
-
-
-cdef inline int32_t dense_rank(const Search* s, const Column* column, size_t row) noexcept nogil:
-    cdef int32_t rank = packed_rank(s.task, column, row)
-    if column.first_level < 0:
-        return rank
-    return s.bag.level_ranks[(column.first_level + rank) * FOLDS
-                             + (s.bag.row_folds[row] if column.has_folds else 0)]
 
 
 cdef inline bint column_varies(Search* s, int32_t j) noexcept nogil:
@@ -71,51 +62,10 @@ cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noex
     (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high
     s.batch.first_turn, s.batch.n_lanes = first_turn, n_lanes
     if s.task.n_level_slots:
-        if n <= MOST_RANKED_TOGETHER and s.task.n_level_slots < INT32_MAX // FOLDS:
-            rank_all_lanes(s, candidates)
-        else:
-            for lane in range(n_lanes):
-                rank_lane(s, lane, &s.columns[candidates[lane] >> 1])
+        rank_categories(s, candidates)
     for lane in range(n_lanes if s.task.any_gaps else 0):
         if candidates[lane] & 1:
             put_gaps_first(s, lane, s.columns[candidates[lane] >> 1].gap_rank)
-
-
-cdef inline void rank_all_lanes(Search* s, const int32_t* candidates) noexcept nogil:
-    """`rank_lane` without a branch for each lane. Wins on small nodes."""
-    cdef int32_t[LANES] firsts, fold_masks
-    cdef const Column* column
-    cdef int32_t lane
-    cdef size_t i
-    for lane in range(LANES):
-        column = &s.columns[candidates[min(lane, s.batch.n_lanes - 1)] >> 1]
-        firsts[lane] = <int32_t>column.first_level | -<int32_t>(lane >= s.batch.n_lanes)
-        fold_masks[lane] = -<int32_t>column.has_folds
-    cdef Keys first = (<Keys*>firsts)[0], fold_mask = (<Keys*>fold_masks)[0], at, key
-    cdef Keys plain = first >> 31, low = keys_all(INT32_MAX), high = keys_all(0)
-    for i in range(s.n):
-        at = ((first + s.keys[i] & ~plain) * <int32_t>FOLDS
-              + (keys_all(s.bag.row_folds[s.samples[i].row]) & fold_mask & ~plain))
-        key = keys_pick(s.bag.level_ranks, <int32_t*>&at) & ~plain | s.keys[i] & plain
-        s.keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
-    (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high
-
-
-cdef inline void rank_lane(Search* s, int32_t lane, const Column* column) noexcept nogil:
-    """Put a category's levels in this tree's order."""
-    if column.first_level < 0:
-        return
-    cdef const int32_t* ranks = s.bag.level_ranks + column.first_level * FOLDS
-    cdef const uint8_t* folds = s.bag.row_folds
-    cdef const Sample* samples = s.samples
-    cdef int32_t* keys = <int32_t*>s.keys + lane
-    cdef int32_t rank, low = INT32_MAX, high = -1
-    cdef bint has_folds = column.has_folds
-    cdef size_t i
-    for i in range(s.n):
-        rank = ranks[<size_t>keys[i * LANES] * FOLDS + (folds[samples[i].row] if has_folds else 0)]
-        keys[i * LANES], low, high = rank, min(low, rank), max(high, rank)
-    s.batch.low[lane], s.batch.high[lane] = low, high
 
 
 cdef inline void put_gaps_first(Search* s, int32_t lane, int32_t gap_rank) noexcept nogil:

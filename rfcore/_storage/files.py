@@ -1,43 +1,45 @@
-"""Saves a forest to a model file, and loads one."""
+"""Writes a stored estimator to a model file, and reads one back."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .._warn import warn
+from .._base.version import VERSION
+from .._base.warn import warn
 from .archive import Archive, write_archive
 from .entries import DamageError, Entries, require
-from .state import (
-    FORMAT_VERSION,
-    check_version,
-    default_parameters,
-    public_class,
-    restore_model,
-    store_model,
-)
 from .values import UnstorableError, decode, encode
+from .versions import FORMAT_VERSION, read_version
 
-if TYPE_CHECKING:
-    from .. import RandomForestClassifier, RandomForestRegressor
+Built = TypeVar("Built")
 
-_TASKS = ("regression", "classification")
+_VERSION_1_TASKS = {
+    "regression": "RandomForestRegressor",
+    "classification": "RandomForestClassifier",
+}
 
 
-def save(forest: Any, path: str | os.PathLike[str]) -> None:
-    from .. import __version__
+@dataclass(frozen=True)
+class Contents:
+    """What a model file holds."""
 
-    model = store_model(forest._fitted())
+    estimator: str  # the name of its class
+    parameters: dict[str, Any]  # one that is left out has its default
+    model: Any  # as plain values and arrays
+    version: int = FORMAT_VERSION
+
+
+def write_file(path: str | os.PathLike[str], contents: Contents) -> None:
     arrays: dict[str, np.ndarray] = {}
-    parameters = {
-        name: _plain(getattr(forest, name)) for name in default_parameters(forest._classifies)
-    }
-    if not _usable_n_jobs(parameters["n_jobs"]):
-        raise ValueError(f"n_jobs must be None or an int other than 0. Got {forest.n_jobs!r}.")
-    if callable(parameters["oob_score"]):
+    parameters = {name: _plain(value) for name, value in contents.parameters.items()}
+    if not _usable_n_jobs(n_jobs := parameters.get("n_jobs")):
+        raise ValueError(f"n_jobs must be None or an int other than 0. Got {n_jobs!r}.")
+    if callable(parameters.get("oob_score")):
         warn(
             "A model file holds no code, so the oob_score function is saved as True. oob_score_ "
             "keeps its value. Pass the function to set_params before fitting the loaded forest."
@@ -45,11 +47,11 @@ def save(forest: Any, path: str | os.PathLike[str]) -> None:
         parameters["oob_score"] = True
     try:
         document = {
-            "format_version": FORMAT_VERSION,
-            "written_by": f"rfcore {__version__}",
-            "task": _TASKS[forest._classifies],
+            "format_version": contents.version,
+            "written_by": f"rfcore {VERSION}",
+            "estimator": contents.estimator,
             "parameters": encode(parameters, "parameters", arrays),
-            "model": encode(model, "model", arrays),
+            "model": encode(contents.model, "model", arrays),
         }
     except UnstorableError as error:
         place, type_name = error.args
@@ -75,28 +77,12 @@ def _usable_n_jobs(n_jobs: Any) -> bool:
     return n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs != 0)
 
 
-def load(path: str | os.PathLike[str]) -> "RandomForestClassifier | RandomForestRegressor":
-    """Read a forest from a file that its `save` method wrote. No code from the file is run.
-
-    Parameters
-    ----------
-    path : str or path-like
-
-    Returns
-    -------
-    RandomForestClassifier or RandomForestRegressor
-        Fitted, with the parameters and the predictions of the saved forest.
-
-    Raises
-    ------
-    ValueError
-        If the file is cut short, altered, not a model file, from a newer release, or would unpack
-        to more than 1 MiB plus 50 times its size. The message says which.
-    """
+def read_file(path: str | os.PathLike[str], build: Callable[[Contents], Built]) -> Built:
+    """What `build` makes of the file's contents. Its DamageError is told of the file too."""
     subject = f"The file {os.fspath(path)!r}"
     with open(path, "rb") as file:
         try:
-            return _read(Archive(file, subject), subject)
+            return build(_contents(Archive(file, subject), subject))
         except DamageError as error:
             problem = str(error)
         except RecursionError:
@@ -104,17 +90,17 @@ def load(path: str | os.PathLike[str]) -> "RandomForestClassifier | RandomForest
     raise ValueError(f"{subject} has been altered or damaged: {problem}. Use another copy.")
 
 
-def _read(archive: Archive, subject: str) -> Any:
+def _contents(archive: Archive, subject: str) -> Contents:
     document = Entries(archive.document(), "document")
-    check_version(document, "format_version", subject)
-    classifies = bool(_TASKS.index(document.text("task", _TASKS)))
+    version = read_version(document, "format_version", subject)
+    if version == 1:
+        estimator = _VERSION_1_TASKS[document.text("task", _VERSION_1_TASKS)]
+    else:
+        estimator = document.text("estimator")
     parameters = decode(document.raw("parameters"), archive.take_array)
     require(
-        isinstance(parameters, dict)
-        and parameters.keys() <= default_parameters(classifies).keys()
-        and _usable_n_jobs(parameters.get("n_jobs")),
+        isinstance(parameters, dict) and _usable_n_jobs(parameters.get("n_jobs")),
         "its parameters are not those of a forest",
     )
-    forest = public_class(classifies)(**parameters)
-    forest._model = restore_model(decode(document.raw("model"), archive.take_array), classifies)
-    return forest
+    model = decode(document.raw("model"), archive.take_array)
+    return Contents(estimator, parameters, model, version)

@@ -1,67 +1,24 @@
-"""A fitted model as plain values and arrays, and the pickle state that wraps it."""
+"""A fitted model as plain values and arrays."""
 
-import inspect
 import math
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from .._bagging import Sampling
 from .._input import MAX_ROWS, Schema
-from .._labels import as_labels
-from .._model import Model, OutOfBag, Run
-from .._parameters import MAX_TREES
-from .._targets import MAX_CLASSES, Classes, class_counts
-from .._trees import Trees
-from .._voting import Vote
+from .._input.labels import as_labels
+from .._input.targets import MAX_CLASSES, Classes, class_counts
+from .._model.model import Model, OutOfBag, Run
+from .._model.sampling import Sampling
+from .._model.trees import MAX_TREES, Trees
+from .._model.voting import Vote
 from .entries import LARGEST, DamageError, Entries, narrow_floats, narrow_integers, require
 from .trees import restore_trees, store_trees
+from .versions import FORMAT_VERSION, upgrade_model
 
-FORMAT_VERSION = 1
 _CLASS_CRITERIA = ("gini", "entropy")
 _REAL_CRITERIA = ("squared_error", "absolute_error", "poisson")
 _FIT_NAMES = ("r2", "rmse", "mae")
-
-
-def public_class(classifies: bool) -> Any:
-    from .. import RandomForestClassifier, RandomForestRegressor
-
-    return RandomForestClassifier if classifies else RandomForestRegressor
-
-
-@cache
-def default_parameters(classifies: bool) -> dict[str, Any]:
-    parameters = inspect.signature(public_class(classifies)).parameters
-    return {name: parameter.default for name, parameter in parameters.items()}
-
-
-def pickle_state(forest: Any) -> dict[str, Any]:
-    state = vars(forest) | {"_format_version": FORMAT_VERSION}
-    if "_model" in state:
-        state["_model"] = store_model(state["_model"])
-    return state
-
-
-def restore_pickle(forest: Any, state: Any) -> None:
-    try:
-        check_version(Entries(state, "state"), "_format_version", "This pickled forest")
-        # A parameter that is newer than the pickle takes its default.
-        attributes = default_parameters(forest._classifies) | state
-        del attributes["_format_version"]
-        if "_model" in attributes:
-            attributes["_model"] = restore_model(state["_model"], forest._classifies)
-    except DamageError as error:
-        raise ValueError(f"This pickled forest is damaged: {error}. Use another copy.") from None
-    vars(forest).update(attributes)
-
-
-def check_version(stored: Entries, name: str, subject: str) -> None:
-    if (version := stored.whole(name, 1, 2**31)) > FORMAT_VERSION:
-        raise ValueError(
-            f"{subject} comes from a newer rfcore: it has format version {version}, and this "
-            f"release reads up to {FORMAT_VERSION}. Upgrade rfcore."
-        )
 
 
 def store_model(model: Model) -> dict[str, Any]:
@@ -106,9 +63,9 @@ def _store_oob(oob: OutOfBag) -> dict[str, Any]:
     }
 
 
-def restore_model(state: Any, classifies: bool) -> Model:
+def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -> Model:
     """Undo `store_model`. Raises a DamageError for anything that could mislead a kernel."""
-    stored = Entries(state, "model")
+    stored = Entries(upgrade_model(state, version), "model")
     columns = stored.raw("columns")
     try:
         schema = Schema.from_state(columns)

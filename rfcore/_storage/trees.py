@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._input import MAX_ROWS
-from .._kernels import packing
-from .._parameters import MAX_TREES
-from .._trees import Trees
+from .._model import packing
+from .._model.trees import MAX_TREES, Trees
 from .entries import (
     LARGEST,
     DamageError,

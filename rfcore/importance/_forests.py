@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .._forest import Forest
+from .._estimators.forest import Forest
 from .._input import Schema
-from .._model import Model
+from .._model.model import Model
 
 
 def fitted_model(forest: Any) -> Model:

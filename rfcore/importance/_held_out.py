@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .._bagging import digest_rows
+from .._base.threads import Workers, spans
 from .._input import read_like
-from .._kernels.held_out import Table, out_of_bag_rows
-from .._labels import label_family
-from .._model import Model
-from .._prediction import by_rows
-from .._targets import Targets, read_targets
-from .._threads import Workers, spans
+from .._input.fingerprint import digest_rows
+from .._input.labels import label_family
+from .._input.targets import Targets, read_targets
+from .._model.model import Model
+from .._model.prediction import by_rows
 from ._forests import fitted_model
+from ._rerouting import Table, out_of_bag_rows
 
 _LOAD_CELLS = 1 << 24  # a fraction of a second, so Ctrl-C is prompt
 _BRIEF_WALKS = 100_000  # rows x trees x width: below it, most time is Python's, which threads share

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.judging import add_decreases
-from .._kernels.routing import Router
-from .._threads import Workers
+from .._base.threads import Workers
+from .._model.routing import Router
 from ._forests import feature_names, fitted_model
 from ._held_out import HeldOut, Importances
+from ._tree_losses import add_decreases
 
 
 def oob_impurity_importance(forest: Any, X: Any, y: Any) -> Importances:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._kernels.judging import predictions, squared_losses
-from .._kernels.routing import Router
-from .._targets import Targets
-from .._threads import spans
-from .._voting import Vote
+from .._base.threads import spans
+from .._input.targets import Targets
+from .._model.routing import Router
+from .._model.voting import Vote
+from ._tree_losses import predictions, squared_losses
 
 _TALLY_CELLS = 1 << 20  # bounds the memory of a ranking metric
 

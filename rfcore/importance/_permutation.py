@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.held_out import shuffle
-from .._kernels.sampling import tree_seeds
-from .._parameters import draw_seed
-from .._scoring import check_metric
-from .._threads import Workers
+from .._base.seeds import draw_seed
+from .._base.threads import Workers
+from .._fit.scoring import check_metric
+from .._model.sampler import tree_seeds
 from ._forests import fitted_model
 from ._groups import read_groups
 from ._held_out import HeldOut, Importances
 from ._losses import Outcomes, scores_by_state
+from ._rerouting import shuffle
 
 _OWN_STREAM = 0x53485546464C45  # keeps the shuffles apart from the bootstraps of the same seed
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .._base.arrays import starts_of
+from .._base.threads import Workers, spans
 from .._input import read_like
-from .._kernels.shapley import BLOCK_ROWS, Explainer, survey
-from .._model import Model
-from .._prediction import by_rows
-from .._threads import Workers, spans
-from .._trees import starts_of
+from .._model.model import Model
+from .._model.prediction import by_rows
 from ._forests import feature_names, fitted_model
+from ._tree_shap import BLOCK_ROWS, Explainer, survey
 
 _SCRATCH_BYTES = 64 << 20  # a thread takes fewer rows at a time rather than more than this
 _SURVEY_NODES = 2_000_000  # a fraction of a second, so Ctrl-C is prompt

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._labels import encode_labels
+from .._input.labels import encode_labels
 from ._checks import check_choice, check_number, warn
 from ._curves import check_one_score_per_row, read_scored
 from ._sweep import Sweep, sweep

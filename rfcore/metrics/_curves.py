@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._labels import as_real_targets, as_weights, encode_labels
+from .._input.labels import as_real_targets, encode_labels
+from .._input.weights import as_weights
 from ._checks import check_flag, check_number, check_same_length, warn
 from ._counts import fbeta_fraction
 from ._sweep import Sweep, sweep

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._labels import as_real_targets, as_weights
+from .._input.labels import as_real_targets
+from .._input.weights import as_weights
 from ._checks import check_choice, check_flag, check_same_length, warn
 
 _MULTIOUTPUT = ("raw_values", "uniform_average")

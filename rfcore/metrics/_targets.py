@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._labels import as_labels, as_weights, encode_labels, label_family
+from .._input.labels import as_labels, encode_labels, label_family
+from .._input.weights import as_weights
 from ._checks import check_same_length
 
 

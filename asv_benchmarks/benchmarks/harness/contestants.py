@@ -28,7 +28,7 @@ def fit(library: str, work: Workload, trees: int | str, **options: Any) -> Any:
 
 def portable_search() -> Any:
     """A context in which rfcore grows trees as it does on a processor without AVX2."""
-    return mock.patch("rfcore._bagging.Splitter", import_module("rfcore._splitter").Splitter)
+    return mock.patch("rfcore._grow.bagging.Splitter", import_module("rfcore._splitter").Splitter)
 
 
 def check_onedal_ran(fitted: Any) -> None:

@@ -1,0 +1,10 @@
+"""Small tools for arrays that run on from one item to the next."""
+
+import numpy as np
+
+
+def starts_of(counts: np.ndarray) -> np.ndarray:
+    """Where each of some consecutive runs starts, and where the last one ends."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=starts[1:])
+    return starts

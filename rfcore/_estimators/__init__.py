@@ -1,0 +1,1 @@
+"""The methods and attributes of the public estimators."""

@@ -1,0 +1,109 @@
+"""The fitted attributes that both forests have. All are read from one model."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._inspect.oob_report import OutOfBagReport
+from .._model.model import Model, OutOfBag
+from .base import Estimator
+
+if TYPE_CHECKING:
+    from .._inspect.tree_view import TreeView
+
+
+class FittedAttributes(Estimator[Model]):
+    def _out_of_bag(self) -> OutOfBag:
+        oob = self._fitted().oob
+        if isinstance(oob, str):
+            raise AttributeError(f"This forest has no out-of-bag figures: {oob}.")
+        return oob
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in training."""
+        return self._fitted().schema.n_columns
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The column names seen in training, if all were strings."""
+        names = self._fitted().schema.names
+        if names is None:
+            raise AttributeError("feature_names_in_ needs a fit on a table with text column names.")
+        return np.array(names, object)
+
+    @property
+    def feature_kinds_(self) -> list[str]:
+        """How each column is read: "number", "datetime", "duration", "ordered" or "category"."""
+        return list(self._fitted().schema.kinds)
+
+    @property
+    def categories_(self) -> list[np.ndarray | None]:
+        """Each column's levels, or None."""
+        return list(self._fitted().schema.levels)
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of columns of y."""
+        return self._fitted().trees.n_outputs
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of trees."""
+        return len(self._fitted().trees)
+
+    @property
+    def max_features_(self) -> int:
+        """The number of candidate columns at each node."""
+        return self._fitted().max_features
+
+    @property
+    def max_features_search_(self) -> dict[int, float]:
+        """The OOB score of each count that ``max_features="oob"`` tried, in order."""
+        search = self._fitted().search
+        if search is None:
+            raise AttributeError('max_features_search_ needs a fit with max_features="oob".')
+        return dict(search)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity decrease, as a mean over the trees."""
+        return self._fitted().importances.copy()
+
+    @property
+    def estimators_(self) -> "Sequence[TreeView]":
+        """Read-only views of the trees."""
+        from .._inspect.tree_view import tree_views
+
+        return tree_views(self._fitted(), type(self).__name__)
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """The rows that each tree drew, drawn again from its seed."""
+        model = self._fitted()
+        return [
+            run.sampling.sampler.rows(seed)
+            for first, run in model.tree_runs()
+            for seed in model.trees.seeds[first : first + run.n_trees]
+        ]
+
+    @property
+    def oob_score_(self) -> float:
+        """The out-of-bag score by the metric of `oob_score`; by default accuracy or R²."""
+        return self._out_of_bag().score
+
+    @property
+    def oob_error_(self) -> float:
+        """The out-of-bag share misclassified, or mean squared error."""
+        return float(self._out_of_bag().error_curve[-1])
+
+    @property
+    def oob_error_curve_(self) -> np.ndarray:
+        """`oob_error_` after 1, 2, ... trees."""
+        return self._out_of_bag().error_curve.copy()
+
+    @property
+    def oob_report_(self) -> OutOfBagReport:
+        """The out-of-bag figures, which print as a table and have ``as_dict()``."""
+        return OutOfBagReport(self._out_of_bag(), self._fitted().classes)

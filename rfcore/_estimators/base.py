@@ -1,0 +1,101 @@
+"""What every estimator shares: parameters, one fitted model, model files and pickles."""
+
+import inspect
+import os
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, ClassVar, Generic, TypeVar
+
+from .._base.sklearn import BaseEstimator, NotFittedError
+from .._storage.entries import DamageError, Entries, require
+from .._storage.files import Contents, write_file
+from .._storage.versions import FORMAT_VERSION, read_version
+
+Fitted = TypeVar("Fitted")
+
+
+@cache
+def default_parameters(kind: type) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+
+
+class Estimator(BaseEstimator, Generic[Fitted]):
+    """All that a fit learns is `_model`, which never changes and is replaced whole."""
+
+    _classifies: ClassVar[bool]
+    _public_class: ClassVar[Any]  # the class of `rfcore.ensemble` that this is or derives from
+    _model: Fitted
+    n_jobs: int | None
+
+    def _store_model(self, model: Fitted) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _restore_model(self, stored: Any, version: int) -> Fitted:
+        raise NotImplementedError
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def _parameters(self) -> dict[str, Any]:
+        """Those of the public class. A subclass may be older than some of them."""
+        defaults = default_parameters(self._public_class)
+        return {name: getattr(self, name, default) for name, default in defaults.items()}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def _fitted(self) -> Fitted:
+        try:
+            return self._model
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call fit first."
+            ) from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file for `rfcore.load`. A failure leaves an old file whole."""
+        model, defaults = self._store_model(self._fitted()), default_parameters(self._public_class)
+        changed = {
+            name: value
+            for name, value in self._parameters().items()
+            if type(value) is not type(defaults[name]) or value != defaults[name]
+        }
+        write_file(path, Contents(self._public_class.__name__, changed, model))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = vars(self) | {"_format_version": FORMAT_VERSION}
+        if "_model" in state:
+            state["_model"] = self._store_model(self._model)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        subject = "This pickled forest"
+        try:
+            version = read_version(Entries(state, "state"), "_format_version", subject)
+            # A parameter that is newer than the pickle takes its default.
+            attributes = default_parameters(self._public_class) | state
+            del attributes["_format_version"]
+            if "_model" in attributes:
+                attributes["_model"] = self._restore_model(state["_model"], version)
+        except DamageError as error:
+            raise ValueError(f"{subject} is damaged: {error}. Use another copy.") from None
+        self.__dict__.update(attributes)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.sparse = inputs.string = inputs.categorical = True
+        return tags
+
+
+def estimator_from(contents: Contents, kinds: Mapping[str, type[Estimator]]) -> Estimator:
+    """The fitted estimator that a model file holds, if it is of one of these kinds."""
+    require(contents.estimator in kinds, f"document.estimator is not one of {tuple(kinds)}")
+    kind: Any = kinds[contents.estimator]
+    known = contents.parameters.keys() <= default_parameters(kind).keys()
+    require(known, "its parameters are not those of a forest, or are those of a newer rfcore")
+    estimator = kind(**contents.parameters)
+    estimator._model = estimator._restore_model(contents.model, contents.version)
+    return estimator

@@ -1,0 +1,181 @@
+"""The methods that both forests have."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from .._fit.parameters import check_parameters
+from .._fit.settings import Settings
+from .._fit.training import read_data, train
+from .._fit.updating import fit_batch, read_warm_start
+from .._grow.training_set import TrainingSet
+from .._input import read_like
+from .._model.model import Model
+from .._model.prediction import find_leaves, predict_means
+from .._storage.state import restore_model, store_model
+from .attributes import FittedAttributes
+
+if TYPE_CHECKING:
+    from .._inspect.tree_view import TreeView
+
+PARAMETER_DOCS = """
+    n_estimators : int or "auto", default=100
+        The number of trees. "auto" doubles it, from 100 up to 1,000, while that still lowers the
+        out-of-bag (OOB) Brier score or squared error.
+    max_features : int, float, "sqrt", "log2", "oob" or None
+        Candidate columns at each node: a count, a share, a rule, or None for all. "oob" chooses
+        the count with the best `oob_score`. The default is "sqrt" for classes and 1.0 otherwise.
+    max_depth : int, optional
+        The most splits from the root to a leaf.
+    min_samples_split : int or float, default=2
+        The fewest distinct rows, or share of rows, that a node needs to be split.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows, or share of rows, in a leaf.
+    min_weight_fraction_leaf : float, default=0.0
+        The least share of a tree's weight in a leaf.
+    max_leaf_nodes : int, optional
+        The most leaves. The best splits are made first.
+    min_impurity_decrease : float, default=0.0
+        The least weighted decrease of impurity that a split must bring.
+    ccp_alpha : float, default=0.0
+        The price of a leaf in cost-complexity pruning.
+    monotonic_cst : array-like of -1, 0 and 1, optional
+        By column: the prediction may only fall, is free, or may only rise with it.
+    bootstrap : bool, default=True
+        Whether each tree grows on rows drawn with replacement, or on all rows.
+    max_samples : int or float, optional
+        The draws per tree, as a count or a share of the total weight. By default the row count.
+    oob_score : bool, str or callable, default=False
+        Whether to compute OOB figures, and by which metric: a name, or ``f(y_true, y_pred)``.
+    categorical_features : "from_dtype", names, positions or a mask, default="from_dtype"
+        Columns to read as categories, beside those of text or category type.
+    warm_start : bool, default=False
+        Whether `fit` adds to the trees of the last fit.
+    max_trees : int, optional
+        With `partial_fit`, keep only this many of the newest trees.
+    n_jobs : int, optional
+        Threads. By default joblib's setting, else all usable cores. It never changes a result.
+    random_state : int, RandomState or Generator, optional
+        The seed.
+    verbose : int, default=0
+        From 1 up, `fit` shows a progress bar.
+"""
+
+
+class Forest(FittedAttributes):
+    _random_thresholds: ClassVar[bool] = False
+
+    def _settings(self) -> Settings:
+        """The parameters as they stand now, checked."""
+        settings = Settings(
+            owner=type(self).__name__,
+            classifies=self._classifies,
+            random_thresholds=self._random_thresholds,
+            **self._parameters(),
+        )
+        check_parameters(settings)
+        return settings
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the forest. If this fails or is interrupted, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, columns)
+            May hold text, categories, dates and gaps.
+        y : array-like of shape (rows,) or (rows, outputs)
+        sample_weight : array-like of shape (rows,), optional
+            With a bootstrap, the odds that a row is drawn.
+
+        Returns
+        -------
+        self
+        """
+        settings = self._settings()
+        self._model = train(settings, *self._read_for_fit(settings, X, y, sample_weight))
+        return self
+
+    def _read_for_fit(
+        self, settings: Settings, X: Any, y: Any, weights: Any
+    ) -> tuple[TrainingSet, Model | None]:
+        """The training set, and in a warm start the model to add to."""
+        if settings.warm_start and self.__sklearn_is_fitted__():
+            return read_warm_start(settings, self._model, X, y, weights)
+        return read_data(settings, X, y, weights), None
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Grow `n_estimators` more trees on this batch alone, and keep the newest `max_trees`.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. A batch may lack classes and categories, or bring new ones.
+        classes : array-like, optional
+            Fixes the set of classes from now on; one list per output if there are several.
+
+        Returns
+        -------
+        self
+        """
+        model = vars(self).get("_model")
+        self._model = fit_batch(self._settings(), model, X, y, classes, sample_weight)
+        return self
+
+    def _means(self, X: Any) -> np.ndarray:
+        model = self._fitted()
+        matrix = read_like(X, model.schema, type(self).__name__)
+        return predict_means(model.router, matrix, self.n_jobs)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Return the index of the leaf that each row reaches, of shape (rows, trees)."""
+        model = self._fitted()
+        matrix = read_like(X, model.schema, type(self).__name__)
+        return find_leaves(model.router, matrix, self.n_jobs)
+
+    def decision_path(self, X: Any) -> tuple[Any, np.ndarray]:
+        """Return the nodes that each row passes. Needs SciPy.
+
+        Returns
+        -------
+        indicator : CSR matrix of shape (rows, nodes of all trees)
+        n_nodes_ptr : ndarray of shape (trees + 1,)
+            Each tree's first column in `indicator`.
+        """
+        from .._inspect.tree_view import mark_paths
+
+        trees = self._fitted().trees
+        return mark_paths(trees, self.apply(X)), trees.node_start.copy()
+
+    def to_sklearn(self) -> Any:
+        """Return the same forest as a fitted scikit-learn estimator.
+
+        Refuses unordered categories and a decision threshold, which scikit-learn cannot express,
+        and warns where its float32 input merges thresholds.
+        """
+        from .._inspect.sklearn_export import to_sklearn
+
+        return to_sklearn(self)
+
+    def _store_model(self, model: Model) -> dict[str, Any]:
+        return store_model(model)
+
+    def _restore_model(self, stored: Any, version: int) -> Model:
+        return restore_model(stored, self._classifies, version)
+
+    def __len__(self) -> int:
+        return self.n_estimators_
+
+    def __bool__(self) -> bool:
+        return True  # not len(), which an unfitted forest lacks
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> "Iterator[TreeView]":
+        return iter(self.estimators_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -1,0 +1,109 @@
+"""The values that each parameter may take, and the pairs that cannot work together."""
+
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .._base.warn import warn
+from .._input import MAX_ROWS
+from .._model.trees import MAX_TREES
+from .scoring import CLASSIFIER_METRICS, REGRESSOR_METRICS
+from .settings import Settings
+
+Option = tuple[str, Callable[[Any], bool]]  # its wording, and its test
+
+
+def _whole(least: int, most: float = math.inf) -> Option:
+    words = f"an int from {least} " + ("up" if most == math.inf else f"to {most:,}")
+    return words, lambda v: isinstance(v, Integral) and least <= int(v) <= most
+
+
+def _real(least: float, most: float) -> Option:
+    words = f"a number from {least} " + ("up" if most == math.inf else f"to {most}")
+    return words, lambda v: isinstance(v, Real) and least <= float(v) <= most
+
+
+def _share(most: float, limit: str) -> Option:
+    def test(value: Any) -> bool:
+        return (
+            isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= most
+        )
+
+    return f"a float above 0{limit}", test
+
+
+def _named(*names: str) -> Option:
+    return ", ".join(map(repr, names)), lambda v: isinstance(v, str) and v in names
+
+
+def _instance(words: str, *types: type) -> Option:
+    return words, lambda v: isinstance(v, types)
+
+
+_NONE = _instance("None", type(None))
+_FLAG: Option = ("a bool", lambda v: isinstance(v, Integral | np.bool_) and v in (0, 1))
+_CALLABLE: Option = ("a callable", callable)
+_SHARE = _share(1, " and up to 1")
+_COMMON = {
+    "n_estimators": [_whole(1, MAX_TREES), _named("auto")],
+    "max_depth": [_whole(1), _NONE],
+    "min_samples_split": [_whole(2), _SHARE],
+    "min_samples_leaf": [_whole(1), _share(math.nextafter(1, 0), " and below 1")],
+    "min_weight_fraction_leaf": [_real(0, 0.5)],
+    "max_features": [_whole(1), _SHARE, _named("sqrt", "log2", "oob"), _NONE],
+    "max_leaf_nodes": [_whole(2), _NONE],
+    "min_impurity_decrease": [_real(0, math.inf)],
+    "bootstrap": [_FLAG],
+    "n_jobs": [("an int other than 0", lambda v: isinstance(v, Integral) and v != 0), _NONE],
+    "random_state": [
+        _whole(0, 2**64 - 1),
+        _instance("a NumPy RandomState or Generator", np.random.RandomState, np.random.Generator),
+        _NONE,
+    ],
+    "verbose": [_whole(0), _FLAG],
+    "warm_start": [_FLAG],
+    "ccp_alpha": [_real(0, math.inf)],
+    "max_samples": [_whole(1, MAX_ROWS), _share(MAX_ROWS, ""), _NONE],
+    "max_trees": [_whole(1, MAX_TREES), _NONE],
+}
+_CLASSIFIER = _COMMON | {
+    "criterion": [_named("gini", "entropy", "log_loss")],
+    "oob_score": [_FLAG, _CALLABLE, _named(*CLASSIFIER_METRICS)],
+    "class_weight": [
+        _named("balanced", "balanced_subsample"),
+        _instance("a dict, a list of dicts", Mapping, list),
+        _NONE,
+    ],
+    "voting": [_named("soft", "hard")],
+    "decision_threshold": [_real(0, 1), _named("oob"), _NONE],
+}
+_REGRESSOR = _COMMON | {
+    "criterion": [_named("squared_error", "absolute_error", "poisson", "friedman_mse")],
+    "oob_score": [_FLAG, _CALLABLE, _named(*REGRESSOR_METRICS)],
+}
+
+
+def check_parameters(settings: Settings) -> None:
+    """Refuse what is wrong whatever the data."""
+    for name, options in (_CLASSIFIER if settings.classifies else _REGRESSOR).items():
+        value = getattr(settings, name)
+        if not any(test(value) for _, test in options):
+            allowed = " or ".join(words for words, _ in options)
+            raise ValueError(
+                f"The {name!r} parameter of {settings.owner} must be {allowed}. "
+                f"Got {value!r} instead."
+            )
+    if settings.criterion == "friedman_mse":
+        warn('criterion="friedman_mse" is an old name; use "squared_error".', FutureWarning)
+    if settings.bootstrap:
+        return
+    if settings.max_samples is not None:
+        raise ValueError("max_samples needs bootstrap=True. Set that, or max_samples=None.")
+    for name in settings.oob_options:
+        raise ValueError(
+            f"{name}={getattr(settings, name)!r} needs out-of-bag rows, and bootstrap=False "
+            f"leaves none. Set bootstrap=True, or choose another {name}."
+        )

@@ -1,0 +1,104 @@
+"""Turns settings into the rules and the vote for one table, and refuses what does not fit it."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._grow.rules import Rules
+from .._input import Schema
+from .._input.targets import Classes, Targets
+from .._model.voting import Vote
+from .settings import Settings
+
+_CRITERION_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+
+
+def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules:
+    n_rows = len(targets.values)
+
+    def rows(value: Any) -> int:
+        count = value if isinstance(value, Integral) else math.ceil(value * n_rows)
+        return min(int(count), n_rows + 1)
+
+    if settings.criterion == "poisson" and (targets.values.min() < 0 or not targets.values.any()):
+        raise ValueError(
+            'criterion="poisson" needs a y with no negative value and a positive sum. '
+            'Use "squared_error" for other targets.'
+        )
+    balance = settings.class_weight == "balanced_subsample"
+    return Rules(
+        criterion=_CRITERION_ALIASES.get(settings.criterion, settings.criterion),
+        max_features=_count_features(settings.max_features, schema.n_columns),
+        max_depth=rows(settings.max_depth or n_rows),
+        min_split=rows(settings.min_samples_split),
+        min_leaf=rows(settings.min_samples_leaf),
+        max_leaves=rows(settings.max_leaf_nodes or 0),
+        min_weight_share=float(settings.min_weight_fraction_leaf),
+        min_decrease=float(settings.min_impurity_decrease),
+        ccp_alpha=float(settings.ccp_alpha),
+        monotonic=_directions(settings.monotonic_cst, schema, targets),
+        bootstrap=bool(settings.bootstrap),
+        balance_each_tree=balance and bool(settings.bootstrap),
+        random_thresholds=settings.random_thresholds,
+    )
+
+
+def _count_features(max_features: Any, n_columns: int) -> int:
+    if max_features is None:
+        return n_columns
+    if isinstance(max_features, str):
+        count = math.log2(n_columns) if max_features == "log2" else math.isqrt(n_columns)
+    else:
+        count = max_features * (1 if isinstance(max_features, Integral) else n_columns)
+    return min(max(1, int(count)), n_columns)
+
+
+def _directions(monotonic_cst: Any, schema: Schema, targets: Targets) -> np.ndarray | None:
+    if monotonic_cst is None:
+        return None
+    directions = np.asarray(monotonic_cst)
+    if directions.shape != (schema.n_columns,) or not np.isin(directions, (-1, 0, 1)).all():
+        raise ValueError(
+            f"monotonic_cst must hold -1, 0 or 1 for each of the {schema.n_columns} columns. "
+            f"Got {monotonic_cst!r}."
+        )
+    if targets.values.shape[1] > 1 or targets.class_counts.sum() > 2:
+        raise ValueError(
+            "monotonic_cst is not supported with multiple outputs or multiclass labels. "
+            "Set it to None."
+        )
+    for j in np.flatnonzero((directions != 0) & (schema.level_counts >= 0)).tolist():
+        raise ValueError(
+            f"monotonic_cst constrains column {schema.names[j] if schema.names else j!r}, whose "
+            "categories have no order. Give it 0, or make it an ordered category."
+        )
+    # With one class there is nothing to constrain.
+    idle = not directions.any() or targets.class_counts.sum() == 1
+    return None if idle else directions.astype(np.int8)
+
+
+def resolve_vote(settings: Settings, classes: Classes | None) -> Vote:
+    """The rule that the parameters give. An "oob" threshold is still open."""
+    if classes is None:
+        return Vote()
+    for name in ("pos_label", "decision_threshold"):
+        if getattr(settings, name) is not None and [len(each) for each in classes] != [2]:
+            found = f"{len(classes)} outputs" if classes[1:] else f"{len(classes[0])} class(es)"
+            raise ValueError(
+                f"{name} needs exactly two classes, and y has {found}. Set {name}=None, or "
+                "relabel y as one class against the rest."
+            )
+    positive = 1
+    if settings.pos_label is not None:
+        matches = [k for k, label in enumerate(classes[0]) if label == settings.pos_label]
+        if not matches:
+            raise ValueError(
+                f"pos_label={settings.pos_label!r} is not a class. "
+                f"Use one of {classes[0].tolist()}."
+            )
+        positive = matches[0]
+    threshold = settings.decision_threshold
+    fixed = None if threshold is None or isinstance(threshold, str) else float(threshold)
+    return Vote(settings.voting == "hard", positive, fixed)

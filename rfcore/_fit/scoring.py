@@ -1,0 +1,78 @@
+"""The metrics that `oob_score` can name, applied to a forest's raw predictions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import metrics
+from .._input.targets import Targets
+from .._model.voting import Vote, split_outputs, to_labels
+
+_AVERAGED = ("precision", "recall", "f1")
+_RANKING = ("roc_auc", "average_precision")
+CLASSIFIER_METRICS = (
+    "accuracy",
+    "balanced_accuracy",
+    *(name + average for name in _AVERAGED for average in ("", "_macro", "_weighted")),
+    *_RANKING,
+)
+REGRESSOR_METRICS = ("r2",)
+
+
+def check_metric(name: str, targets: Targets, argument: str) -> None:
+    """Refuse a metric that these targets cannot have."""
+    known = REGRESSOR_METRICS if targets.classes is None else CLASSIFIER_METRICS
+    if name not in known:
+        raise ValueError(f"{argument}={name!r} is not a metric of this task. Use one of {known}.")
+    counts = targets.class_counts.tolist()
+    if name in ("r2", "accuracy"):
+        return
+    if len(counts) > 1 and (set(counts) != {2} or name in (*_AVERAGED, "balanced_accuracy")):
+        raise ValueError(
+            f'{argument}={name!r} is not defined for these outputs. Use "accuracy", or for '
+            'outputs of two classes each a metric such as "f1_macro".'
+        )
+    if (name in _AVERAGED and counts != [2]) or (name in _RANKING and counts == [1]):
+        other = f"{name}_macro" if name in _AVERAGED else "accuracy"
+        raise ValueError(
+            f"{argument}={name!r} needs two classes, and y has {counts[0]}. Use {other!r}."
+        )
+
+
+def score(metric: str | Callable | bool, truth: Targets, means: np.ndarray, vote: Vote) -> float:
+    """Score mean leaf values, rows x width. A flag stands for accuracy or R²."""
+    if not len(means):
+        return np.nan
+    if truth.classes is None:
+        function: Any = metric if callable(metric) else metrics.r2_score
+        return function(_flat(truth.values), _flat(means))
+    if isinstance(metric, str) and metric in _RANKING:
+        return _ranking_score(metric, truth, means, vote)
+    codes, decided = truth.codes, vote.decide(means, truth.classes)
+    if callable(metric):
+        return metric(to_labels(codes, truth.classes), to_labels(decided, truth.classes))
+    if not isinstance(metric, str) or metric == "accuracy":
+        return float((codes == decided).all(axis=1).mean())
+    if metric == "balanced_accuracy":
+        return metrics.balanced_accuracy_score(_flat(codes), _flat(decided))
+    name, _, average = metric.partition("_")
+    options = {"average": average} if average else {"pos_label": vote.positive}
+    function = getattr(metrics, f"{name}_score")
+    return function(_flat(codes), _flat(decided), zero_division=0, **options)
+
+
+def _ranking_score(metric: str, truth: Targets, means: np.ndarray, vote: Vote) -> float:
+    """The mean over each output's positive class, or over each class against the rest."""
+    assert truth.classes is not None
+    function: Any = getattr(metrics, f"{metric}_score")
+    scores = []
+    for codes, shares in zip(truth.codes.T, split_outputs(means, truth.classes), strict=True):
+        for code in [vote.positive] if shares.shape[1] == 2 else range(shares.shape[1]):
+            if 0 < np.count_nonzero(codes == code) < len(codes):
+                scores.append(function(codes == code, shares[:, code]))
+    return float(np.mean(scores)) if scores else np.nan
+
+
+def _flat(values: np.ndarray) -> np.ndarray:
+    return values[:, 0] if values.shape[1] == 1 else values

@@ -1,0 +1,308 @@
+"""Values to ranks: a cell's rank is the place of its value among its column's distinct values."""
+
+cimport numpy as cnp
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from rfcore._base.basics cimport (
+    bit_length, double_key, float_key, is_set, keyed, scratch, sort_keyed,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    HASH_BITS = 16
+    MOST_HASHED = 1 << (HASH_BITS - 2)  # a quarter-full table keeps probes short
+    TILE_ROWS = 256
+
+ctypedef fused narrow_rank:
+    uint8_t
+    uint16_t
+    int32_t
+
+cdef struct Space:
+    uint64_t* items
+    uint64_t* spare
+    uint16_t* table  # 1 + the number of the distinct value in each hash slot
+    uint64_t* seen_keys
+    void* seen_values  # of the cells' type
+    int32_t* seen_ranks
+
+
+cdef int reserve(Space* space, list memory, size_t n) except -1:
+    cdef size_t n_seen = min(n, MOST_HASHED) + 1
+    space.items = <uint64_t*>scratch(memory, 8 * n)
+    space.spare = <uint64_t*>scratch(memory, 8 * n)
+    space.table = <uint16_t*>scratch(memory, 2 << HASH_BITS)
+    space.seen_keys = <uint64_t*>scratch(memory, 8 * n_seen)
+    space.seen_values = scratch(memory, 8 * n_seen)
+    space.seen_ranks = <int32_t*>scratch(memory, 4 * n_seen)
+    return 0
+
+
+cdef inline uint64_t key_of(floating value) noexcept nogil:
+    """Ordered like the values, with every NaN last. A float fills only the upper half."""
+    if value != value:
+        return 0xFFFFFFFF00000000ULL
+    if floating is float:
+        return <uint64_t>float_key(value) << 32
+    else:
+        return double_key(value)
+
+
+cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32_t* ranks,
+                            floating* values) noexcept nogil:
+    cdef size_t i, start = 0, end, n_values = 0
+    cdef uint32_t at
+    cdef uint64_t upper
+    cdef uint64_t* run
+    cdef double value, previous = 0
+    for i in range(n):
+        space.items[i] = keyed(key_of(cells[i]) >> 32, i)
+    cdef uint64_t* items = sort_keyed(space.items, space.spare, n)
+    cdef uint64_t* spare = space.spare if items == space.items else space.items
+    if floating is double:
+        # Cells that tie on the upper half of their keys are sorted again by the lower half.
+        while start < n:
+            upper, end = items[start] >> 32, start + 1
+            while end < n and items[end] >> 32 == upper:
+                end += 1
+            if end - start > 1:
+                for i in range(start, end):
+                    at = <uint32_t>items[i]
+                    items[i] = keyed(<uint32_t>key_of(cells[at]), at)
+                run = sort_keyed(items + start, spare, end - start)
+                for i in range(start, end):
+                    items[i] = run[i - start]
+            start = end
+    for i in range(n):
+        at = <uint32_t>items[i]
+        value = cells[at]
+        if value != value:
+            ranks[at] = n_values
+            continue
+        n_values += (value != previous) | (i == 0)
+        values[n_values - 1] = value + 0.0
+        ranks[at] = n_values - 1
+        previous = value
+    return n_values
+
+
+cdef int64_t rank_by_hashing(Space* space, const floating* cells, size_t n, int32_t* ranks,
+                             floating* values) noexcept nogil:
+    """Wins when few values are distinct, as only those are sorted. -1 if there are many."""
+    cdef int n_bits = min(HASH_BITS, bit_length(n))
+    cdef size_t i, slot, found, n_seen = 0, most = (<size_t>1 << n_bits) // 4
+    cdef size_t probes_left = 2 * n  # so colliding values cannot make this quadratic
+    cdef uint64_t key
+    memset(space.table, 0, 2 << n_bits)
+    for i in range(n):
+        key = key_of(cells[i])
+        slot = ((key ^ key >> 29) * 0x9E3779B97F4A7C15ULL) >> (64 - n_bits)
+        found = space.table[slot]
+        while found and space.seen_keys[found - 1] != key:
+            probes_left -= 1
+            if probes_left == 0:
+                return -1
+            slot = (slot + 1) & ((1 << n_bits) - 1)
+            found = space.table[slot]
+        if not found:
+            if n_seen == most:
+                return -1
+            space.seen_keys[n_seen] = key
+            (<floating*>space.seen_values)[n_seen] = cells[i]
+            n_seen += 1
+            found = n_seen
+            space.table[slot] = found
+        ranks[i] = found - 1
+    cdef size_t n_values = rank_by_sorting(
+        space, <floating*>space.seen_values, n_seen, space.seen_ranks, values)
+    for i in range(n):
+        ranks[i] = space.seen_ranks[ranks[i]]
+    return n_values
+
+
+cdef bint rank_two_values(const floating* cells, size_t n, int32_t* ranks,
+                          floating* values) noexcept nogil:
+    """Wins on flags and one-hot columns, where two comparisons per cell vectorise."""
+    cdef size_t i = 1
+    cdef int32_t others = 0
+    while i < n and cells[i] == cells[0]:
+        i += 1
+    if i == n:
+        return False
+    cdef floating low = min(cells[0], cells[i]), high = max(cells[0], cells[i])
+    cdef size_t start
+    if not (cells[0] < cells[i] or cells[i] < cells[0]):
+        return False
+    for start from 0 <= start < n by TILE_ROWS:
+        for i in range(start, min(n, start + TILE_ROWS)):
+            ranks[i] = cells[i] == high
+            others |= (cells[i] != high) & (cells[i] != low)
+        if others:
+            return False
+    values[0], values[1] = low + 0.0, high + 0.0
+    return True
+
+
+cdef size_t rank_column(Space* space, const floating* cells, size_t n, int32_t* ranks,
+                        floating* values, uint8_t* has_gaps) noexcept nogil:
+    """Fill `ranks` and the distinct `values`, and return their count: the rank of NaN."""
+    cdef int64_t n_values = -1
+    cdef int32_t gaps = 0
+    cdef size_t i
+    has_gaps[0] = False
+    if rank_two_values(cells, n, ranks, values):
+        return 2
+    if n > 32:
+        n_values = rank_by_hashing(space, cells, n, ranks, values)
+    if n_values < 0:
+        n_values = rank_by_sorting(space, cells, n, ranks, values)
+    for i in range(n):
+        gaps |= cells[i] != cells[i]
+    has_gaps[0] = gaps
+    return n_values
+
+
+cdef void copy_columns(const floating[:, :] X, floating* cells, size_t stride) noexcept nogil:
+    cdef size_t start, i, j, n = X.shape[0]
+    for start from 0 <= start < n by TILE_ROWS:
+        for j in range(<size_t>X.shape[1]):
+            for i in range(start, min(n, start + TILE_ROWS)):
+                cells[j * stride + i] = X[i, j]
+
+
+def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_values,
+               uint8_t[::1] has_gaps, const int32_t[::1] most_listed, size_t group,
+               const uint8_t[::1] stop):
+    """List the distinct values of X, and return its ranks in pieces of `group` columns x rows.
+
+    A column with more values than its `most_listed` is left out of the list.
+    """
+    cdef size_t n = X.shape[0], n_columns = X.shape[1], stride = n + 16, first, j, used = 0
+    cdef list memory = [], pieces = []
+    cdef Space space
+    reserve(&space, memory, n)
+    cdef floating* cells = <floating*>scratch(memory, group * stride * sizeof(floating))
+    cdef int32_t[:, ::1] rank_view
+    ranks = None
+    for first in range(0, n_columns, group):
+        if ranks is None:
+            rank_view = ranks = np.empty((min(group, n_columns - first), n), np.int32)
+        with nogil:
+            copy_columns(X[:, first:first + group], cells, stride)
+            for j in range(first, min(n_columns, first + group)):
+                if is_set(&stop[0]):
+                    break
+                n_values[j] = rank_column(&space, cells + (j - first) * stride, n,
+                                          &rank_view[j - first, 0], &values[used], &has_gaps[j])
+                used += n_values[j] if n_values[j] <= most_listed[j] else 0
+        if stop[0]:
+            break
+        most = max(n_values[first:first + group])
+        if most < 1 << 16:
+            pieces.append(ranks[:n_columns - first].astype(np.uint8 if most < 256 else np.uint16))
+        else:
+            pieces.append(ranks[:n_columns - first])
+            ranks = None
+    return pieces
+
+
+def place_columns(const int32_t[::1] top_ranks, bint tight):
+    """Give each column a (byte, shift, mask) in a packed row. Also returns its count of words.
+
+    A rank lies within the 32 bits from its byte on, which starts a word unless `tight`.
+    """
+    places = np.zeros((top_ranks.shape[0], 3), np.int32)
+    cdef int32_t[:, ::1] view = places
+    cdef int32_t byte = 0, used = 0, width
+    cdef Py_ssize_t j
+    for j in range(top_ranks.shape[0]):
+        width = max(1, bit_length(max(0, top_ranks[j])))
+        if used + width > 32 and tight:
+            byte, used = byte + used // 8, used % 8
+        if used + width > 32:
+            byte, used = byte + (1 if tight else 4), 0
+        view[j, 0], view[j, 1], view[j, 2] = byte, used, (<uint32_t>1 << width) - 1
+        used += width
+    return places, (byte + 3) // 4 + 1
+
+
+cdef void pack_piece(const narrow_rank* ranks, size_t stride, size_t n_columns,
+                     const int32_t* places, size_t n, int32_t* rows,
+                     size_t row_words) noexcept nogil:
+    cdef uint32_t[TILE_ROWS] word
+    cdef size_t i, j
+    cdef int32_t shift
+    cdef uint32_t bits
+    cdef char* place
+    memset(word, 0, sizeof(word))
+    for j in range(n_columns):
+        shift = places[3 * j + 1]
+        for i in range(n):
+            word[i] |= <uint32_t>ranks[j * stride + i] << shift
+        if j + 1 == n_columns or places[3 * j + 3] != places[3 * j]:
+            for i in range(n):
+                place = <char*>(rows + i * row_words) + places[3 * j]
+                memcpy(&bits, place, 4)
+                bits |= word[i]
+                memcpy(place, &bits, 4)
+            memset(word, 0, sizeof(word))
+
+
+def pack_rows(list pieces, const int32_t[:, ::1] places, int32_t[:, ::1] packed,
+              size_t first, size_t last):
+    """Pack rows `first` to `last` of the rank arrays in `pieces` into zeroed `packed`."""
+    cdef list memory = []
+    cdef size_t n_pieces = len(pieces), start, k, n, column, stride = pieces[0].shape[1]
+    cdef char** data = <char**>scratch(memory, n_pieces * sizeof(char*))
+    cdef size_t* widths = <size_t*>scratch(memory, n_pieces * sizeof(size_t))
+    cdef size_t* sizes = <size_t*>scratch(memory, n_pieces * sizeof(size_t))
+    cdef cnp.ndarray piece
+    for k, piece in enumerate(pieces):
+        data[k] = <char*>cnp.PyArray_DATA(piece)
+        widths[k], sizes[k] = cnp.PyArray_DIM(piece, 0), cnp.PyArray_ITEMSIZE(piece)
+    with nogil:
+        for start from first <= start < last by TILE_ROWS:
+            n, column = min(TILE_ROWS, last - start), 0
+            for k in range(n_pieces):
+                if sizes[k] == 1:
+                    pack_piece(<uint8_t*>data[k] + start, stride, widths[k], &places[column, 0],
+                               n, &packed[start, 0], packed.shape[1])
+                elif sizes[k] == 2:
+                    pack_piece(<uint16_t*>data[k] + start, stride, widths[k], &places[column, 0],
+                               n, &packed[start, 0], packed.shape[1])
+                else:
+                    pack_piece(<int32_t*>data[k] + start, stride, widths[k], &places[column, 0],
+                               n, &packed[start, 0], packed.shape[1])
+                column += widths[k]
+
+
+def rank_sparse(const floating[::1] data, const int64_t[::1] cell_start, size_t n_rows,
+                int32_t[::1] cell_rank, floating[::1] values, int32_t[::1] n_values,
+                uint8_t[::1] has_gaps, int32_t[::1] zero_ranks, const uint8_t[::1] stop):
+    """Rank the stored cells of some columns, and write the columns' distinct values."""
+    cdef size_t n_columns = n_values.shape[0], i, j, n, start, used = 0
+    cdef size_t most = np.diff(cell_start).max() + 1
+    cdef list memory = []
+    cdef Space space
+    reserve(&space, memory, most)
+    cdef floating* cells = <floating*>scratch(memory, most * sizeof(floating))
+    cdef int32_t* ranks = <int32_t*>scratch(memory, most * sizeof(int32_t))
+    with nogil:
+        for j in range(n_columns):
+            if is_set(&stop[0]):
+                break
+            start, n = cell_start[j], cell_start[j + 1] - cell_start[j]
+            for i in range(n):
+                cells[i] = data[start + i]
+            cells[n], ranks[n] = 0, 0  # stands for all cells that are not stored, if any
+            n_values[j] = rank_column(&space, cells, n + (n < n_rows), ranks, &values[used],
+                                      &has_gaps[j])
+            for i in range(n):
+                cell_rank[start + i] = ranks[i]
+            zero_ranks[j] = ranks[n]
+            used += n_values[j]

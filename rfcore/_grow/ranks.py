@@ -1,0 +1,135 @@
+"""Turns a matrix into integer ranks, once per fit. All trees search the ranks."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import starts_of
+from .._base.threads import Workers, spans
+from .._input import Matrix, SparseMatrix
+from . import ranking
+
+BRIEF_CELLS = 50_000  # about half a millisecond of work
+_GROUP_COLUMNS = 16  # a cache line of float32, so a row-major table is read once
+_GROUP_CELLS = 1 << 22  # bounds a thread's copies
+_VECTOR_WORDS = 8  # the search loads a row of up to this many at once, and so reads past the last
+_MOST_LISTED = 1 << 16  # a longer list of values is nearly a copy of its column, and no faster
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """A value's rank is its place among its column's distinct values. Missing values rank last."""
+
+    n_rows: int
+    level_counts: np.ndarray  # by column; -1 unless a category
+    n_values: np.ndarray
+    has_gaps: np.ndarray
+    values: np.ndarray  # each column's distinct values, from its `first_value` on
+    first_value: np.ndarray  # -1 where they are many, and thresholds come from `matrix`
+    float32_values: bool
+    matrix: np.ndarray | None = None  # dense
+    packed: np.ndarray | None = None  # dense: rows x words of bit fields
+    places: np.ndarray | None = None  # dense: each column's byte, shift and mask
+    tight: bool = False  # dense: whether bit fields cross from word to word
+    cell_start: np.ndarray | None = None  # sparse: CSC, with ranks for values
+    cell_row: np.ndarray | None = None
+    cell_rank: np.ndarray | None = None
+    zero_ranks: np.ndarray | None = None
+    row_start: np.ndarray | None = None  # sparse: CSR, without values
+    row_columns: np.ndarray | None = None
+
+
+class _Distinct:
+    """The distinct values that threads find. Each span of columns has room for all its cells,
+    and the pages that it leaves untouched cost nothing."""
+
+    def __init__(self, room_start: np.ndarray, dtype: np.dtype) -> None:
+        self.first_value = room_start[:-1].copy()
+        self.values = np.empty(room_start[-1], dtype)
+        self.n_values = np.zeros(len(self.first_value), np.int32)
+        self.has_gaps = np.zeros(len(self.first_value), np.uint8)
+        self.float32_values = True
+
+    def room(self, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.values[self.first_value[part.start] :], self.n_values[part], self.has_gaps[part]
+
+    def close(self, part: slice, listed: np.ndarray | bool = True) -> None:
+        starts = self.first_value[part.start] + starts_of(self.n_values[part] * listed)
+        self.first_value[part] = np.where(listed, starts[:-1], -1)
+        self.check_precision(self.values[starts[0] : starts[-1]])
+
+    def check_precision(self, cells: np.ndarray) -> None:
+        # Judged by value, so a float64 copy of float32 data grows the same forest.
+        if self.float32_values and cells.dtype != np.float32:
+            with np.errstate(over="ignore"):
+                if not np.array_equal(cells.astype(np.float32), cells, equal_nan=True):
+                    self.float32_values = False
+
+
+def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> Ranks:
+    n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
+    layout: dict[str, Any]
+    if isinstance(matrix, SparseMatrix):
+        rows = matrix.as_rows()
+        layout = {"row_start": rows.indptr, "row_columns": rows.indices}
+        del rows
+        matrix = matrix.as_columns()
+        distinct = _Distinct(matrix.indptr + columns, matrix.data.dtype)
+        layout |= _rank_sparse(matrix, distinct, workers)
+    else:
+        distinct = _Distinct(n_rows * columns, matrix.dtype)
+        layout = _rank_dense(matrix, level_counts, distinct, workers)
+    return Ranks(n_rows, level_counts, **vars(distinct), **layout)
+
+
+def _rank_dense(
+    matrix: np.ndarray, level_counts: np.ndarray, distinct: _Distinct, workers: Workers
+) -> dict[str, Any]:
+    n_rows, n_columns = matrix.shape
+    brief = matrix.size < BRIEF_CELLS
+    n_threads = 1 if brief else workers.n_threads
+    most = min(max(_GROUP_COLUMNS, BRIEF_CELLS // n_rows), max(1, _GROUP_CELLS // n_rows))
+    # A category's values are its levels, which every tree looks up.
+    most_listed = np.where(level_counts < 0, _MOST_LISTED, n_rows).astype(np.int32)
+
+    def rank(span: tuple[int, int]) -> list[np.ndarray]:
+        part, group = slice(*span), spans(span[1] - span[0], most, 1)[0][1]
+        cells, room = matrix[:, part], distinct.room(part)
+        pieces = ranking.rank_dense(cells, *room, most_listed[part], group, workers.stop)
+        listed = distinct.n_values[part] <= most_listed[part]
+        distinct.close(part, listed)
+        for j in np.flatnonzero(~listed):
+            if not workers.stop[0]:
+                distinct.check_precision(cells[:, j])
+        return pieces
+
+    parts = workers.map(rank, spans(n_columns, n_columns, n_threads), brief)
+    ranks = [piece for pieces in parts for piece in pieces]
+    top_ranks = distinct.n_values - 1 + distinct.has_gaps
+    places, n_words = ranking.place_columns(top_ranks, tight=False)
+    if tight := n_words > _VECTOR_WORDS and sys.byteorder == "little":
+        places, n_words = ranking.place_columns(top_ranks, tight=True)
+    words = np.zeros(n_rows * n_words + _VECTOR_WORDS, np.int32)
+    packed = words[:-_VECTOR_WORDS].reshape(n_rows, n_words)
+    row_spans = spans(n_rows, 16 * _GROUP_CELLS // n_columns, n_threads)
+    workers.map(lambda span: ranking.pack_rows(ranks, places, packed, *span), row_spans, brief)
+    return {"matrix": matrix, "packed": packed, "places": places, "tight": tight}
+
+
+def _rank_sparse(
+    matrix: SparseMatrix, distinct: _Distinct, workers: Workers
+) -> dict[str, np.ndarray]:
+    n_rows, n_columns = matrix.shape
+    cell_rank, zero_ranks = np.empty(len(matrix.data), np.int32), np.empty(n_columns, np.int32)
+
+    def rank(span: tuple[int, int]) -> None:
+        part, starts = slice(*span), matrix.indptr[span[0] : span[1] + 1]
+        outputs = cell_rank, *distinct.room(part), zero_ranks[part]
+        ranking.rank_sparse(matrix.data, starts, n_rows, *outputs, workers.stop)
+        distinct.close(part)
+
+    workers.map(rank, spans(n_columns, 4096, workers.n_threads))
+    cells = {"cell_start": matrix.indptr, "cell_row": matrix.indices, "cell_rank": cell_rank}
+    return {**cells, "zero_ranks": zero_ranks}

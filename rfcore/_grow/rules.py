@@ -1,0 +1,24 @@
+"""The limits under which a tree grows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How each tree grows, in absolute numbers."""
+
+    criterion: str
+    max_features: int
+    max_depth: int
+    min_split: int
+    min_leaf: int
+    max_leaves: int  # 0 for no limit, which grows depth first
+    min_weight_share: float
+    min_decrease: float
+    ccp_alpha: float
+    monotonic: np.ndarray | None
+    bootstrap: bool
+    balance_each_tree: bool
+    random_thresholds: bool = False  # extra trees: one random threshold for each candidate

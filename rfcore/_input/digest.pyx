@@ -1,0 +1,53 @@
+"""A fingerprint of a table's cells, to tell the training rows from any others.
+
+It is a sum over cells, so parts add up, and zeros add nothing: every layout, float type and
+sparse form of one table gives the same number. Saved models rely on it staying the same.
+"""
+
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
+
+from rfcore._base.basics cimport random_bits
+
+import numpy as np
+
+
+cdef inline uint64_t odd_key(uint64_t number) noexcept nogil:
+    return random_bits(&number) | 1
+
+
+cdef inline uint64_t cell_bits(double value) noexcept nogil:
+    cdef uint64_t bits
+    value += 0.0
+    memcpy(&bits, &value, 8)
+    return bits ^ bits >> 47 ^ bits >> 26 if value == value else 0x7FF8000000000001ULL
+
+
+def digest_dense(const floating[:, :] X, size_t first_row, size_t first_column):
+    """For a block of a table that starts at this row and column."""
+    cdef uint64_t[::1] column_keys = np.empty(X.shape[1], np.uint64)
+    cdef uint64_t total = 0, row_total
+    cdef Py_ssize_t i, j
+    with nogil:
+        for j in range(X.shape[1]):
+            column_keys[j] = odd_key(2 * (first_column + j))
+        for i in range(X.shape[0]):
+            row_total = 0
+            for j in range(X.shape[1]):
+                row_total += cell_bits(X[i, j]) * column_keys[j]
+            total += row_total * odd_key(2 * (first_row + i) + 1)
+    return total
+
+
+def digest_sparse(const floating[::1] data, const int32_t[::1] indices, const int64_t[::1] indptr,
+                  bint by_column):
+    cdef uint64_t total = 0, line_total
+    cdef Py_ssize_t line, at
+    with nogil:
+        for line in range(indptr.shape[0] - 1):
+            line_total = 0
+            for at in range(indptr[line], indptr[line + 1]):
+                line_total += cell_bits(data[at]) * odd_key(2 * <uint64_t>indices[at] + by_column)
+            total += line_total * odd_key(2 * line + 1 - by_column)
+    return total

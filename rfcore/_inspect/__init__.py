@@ -1,0 +1,1 @@
+"""Looking into a fitted forest, and handing it to other tools."""

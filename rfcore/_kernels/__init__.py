@@ -1,1 +1,0 @@
-"""Compiled kernels around the split search: ranks, sampling, growth and traversal."""

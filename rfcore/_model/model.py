@@ -1,0 +1,74 @@
+"""Everything that a fit learns. It never changes, so a failed call cannot damage a forest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._input import Schema
+from .._input.targets import Classes
+from .routing import Router
+from .sampling import Sampling
+from .trees import Trees
+from .voting import Vote
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Consecutive trees that grew on the same rows under the same criterion."""
+
+    n_trees: int
+    criterion: str
+    sampling: Sampling
+    digest: int  # of the rows; see digest_rows
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfBag:
+    means: np.ndarray  # rows x width; NaN where a row was in every bag
+    score: float
+    error_curve: np.ndarray
+    n_scored: int
+    confusions: tuple[np.ndarray, ...]  # by output: rows of (true code, predicted code, count)
+    fit: tuple[float, ...]  # regression: R², RMSE and MAE
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    schema: Schema
+    classes: Classes | None
+    trees: Trees
+    runs: tuple[Run, ...]
+    vote: Vote
+    max_features: int
+    search: dict[int, float] | None  # the OOB score of each max_features tried
+    oob: OutOfBag | str  # or why there is none
+    n_grown: int  # trees so far, dropped ones too: the next tree's number
+    batch_trees: int  # what "auto" settled on, for partial_fit
+    classes_fixed: bool = False  # by the `classes` of partial_fit
+
+    @cached_property
+    def router(self) -> Router:
+        return Router(self.trees, self.vote.hard)
+
+    @cached_property
+    def importances(self) -> np.ndarray:
+        return self.trees.importances()
+
+    def tree_runs(self) -> Iterator[tuple[int, Run]]:
+        """Each run, after the index of its first tree."""
+        first = 0
+        for run in self.runs:
+            yield first, run
+            first += run.n_trees
+
+
+def newest_runs(runs: tuple[Run, ...], n_trees: int) -> tuple[Run, ...]:
+    """The runs of the last `n_trees` trees."""
+    kept = []
+    for run in reversed(runs):
+        if n_trees > 0:
+            kept.append(replace(run, n_trees=min(run.n_trees, n_trees)))
+        n_trees -= run.n_trees
+    return tuple(reversed(kept))

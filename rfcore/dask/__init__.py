@@ -1,0 +1,107 @@
+"""Fit and predict on a `dask.distributed` cluster. Needs the `dask` extra."""
+
+from typing import Any, TypeVar
+
+try:
+    import dask
+    import distributed
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"rfcore.dask needs {error.name}. Install it with: pip install 'rfcore[dask]'",
+        name=error.name,
+    ) from None
+
+from .._estimators.forest import Forest as _Forest
+from ._in_memory import fit_in_memory
+from ._partitioned import fit_partitioned
+from ._prediction import lazy_predictions, lazy_probabilities
+
+__all__ = ["fit", "predict", "predict_proba"]
+
+_AnyForest = TypeVar("_AnyForest", bound=_Forest)
+
+
+def fit(
+    estimator: _AnyForest,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    client: distributed.Client | None = None,
+) -> _AnyForest:
+    """Fit a forest on a cluster. If this fails, an earlier fit stays as it was.
+
+    Parameters
+    ----------
+    estimator : RandomForestClassifier or RandomForestRegressor
+    X : anything that `estimator.fit` takes, or a Dask array or frame
+        Rows in memory go to each worker once, and the forest equals a local one bit for bit.
+        The rows of a Dask collection are dealt at random into groups of about one partition, and
+        each group grows its share of the trees. Out-of-bag options are refused there.
+    y : array-like, or a Dask collection if X is one
+        Matched to the rows of X by position.
+    sample_weight : array-like, or a Dask collection if X is one, optional
+    client : distributed.Client, optional
+        By default the current client.
+
+    Returns
+    -------
+    RandomForestClassifier or RandomForestRegressor
+        `estimator` itself, fitted. It does not depend on the cluster.
+    """
+    _check_forest(estimator, "estimator")
+    for name, values in (("y", y), ("sample_weight", sample_weight)):
+        if dask.is_dask_collection(values) and not dask.is_dask_collection(X):
+            raise TypeError(
+                f"{name} is a Dask collection, but X is in memory. Pass {name}.compute()."
+            )
+    try:
+        client = client or distributed.get_client()
+    except ValueError:
+        raise ValueError(
+            "There is no Dask client. Start one with distributed.Client(), or pass client=."
+        ) from None
+    fit_on = fit_partitioned if dask.is_dask_collection(X) else fit_in_memory
+    fit_on(client, estimator, X, y, sample_weight)
+    return estimator
+
+
+def predict(forest: _Forest, X: Any) -> Any:
+    """Return `forest.predict` of a Dask array or frame, lazily.
+
+    Parameters
+    ----------
+    forest : fitted RandomForestClassifier or RandomForestRegressor
+    X : Dask array or frame
+
+    Returns
+    -------
+    Dask array of shape (rows,) or (rows, outputs)
+        With one chunk for each partition of X.
+    """
+    _check_forest(forest, "forest")
+    return lazy_predictions(forest, X)
+
+
+def predict_proba(forest: _Forest, X: Any) -> Any:
+    """Return `forest.predict_proba` of a Dask array or frame, lazily.
+
+    Parameters
+    ----------
+    forest : fitted RandomForestClassifier
+    X : Dask array or frame
+
+    Returns
+    -------
+    Dask array of shape (rows, classes), or a list of them with several outputs
+        With one chunk for each partition of X.
+    """
+    _check_forest(forest, "forest")
+    if not forest._classifies:
+        raise TypeError("forest is a regressor, which has no probabilities. Use predict.")
+    return lazy_probabilities(forest, X)
+
+
+def _check_forest(forest: Any, name: str) -> None:
+    if not isinstance(forest, _Forest):
+        raise TypeError(f"{name} is a {type(forest).__name__}. Pass an rfcore forest.")

@@ -1,0 +1,107 @@
+"""Deals the rows of all partitions into groups, as cards are dealt: shuffled, then in turn.
+
+Each partition becomes a block of turns x groups x the bytes of a row. Cutting that array by group
+instead is a rechunk, which Dask does between the workers and through their disks, in a number of
+tasks that grows with the partitions and not with their square.
+"""
+
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+
+from .._input import read_like
+from .._input.targets import Targets, class_counts, read_targets, unite_classes
+from .._input.weights import as_partition_weights
+from ._survey import Survey
+
+
+class Plan(NamedTuple):
+    """How to deal one partition."""
+
+    n_rows: int  # of positive weight, as surveyed
+    seed: int
+    first_group: int
+    n_groups: int
+    n_used: int
+
+
+def row_type(whole: Survey, weighted: bool) -> np.dtype:
+    return np.dtype(
+        [
+            ("cells", whole.dtype, (whole.schema.n_columns,)),
+            ("targets", np.int32 if whole.classes else np.float64, (whole.n_outputs,)),
+            # Zero marks the places that a partition's last turn leaves empty.
+            ("weight", np.float64 if weighted else np.uint8),
+        ]
+    )
+
+
+def deal(
+    blocks: list[tuple[Any, Any, Any]],
+    lengths: list[int],
+    whole: Survey,
+    row: np.dtype,
+    seeds: np.ndarray,
+    n_used: int,
+) -> list[Delayed]:
+    """The first `n_used` of as many groups as blocks. Their sizes differ by at most one row."""
+    n_groups, shared = len(blocks), dask.delayed(whole, traverse=False)
+    hands, n_dealt = [], 0
+    for block, n_rows, seed in zip(blocks, lengths, seeds.tolist(), strict=True):
+        plan = Plan(n_rows, seed, n_dealt % n_groups, n_groups, n_used)
+        hand = dask.delayed(deal_partition)(*block, shared, row, plan)
+        shape = (-(-n_rows // n_groups), n_used, row.itemsize)
+        hands.append(da.from_delayed(hand, shape, np.uint8))
+        n_dealt += n_rows
+    # Without a limit, Dask first joins the hands into blocks of 128 MiB, each in one process.
+    groups = da.concatenate(hands).rechunk((-1, 1, -1), block_size_limit=1, method="p2p")
+    return groups.to_delayed(optimize_graph=False).ravel().tolist()
+
+
+def deal_partition(
+    X: Any, y: Any, sample_weight: Any, whole: Survey, row: np.dtype, plan: Plan
+) -> np.ndarray:
+    matrix = read_like(X, whole.schema)
+    assert isinstance(matrix, np.ndarray)
+    targets = read_targets(y, len(X), whole.classes is not None)
+    weights = as_partition_weights(sample_weight, len(X))
+    rows = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
+    if len(rows) != plan.n_rows or _has_unsurveyed_values(matrix, targets, whole):
+        raise ValueError(
+            "A partition held other rows when it was read a second time. Seed any random step "
+            "and leave the source unchanged during the fit, or persist() X and y first."
+        )
+    if whole.classes:
+        targets = targets.among(whole.classes)
+    np.random.default_rng(plan.seed).shuffle(rows)
+    hand = np.zeros((-(-len(rows) // plan.n_groups), plan.n_used), row)
+    turn, group = np.divmod(np.arange(len(rows)), plan.n_groups)
+    group = (group + plan.first_group) % plan.n_groups
+    used = group < plan.n_used
+    places, rows = (turn[used], group[used]), rows[used]
+    hand["cells"][places] = matrix[rows]
+    hand["targets"][places] = targets.values[rows]
+    hand["weight"][places] = 1 if weights is None else weights[rows]
+    return hand.view(np.uint8).reshape(*hand.shape, row.itemsize)
+
+
+def _has_unsurveyed_values(matrix: np.ndarray, targets: Targets, whole: Survey) -> bool:
+    """The kernels trust the codes of levels and classes, and a new one would have none."""
+    if any((matrix[:, j] < 0).any() for j in np.flatnonzero(whole.schema.level_counts >= 0)):
+        return True
+    if not (whole.classes and targets.classes):
+        return False
+    united = unite_classes([whole.classes, targets.classes])
+    return not np.array_equal(class_counts(united), class_counts(whole.classes))
+
+
+def pick_up(
+    group: np.ndarray, whole: Survey, row: np.dtype
+) -> tuple[np.ndarray, Targets, np.ndarray]:
+    """The matrix, targets and weights of one group from `deal`."""
+    rows = np.ascontiguousarray(group).reshape(-1).view(row)
+    real = np.flatnonzero(rows["weight"])
+    return rows["cells"][real], Targets(rows["targets"][real], whole.classes), rows["weight"][real]

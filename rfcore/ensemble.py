@@ -1,0 +1,51 @@
+"""The public estimators. Pickles name this module, so it never moves."""
+
+import os
+from typing import Any, TypeVar
+
+from ._estimators.base import Estimator, estimator_from
+from ._estimators.classifier import ForestClassifier
+from ._estimators.regressor import ForestRegressor
+from ._storage.files import read_file
+
+_Kind = TypeVar("_Kind", bound=type[Estimator])
+_KINDS: dict[str, type[Estimator]] = {}  # by the name that a model file gives
+
+
+def _public(kind: _Kind) -> _Kind:
+    """Let model files name this class, and document its parameters as its base class does."""
+    kind._public_class = _KINDS[kind.__name__] = kind
+    _, _, parameters = (kind.__bases__[0].__doc__ or "").partition("\n")
+    kind.__doc__ = f"{kind.__doc__}\n{parameters}"
+    return kind
+
+
+@_public
+class RandomForestClassifier(ForestClassifier):
+    """A random forest of exact CART trees that predicts classes."""
+
+
+@_public
+class RandomForestRegressor(ForestRegressor):
+    """A random forest of exact CART trees that predicts numbers."""
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a forest from a file that its `save` method wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    estimator
+        Fitted, with the class, the parameters and the predictions of the saved forest.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut short, altered, not a model file, from a newer release, or would unpack
+        to more than 1 MiB plus 50 times its size. The message says which.
+    """
+    return read_file(path, lambda contents: estimator_from(contents, _KINDS))

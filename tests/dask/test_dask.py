@@ -1,0 +1,359 @@
+"""Fits and predictions on a real cluster of worker processes."""
+
+import importlib
+import pickle
+import re
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import forest_for, make_problem
+
+import rfcore
+from rfcore import RandomForestClassifier, RandomForestRegressor
+
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+dask_cluster = pytest.importorskip("dask_cluster")
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with dask_cluster.local_client(tmp_path_factory.mktemp("dask")) as client:
+        yield client
+
+
+def assert_same_forest(one, other):
+    assert pickle.dumps(one.__getstate__()["_model"]) == pickle.dumps(
+        other.__getstate__()["_model"]
+    )
+
+
+def frame_of(parts):
+    return dd.from_map(lambda i: parts[i], range(len(parts)), meta=parts[0].iloc[:0])
+
+
+def group_sizes(forest):
+    return [len(rows) for rows in forest.estimators_samples_]
+
+
+def test_the_cluster_listens_on_loopback_only(client):
+    hosts = client.run(dask_cluster.listening_hosts).values()
+    assert dask_cluster.listening_hosts().union(*hosts) == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("seven classes", {"categorical_features": [2], "class_weight": "balanced_subsample"}),
+        ("absolute error", {"n_estimators": 3, "bootstrap": False}),
+        ("two classes", {"max_features": "oob", "decision_threshold": "oob"}),
+        ("regression", {"n_estimators": "auto", "max_depth": 3}),
+    ],
+)
+def test_rows_in_memory_give_the_local_forest(client, task, options):
+    X, y = make_problem(task, 300, gaps=0.1)
+    weights, options = 1 + np.arange(300) % 2, {"n_estimators": 40} | options
+    forest = forest_for(task, **options)
+    assert rfcore.dask.fit(forest, X, y, sample_weight=weights, client=client) is forest
+    assert_same_forest(forest, forest_for(task, **options).fit(X, y, weights))
+
+
+def test_sparse_rows_and_a_warm_start(client):
+    X, y = make_problem("regression", 200)
+    X = scipy.sparse.csr_array(X * (X > 0))
+    forest = forest_for("regression", n_estimators=4, warm_start=True).fit(X, y)
+    rfcore.dask.fit(forest.set_params(n_estimators=9), X, y)
+    local = forest_for("regression", n_estimators=9).fit(X, y)
+    assert_array_equal(forest.predict(X), local.predict(X))
+
+
+def test_each_worker_gets_and_ranks_the_rows_once(client, capsys):
+    X, y = make_problem("two classes", 2000)
+
+    def score(truth, predicted):
+        client.amm.run_once()  # between rounds, Dask looks for copies to drop
+        return np.mean(truth == predicted)
+
+    client.run(dask_cluster.watch_tables)
+    options = {"n_estimators": 32, "max_features": "oob", "oob_score": score, "verbose": 1}
+    forest = rfcore.dask.fit(forest_for("two classes", **options), X, y)
+    assert list(client.run(dask_cluster.stop_watching).values()) == [["received", "ranked"]] * 2
+    n_grown = 32 * len(forest.max_features_search_)
+    assert n_grown > 32 and f"{n_grown}/{n_grown}" in capsys.readouterr().err
+
+
+def test_a_worker_killed_during_a_fit_in_memory(client, tmp_path):
+    X, y = make_problem("regression", 2000)
+    with dask_cluster.dying_once(client, "grow_trees", tmp_path / "died"):
+        forest = rfcore.dask.fit(forest_for("regression", n_estimators=32), X, y)
+    assert_same_forest(forest, forest_for("regression", n_estimators=32).fit(X, y))
+
+
+def test_a_worker_killed_while_the_rows_are_sent(client, tmp_path):
+    X, y = make_problem("regression", 200)
+    with dask_cluster.dying_once(client, "touch_table", tmp_path / "died", at=1):
+        forest = rfcore.dask.fit(forest_for("regression", n_estimators=8), X, y)
+    assert_same_forest(forest, forest_for("regression", n_estimators=8).fit(X, y))
+
+
+def test_a_fit_in_memory_that_fails_late_changes_nothing(client):
+    X, y = make_problem("regression", 200)
+    forest = forest_for("regression", n_estimators=30).fit(X, y)
+    model = forest._model
+    with pytest.raises(ZeroDivisionError):
+        rfcore.dask.fit(forest.set_params(oob_score=lambda *_: 1 / 0), X, -y)
+    assert forest._model is model
+
+
+def test_the_only_holder_of_the_rows_killed(tmp_path):
+    X, y = make_problem("regression", 200)
+    with (
+        dask_cluster.local_client(tmp_path, n_workers=1, threads=1) as alone,
+        dask_cluster.dying_once(alone, "grow_trees", tmp_path / "died"),
+    ):
+        forest = rfcore.dask.fit(forest_for("regression", n_estimators=8), X, y, client=alone)
+    assert_same_forest(forest, forest_for("regression", n_estimators=8).fit(X, y))
+
+
+def test_the_seed_fixes_a_partitioned_forest_even_if_a_worker_is_killed(client, tmp_path):
+    X, y = make_problem("regression", 1200)
+
+    def fit(seed):
+        forest = forest_for("regression", n_estimators=8, random_state=seed)
+        return rfcore.dask.fit(forest, da.from_array(X, (200, 3)), da.from_array(y, 500))
+
+    first = fit(0)
+    with dask_cluster.dying_once(client, "grow_group", tmp_path / "died"):
+        assert_same_forest(first, fit(0))
+    assert not np.array_equal(first.predict(X), fit(1).predict(X))
+
+
+def test_every_row_reaches_exactly_one_group_with_its_target_and_weight(client):
+    ids = np.arange(103.0)
+    X = da.from_array(ids[:, None], ((50, 0, 2, 1, 50), 1))
+    weights = np.where((ids < 50) | (ids > 51), 1 + ids, 0)  # none in the third partition
+    forest = RandomForestRegressor(3, bootstrap=False, random_state=0)
+    rfcore.dask.fit(forest, X, da.from_array(np.c_[ids, -ids], 40), sample_weight=weights)
+    seen = []
+    for tree in forest.estimators_:
+        leaves = tree.tree_.children_left < 0
+        values = tree.tree_.value[leaves, 0, 0]
+        assert_array_equal(tree.predict(values[:, None]), np.c_[values, -values])
+        assert_array_equal(tree.tree_.weighted_n_node_samples[leaves], 1 + values)
+        assert values.min() < 25 and values.max() > 75
+        seen += values.tolist()
+    assert sorted(seen) == ids[weights > 0].tolist()
+    assert group_sizes(forest) == [34, 34, 33]
+
+
+@pytest.mark.parametrize("form", ["array", "frame"])
+def test_no_process_gathers_the_rows(client, form):
+    X = da.random.default_rng(0).random((120_000, 50), chunks=(10_000, -1))
+    y, partition_bytes = X[:, 0] > 0.5, X.nbytes // 12
+    if form == "frame":
+        X = dd.from_dask_array(X, columns=[f"x{j}" for j in range(50)])
+    client.register_plugin(dask_cluster.LargestValue())
+    forest = RandomForestClassifier(12, max_depth=1, max_samples=100)
+    tracemalloc.start()  # this process is both the client and the scheduler
+    try:
+        rfcore.dask.fit(forest, X, y)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 6 * partition_bytes
+    largest = max(client.run(dask_cluster.largest_value).values())
+    assert partition_bytes <= largest < 1.5 * partition_bytes
+    assert sum(run.sampling.n_rows for run in forest._model.runs) == 120_000
+
+
+def test_rows_sorted_by_label(client):
+    X, y = make_problem("seven classes", 3000, noise=0.1)
+    order = y[:2100].argsort()
+    forest = forest_for("seven classes", n_estimators=30)
+    rfcore.dask.fit(forest, da.from_array(X[order], (300, -1)), y[order])
+    assert all(tree.tree_.value[0].min() > 0.05 for tree in forest.estimators_)
+    one_group = forest_for("seven classes", n_estimators=30).fit(X[:300], y[:300])
+    assert forest.score(X[2100:], y[2100:]) > one_group.score(X[2100:], y[2100:])
+    assert forest.n_estimators_ == 30 and forest.random_state == 0
+    assert not hasattr(forest, "oob_score_")
+
+
+def test_a_frame_with_empty_partitions_and_local_classes_levels_and_gaps(client, tmp_path):
+    sizes = pd.CategoricalDtype(["S", "M", "L"], ordered=True)
+
+    def part(n, animal, note, size, label):
+        columns = {"animal": animal, "note": note, "size": size, "x": 0.5, "label": label}
+        table = pd.DataFrame(columns, index=range(n))
+        return table.astype(
+            {"animal": "string", "note": "string", "size": sizes, "label": "string"}
+        )
+
+    parts = [
+        part(0, "ant", None, "S", "a"),
+        part(90, "cow", None, "S", "c"),
+        part(30, "ant", "tiny", "L", "a"),
+        part(0, "ant", None, "S", "a"),
+        part(60, "bee", "busy", None, "b"),
+    ]
+    frame, whole = frame_of(parts), pd.concat(parts)
+    X, y = frame.drop(columns="label"), frame["label"]
+    forest = rfcore.dask.fit(RandomForestClassifier(9, random_state=0), X, y)
+    local = RandomForestClassifier(1).fit(whole.drop(columns="label"), whole["label"])
+    assert forest._model.schema == local._model.schema
+    assert forest.classes_.tolist() == ["a", "b", "c"]
+    assert forest.predict(whole).tolist() == whole["label"].tolist()
+
+    lazy = rfcore.dask.predict(forest, frame)
+    assert isinstance(lazy, da.Array) and lazy.numblocks == (5,)
+    assert lazy.compute().tolist() == whole["label"].tolist()
+    assert_array_equal(rfcore.dask.predict_proba(forest, X).compute(), forest.predict_proba(whole))
+    forest.save(tmp_path / "forest")
+    assert_same_forest(rfcore.load(tmp_path / "forest"), forest)
+
+
+@pytest.mark.parametrize("form", ["shuffled", "array", "memory"])
+def test_targets_stay_with_their_rows(client, form):
+    table = pd.DataFrame({"x": np.arange(300.0), "key": np.arange(300) % 7})
+    frame = dd.from_pandas(table.assign(y=table["x"] * 2), npartitions=3)
+    if form == "shuffled":
+        frame = frame.shuffle("key")
+    y = {"shuffled": frame["y"], "array": da.arange(0, 600, 2, chunks=70), "memory": table["x"] * 2}
+    forest = RandomForestRegressor(3, bootstrap=False, random_state=0)
+    rfcore.dask.fit(forest, frame[["x"]], y[form])
+    for tree in forest.estimators_:
+        values = tree.tree_.value[tree.tree_.children_left < 0].ravel()
+        assert len(values) == 100
+        assert_array_equal(tree.predict(pd.DataFrame({"x": values / 2})), values)
+
+
+def test_more_groups_than_trees(client):
+    X, y = make_problem("two classes", 800)
+    with pytest.warns(UserWarning, match=r"8 partitions .* 3 trees, so it uses 37\.5% of the rows"):
+        forest = rfcore.dask.fit(
+            forest_for("two classes", n_estimators=3), da.from_array(X, (100, -1)), y
+        )
+    assert group_sizes(forest) == [100] * 3
+
+
+def test_lazy_predictions_equal_local_ones_and_outlast_a_refit(client):
+    X, y = make_problem("seven classes", 200)
+    chunks = da.from_array(X, ((120, 0, 80), (2, 3)))
+    both = forest_for("seven classes", n_estimators=5).fit(X, np.c_[y, y % 2])
+    for lazy, local in zip(
+        rfcore.dask.predict_proba(both, chunks), both.predict_proba(X), strict=True
+    ):
+        assert_array_equal(lazy.compute(), local, strict=True)
+    strict = forest_for("two classes", n_estimators=5, decision_threshold=0.9).fit(X, y > 3)
+    for forest in (both, strict, forest_for("regression", n_estimators=5).fit(X, y)):
+        lazy, local = rfcore.dask.predict(forest, chunks), forest.predict(X)
+        forest.fit(X, y % 2)
+        assert (lazy.shape, lazy.dtype) == (local.shape, local.dtype)
+        assert_array_equal(lazy.compute(), local, strict=True)
+    some = chunks.rechunk({1: -1})[chunks[:, 0] > 0]
+    assert_allclose(rfcore.dask.predict(forest, some).compute(), forest.predict(X[X[:, 0] > 0]))
+
+
+ROWS, LABELS = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "error", "message"),
+    [
+        ({"oob_score": True}, {}, ValueError, "oob_score=True needs out-of-bag"),
+        ({"max_features": "oob"}, {}, ValueError, "max_features='oob' needs out-of-bag"),
+        ({"n_estimators": "auto"}, {}, ValueError, "n_estimators='auto' needs out-of-bag"),
+        ({"decision_threshold": "oob"}, {}, ValueError, "decision_threshold='oob' needs"),
+        ({"warm_start": True}, {}, ValueError, "rfcore.merge"),
+        ({"pos_label": 7}, {}, ValueError, "pos_label=7 is not a class"),
+        ({"monotonic_cst": [1]}, {}, ValueError, "monotonic_cst must hold"),
+        ({}, {"y": LABELS[:9]}, ValueError, "X has 10 rows and y has 9"),
+        ({}, {"y": None}, ValueError, "y: Expected array-like"),
+        ({}, {"y": da.from_array(LABELS + 0.5, 5)}, ValueError, "continuous"),
+        ({}, {"sample_weight": np.zeros(10)}, ValueError, "zero in every row"),
+        ({}, {"sample_weight": -LABELS}, ValueError, "sample_weight is negative"),
+        ({}, {"X": da.zeros((0, 2)), "y": da.zeros(0)}, ValueError, "X has no rows"),
+        ({}, {"X": da.zeros(10)}, ValueError, r"X has the shape \(10,\)"),
+        ({}, {"X": dask.delayed(ROWS)}, TypeError, "Pass a Dask array or frame"),
+        ({}, {"X": ROWS, "y": da.from_array(LABELS)}, TypeError, r"Pass y\.compute"),
+    ],
+)
+def test_a_refused_fit_changes_nothing(client, options, arguments, error, message):
+    forest = RandomForestClassifier(2).fit(ROWS, LABELS).set_params(**options)
+    model = forest._model
+    with pytest.raises(error, match=message):
+        rfcore.dask.fit(forest, **{"X": da.from_array(ROWS, 5), "y": LABELS} | arguments)
+    assert forest._model is model
+
+
+def test_partitions_that_read_a_column_differently(client):
+    parts = [pd.DataFrame({"zip": codes}, dtype="string") for codes in (["01234"], ["90210"])]
+    with pytest.raises(ValueError, match=r"'zip' as 'number' and another as 'category'"):
+        rfcore.dask.fit(RandomForestRegressor(2), frame_of(parts), [0, 1])
+    forest = RandomForestRegressor(2, categorical_features=["zip"])
+    rfcore.dask.fit(forest, frame_of(parts), [0, 1])
+    assert forest.categories_[0].tolist() == ["01234", "90210"]
+
+
+@pytest.mark.parametrize("change", ["rows", "level", "class"])
+def test_a_partition_that_changes_between_the_passes(client, tmp_path, change):
+    def read(_):
+        first = not (tmp_path / "read").exists()
+        (tmp_path / "read").touch()
+        table = pd.DataFrame({"level": ["a", "b", "a"], "class": ["a", "b", "a"]})
+        if first:
+            return table
+        return table[:2] if change == "rows" else table.assign(**{change: "z"})
+
+    frame = dd.from_map(read, [0], meta={"level": object, "class": object})
+    with pytest.raises(ValueError, match="other rows when it was read a second time"):
+        rfcore.dask.fit(RandomForestClassifier(1), frame[["level"]], frame["class"])
+
+
+def test_predictions_compute_nothing_until_asked(client):
+    def unreadable():
+        raise OSError("the source was read")
+
+    X = da.from_delayed(dask.delayed(unreadable)(), ROWS.shape, float)
+    forest = RandomForestClassifier(2).fit(ROWS, LABELS)
+    for lazy in rfcore.dask.predict(forest, X), rfcore.dask.predict_proba(forest, X):
+        with pytest.raises(OSError, match="the source was read"):
+            lazy.compute()
+
+
+@pytest.mark.parametrize("missing", ["dask", "distributed"])
+def test_a_missing_extra_names_the_remedy(missing, monkeypatch):
+    monkeypatch.delitem(sys.modules, "rfcore.dask", raising=False)
+    monkeypatch.setitem(sys.modules, missing, None)  # so that importing it fails
+    with pytest.raises(ImportError, match=rf"needs {missing}\. .* pip install 'rfcore\[dask\]'"):
+        importlib.import_module("rfcore.dask")
+
+
+def test_the_examples_of_the_manual(client, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "dask.md").read_text("utf-8")
+    code = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: client)
+    variables = {}
+    exec(compile(code, "dask.md", "exec"), variables)
+    forest, X, y = (variables[name] for name in ("forest", "X", "y"))
+    assert len(forest._model.runs) == X.numblocks[0]
+    assert np.mean(variables["labels"] == y.compute()) > 0.95
+    assert variables["exact"].oob_score_ > 0.95
+
+
+def test_prediction_refuses_what_it_cannot_do():
+    forest, chunks = RandomForestRegressor(1), da.from_array(ROWS)
+    with pytest.raises(ValueError, match="not fitted"):
+        rfcore.dask.predict(forest, chunks)
+    with pytest.raises(TypeError, match="no probabilities"):
+        rfcore.dask.predict_proba(forest.fit(ROWS, LABELS), chunks)
+    with pytest.raises(TypeError, match="X is a ndarray"):
+        rfcore.dask.predict(forest, ROWS)
+    with pytest.raises(TypeError, match="Pass an rfcore forest"):
+        rfcore.dask.predict("forest", chunks)

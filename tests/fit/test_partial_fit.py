@@ -1,0 +1,241 @@
+"""Batches, the window of `max_trees`, warm starts, and the code of docs/new-data.md."""
+
+import gc
+import pickle
+import re
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+from stored import everything, numbers, table, thirds
+
+from rfcore import RandomForestClassifier, RandomForestRegressor, importance, merge
+
+# Without chance, so that a batch's tree is the one that `fit` grows on it.
+PLAIN = {"n_estimators": 1, "bootstrap": False, "max_features": None, "min_samples_leaf": 8}
+
+
+def test_the_first_batch_is_a_fit():
+    X, y = table()
+    first, second = (RandomForestRegressor(24, oob_score=True, random_state=0) for _ in "ab")
+    assert everything(first.partial_fit(X, y), X) == everything(second.fit(X, y), X)
+
+
+@pytest.mark.parametrize("max_trees", [None, 1, 2])
+@pytest.mark.parametrize("layout", [np.asarray, np.float32, csr_array])
+def test_the_forest_is_the_mean_of_its_newest_batches(layout, max_trees):
+    forest, parts = RandomForestRegressor(**PLAIN, max_trees=max_trees), []
+    new_rows = np.nan_to_num(numbers(9)[0])
+    for seed in range(3):
+        X, y = numbers(seed)
+        batch = {"X": (layout if seed else np.asarray)(X), "y": y, "sample_weight": 1 + (y > 0)}
+        forest.partial_fit(**batch)
+        parts = [*parts, RandomForestRegressor(**PLAIN).fit(**batch)][-(max_trees or 9) :]
+        assert_allclose(forest.predict(new_rows), np.mean([f.predict(new_rows) for f in parts], 0))
+        expected = np.mean([part.feature_importances_ for part in parts], 0)
+        assert_allclose(forest.feature_importances_, expected)
+
+
+def test_batches_get_the_seeds_of_one_long_fit():
+    X, y = numbers()
+    forest = RandomForestRegressor(3, max_trees=4, random_state=0)
+    for _ in range(3):
+        forest.partial_fit(X, y)
+    whole = RandomForestRegressor(9, max_trees=4, random_state=0).fit(X, y)
+    assert (forest.n_estimators, forest.n_estimators_, whole.n_estimators_) == (3, 4, 9)
+    assert_array_equal(forest.apply(X), whole.apply(X)[:, 5:])
+    assert_array_equal(forest.estimators_samples_, whole.estimators_samples_[5:])
+
+
+@pytest.mark.parametrize("voting", ["soft", "hard"])
+def test_batches_may_lack_and_bring_classes_and_levels(voting):
+    forest = RandomForestClassifier(1, bootstrap=False, voting=voting)
+    forest.partial_fit([["m"], ["m"], ["n"]], ["mouse", "mouse", "newt"])
+    forest.partial_fit([["a"], ["n"], ["n"]], ["ant", "newt", "newt"])
+    forest.partial_fit([["z"]], ["zebra"])
+    assert forest.classes_.tolist() == ["ant", "mouse", "newt", "zebra"]
+    assert forest.categories_[0].tolist() == ["m", "n", "a", "z"]
+    assert (3 * forest.predict_proba([["n"]])).tolist() == [[0, 0, 2, 1]]
+    assert [forest[0].predict([["m"]])[0], forest[1].predict([["a"]])[0]] == ["mouse", "ant"]
+    assert_array_equal(merge([forest]).apply([["a"], ["m"]]), forest.apply([["a"], ["m"]]))
+
+
+def test_each_output_gains_its_own_classes():
+    forest, X = RandomForestClassifier(1, bootstrap=False), [[0], [1]]
+    forest.partial_fit(X, [[1, 5], [2, 5]]).partial_fit(X, [[0, 5], [2, 4]])
+    first, second = forest.predict_proba(X)
+    assert first.tolist() == [[0.5, 0.5, 0], [0, 0, 1]]
+    assert second.tolist() == [[0, 1], [0.5, 0.5]]
+
+
+def test_classes_fixes_the_set():
+    forest, X = RandomForestClassifier(1, bootstrap=False, decision_threshold=0.5), [[0], [1]]
+    forest.partial_fit(X, ["no", "no"], classes=["yes", "no"])
+    assert forest.predict_proba(X).tolist() == [[1, 0], [1, 0]]
+    with pytest.raises(ValueError, match=r"\['maybe'\] are not in classes"):
+        forest.partial_fit(X, ["no", "maybe"])
+    with pytest.raises(ValueError, match="differs from an earlier call"):
+        forest.partial_fit(X, ["no", "no"], classes=["no", "yes", "maybe"])
+    forest.partial_fit(X, ["no", "yes"], classes=["no", "yes"])
+    assert forest.predict(X).tolist() == ["no", "yes"]
+
+
+def test_classes_are_given_by_output_and_never_to_a_regressor():
+    X, y = [[0], [1]], [[0, 5], [1, 5]]
+    assert RandomForestClassifier(1).partial_fit(X, y, [[0, 1, 2], [5]]).n_classes_ == [3, 1]
+    with pytest.raises(ValueError, match="one list for each of the 2 outputs"):
+        RandomForestClassifier(1).partial_fit(X, y, [0, 1, 5])
+    with pytest.raises(ValueError, match="regressor has no classes"):
+        RandomForestRegressor(1).partial_fit(X, y, [0, 1])
+
+
+def test_date_classes_are_compared_by_value():
+    X, days = [[0], [1]], np.array(["2024-01-01", "2025-01-01"], "M8[D]")
+    forest = RandomForestClassifier(1, bootstrap=False, warm_start=True)
+    for _ in range(2):
+        forest.partial_fit(X, days.astype("M8[ns]"), classes=days)
+    assert_array_equal(forest.set_params(n_estimators=3).fit(X, days).predict(X), days)
+
+
+def test_tuning_is_settled_on_the_first_batch():
+    X, y = numbers()
+    forest = RandomForestClassifier(
+        "auto", max_features="oob", decision_threshold="oob", max_depth=2, random_state=0
+    ).partial_fit(X, y > 0)
+
+    def settled():
+        return forest.max_features_, forest.max_features_search_, forest.decision_threshold_
+
+    chosen, n_trees = settled(), len(forest)
+    for n_batches in (2, 3):
+        forest.partial_fit(X[:9], y[:9] > 1)
+        assert (settled(), len(forest)) == (chosen, n_batches * n_trees)
+
+
+def test_oob_figures_are_never_stale():
+    X, y = numbers()
+    forest = RandomForestRegressor(24, oob_score=True, random_state=0).fit(X, y)
+    forest.partial_fit(*numbers(1))
+    trimmed = RandomForestRegressor(24, oob_score=True, max_trees=9, random_state=0)
+    for each in (forest, trimmed.partial_fit(X, y)):
+        for name in ("oob_score_", "oob_error_curve_", "oob_prediction_", "oob_report_"):
+            with pytest.raises(AttributeError, match="partial_fit has changed the trees"):
+                getattr(each, name)
+    with pytest.raises(ValueError, match="grew on different rows"):
+        importance.oob_impurity_importance(forest, X, y)
+    assert forest.fit(X, y).oob_score_ > 0
+
+
+def _batch_of_new_levels(k):
+    return [[f"level {k} {i % 20}"] for i in range(80)], np.arange(80) % 2
+
+
+def test_forgetting_levels_changes_no_kept_tree():
+    window, whole = (RandomForestClassifier(2, max_trees=n, random_state=0) for n in (3, None))
+    rows = [["unseen"], [None]]
+    for k in (0, 1, 2, 3, 4, 0, 5):
+        X, y = _batch_of_new_levels(k)
+        rows += X[:20]
+        kept = window.partial_fit(X, y).apply(rows)
+        assert_array_equal(kept, whole.partial_fit(X, y).apply(rows)[:, -3:])
+    assert len(window.categories_[0]) <= 60 < len(whole.categories_[0])
+
+
+def test_memory_is_constant_on_a_stream_of_new_levels():
+    forest, held = RandomForestClassifier(2, max_trees=6, random_state=0, n_jobs=1), []
+    tracemalloc.start()
+    try:
+        for k in range(100, 190):
+            X, y = _batch_of_new_levels(k)
+            forest.partial_fit(X, y, sample_weight=1 + y).predict(X)
+            if k in (129, 189):
+                gc.collect()
+                held.append((len(pickle.dumps(forest)), tracemalloc.get_traced_memory()[0]))
+    finally:
+        tracemalloc.stop()
+    assert held[1][0] < 1.1 * held[0][0]
+    assert held[1][1] < held[0][1] + 50_000  # keeping the levels would take over 100,000
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X, y: {"X": X.drop(columns="day")}, "day"),
+        (lambda X, y: {"X": X.assign(amount="lots")}, "amount"),
+        (lambda X, y: {"X": X.assign(size="huge")}, "can only grow at its end"),
+        (lambda X, y: {"y": y[1:]}, "inconsistent numbers"),
+        (lambda X, y: {"y": np.c_[y, y]}, "2 outputs"),
+        (lambda X, y: {"y": np.arange(len(y))}, "mix numbers and text"),
+        (lambda X, y: {"classes": ["new"]}, "not in classes"),
+        (lambda X, y: {"sample_weight": -np.ones(len(y))}, "negative"),
+    ],
+)
+def test_a_refused_batch_leaves_the_forest_as_it_was(change, message):
+    X, y = table()
+    forest, twin = (
+        RandomForestClassifier(3, max_trees=2, random_state=np.random.default_rng(0)) for _ in "ab"
+    )
+    forest.partial_fit(X, thirds(y))
+    batch = {"X": X.assign(town="new"), "y": np.full(len(y), "new")}
+    with pytest.raises(ValueError, match=message):
+        forest.partial_fit(**batch | change(**batch))
+    assert everything(forest, X) == everything(twin.partial_fit(X, thirds(y)), X)
+    assert everything(forest.partial_fit(**batch), X) == everything(twin.partial_fit(**batch), X)
+
+
+def test_a_column_that_starts_with_only_gaps_must_be_declared():
+    gaps, text, y = [{"town": None}] * 2, [{"town": "a"}, {"town": "b"}], [0, 1]
+    with pytest.raises(ValueError, match=r"'town'.*categorical_features"):
+        RandomForestRegressor(1).partial_fit(gaps, y).partial_fit(text, y)
+    forest = RandomForestRegressor(1, bootstrap=False, categorical_features=["town"])
+    assert forest.partial_fit(gaps, y).partial_fit(text, y).predict(text).tolist() == [0.25, 0.75]
+    no_dates = pd.DataFrame({"day": np.array(["NaT", "NaT"], "M8[s]")})
+    forest = RandomForestRegressor(1).partial_fit(no_dates, y)
+    assert forest.partial_fit([{"day": "2024-01-01"}] * 2, y).feature_kinds_ == ["datetime"]
+
+
+def test_a_warm_start_gives_the_forest_of_one_fit():
+    X, y = table()
+    warm, whole = (RandomForestRegressor(n, oob_score=True, random_state=0) for n in (24, 30))
+    warm.fit(X, y).set_params(warm_start=True, n_estimators=30).fit(X, y)
+    assert_array_equal(warm.predict(X), whole.fit(X, y).predict(X))
+    assert_allclose(warm.oob_error_curve_, whole.oob_error_curve_)
+
+
+def test_a_warm_start_takes_new_levels_but_no_other_classes_or_fewer_trees():
+    forest = RandomForestClassifier(1, bootstrap=False, warm_start=True).fit([["m"], ["n"]], [0, 1])
+    forest.set_params(n_estimators=2).fit([["a"], ["n"]], [0, 1])
+    assert forest[1].predict([["a"], ["n"]]).tolist() == [0, 1]
+    with pytest.warns(UserWarning, match="does not fit new trees"):
+        forest.fit([["a"], ["n"]], [0, 1])
+    with pytest.raises(ValueError, match="needs the classes of the earlier fit"):
+        forest.set_params(n_estimators=3).fit([["a"], ["n"]], [1, 2])
+    with pytest.raises(ValueError, match="larger or equal"):
+        forest.set_params(n_estimators=1).fit([["a"], ["n"]], [0, 1])
+    assert len(forest) == 2
+
+
+@pytest.fixture(scope="module")
+def page():
+    """The variables of the code in docs/new-data.md."""
+    text = (Path(__file__).parents[2] / "docs" / "new-data.md").read_text("utf-8")
+    variables = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), variables)
+    return variables
+
+
+def test_the_documented_stream_recovers_within_one_window(page):
+    accuracy, share = np.transpose(page["history"])
+    assert accuracy[4:8].min() > 0.95 and share[4:8].max() < 0.05
+    assert accuracy[8] < 0.6
+    assert accuracy[11:].min() > 0.95 and share[11:].min() > 0.9
+
+
+def test_the_documented_warm_start_and_merge(page):
+    assert len(page["warm"]) == len(page["warm"].oob_error_curve_) == 80
+    assert len(page["merged"]) == 60
+    assert page["merged"].score(*page["batch"](0)) > 0.95
