@@ -12,6 +12,7 @@ from .._base.threads import spans
 from .._input.targets import Targets
 from .._model.routing import Router
 from .._model.voting import Vote
+from ..metrics._ratios import ratio
 from ._tree_losses import predictions, squared_losses
 
 _TALLY_CELLS = 1 << 20  # bounds the memory of a ranking metric
@@ -110,8 +111,7 @@ def _label_score(
         tally = np.vstack([*outcomes.tallies(2 * called + (called == true), 2 * width)])
         hits += tally[:, 1::2]
         calls += tally[:, 1::2] + tally[:, ::2]
-    divisor = {"precision": calls, "f1": (calls + support) / 2}.get(name, support)
-    ratios = hits / np.where(divisor > 0, divisor, 1)
+    ratios = ratio("recall" if name == "balanced" else name, hits, calls, support)
     if not average:
         return ratios[:, positive]
     if is_multilabel:

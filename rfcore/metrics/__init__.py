@@ -16,6 +16,7 @@ from ._precision_recall import (
     recall_score,
     specificity_score,
 )
+from ._probabilities import brier_score_loss, log_loss
 from ._regression import (
     mean_absolute_error,
     mean_squared_error,
@@ -29,11 +30,13 @@ __all__ = [
     "average_precision_score",
     "balanced_accuracy_score",
     "best_threshold",
+    "brier_score_loss",
     "classification_report",
     "confusion_counts",
     "confusion_matrix",
     "f1_score",
     "fbeta_score",
+    "log_loss",
     "mean_absolute_error",
     "mean_squared_error",
     "precision_recall_curve",

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ._checks import check_choice, check_flag, warn
 from ._counts import count_by_class, count_positive_class
+from ._ratios import ratio
 from ._targets import Targets, locate, read_label_list, read_targets, show
 
 _NORMALIZE_AXES = {"true": 1, "pred": 0, "all": None}
@@ -80,7 +81,7 @@ def balanced_accuracy_score(
     occurs = counts.support > 0
     if not occurs.all():
         warn("y_pred contains classes not in y_true; they have no recall and are left out.")
-    recalls = counts.tp[occurs] / counts.support[occurs]
+    recalls = ratio("recall", counts.tp, counts.tp + counts.fp, counts.support)[occurs]
     if not adjusted:
         return float(recalls.mean())
     if len(recalls) == 1:
@@ -145,6 +146,7 @@ def confusion_matrix(
     Returns
     -------
     ndarray of shape (n_classes, n_classes)
+        Integers, unless it is normalized, the weights are floats, or their sum is past int64.
     """
     check_choice("normalize", normalize, [*_NORMALIZE_AXES, None])
     targets = read_single_label(y_true, y_pred, sample_weight)
@@ -159,7 +161,7 @@ def confusion_matrix(
         totals = matrix.sum(axis=_NORMALIZE_AXES[normalize], keepdims=True)
         return np.divide(matrix, totals, out=np.zeros(matrix.shape), where=totals > 0)
     whole = sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu"
-    return matrix.astype(np.int64 if whole else np.float64, copy=False)
+    return matrix.astype(np.int64 if whole and matrix.sum() < 2**63 else np.float64, copy=False)
 
 
 def tabulate(targets: Targets) -> np.ndarray:

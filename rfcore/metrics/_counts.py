@@ -57,19 +57,6 @@ def count_positive_class(targets: Targets, pos_label: Any, remedy: str) -> Count
     return _count_codes(targets, np.array([positive]))
 
 
-def fbeta_fraction(
-    tp: np.ndarray, predicted: np.ndarray, actual: np.ndarray, beta: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return F-beta's numerator and denominator from counts.
-
-    Unlike the harmonic mean of precision and recall, this is defined when only one of them is.
-    """
-    beta_squared = float(beta) * float(beta)
-    if np.isinf(beta_squared):
-        return tp, actual
-    return (1 + beta_squared) * tp, beta_squared * actual + predicted
-
-
 def _count_codes(targets: Targets, wanted: np.ndarray) -> Counts:
     # A spare last class has no rows: index -1, a label that does not occur, reads it.
     n_slots = len(targets.classes) + 1

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from .._input.labels import as_real_targets, encode_labels
 from .._input.weights import as_weights
 from ._checks import check_flag, check_number, check_same_length, warn
-from ._counts import fbeta_fraction
 from ._sweep import Sweep, sweep
 from ._targets import locate_positive, read_labels, show
 
@@ -101,8 +100,9 @@ def best_threshold(
     min_precision: float | None = None,
     min_recall: float | None = None,
     sample_weight: ArrayLike | None = None,
+    costs: tuple[float, float] | None = None,
 ) -> BestThreshold:
-    """Find the rule ``score >= threshold`` with the best F-beta among those that meet the floors.
+    """Find the rule ``score >= threshold`` with the best F-beta, or the least cost.
 
     Parameters
     ----------
@@ -115,21 +115,25 @@ def best_threshold(
     beta : float, default=1.0
         How many times as much recall matters as precision, from 0 to infinity.
     min_precision, min_recall : float from 0 to 1, optional
-        The floors. If no threshold meets them, a ValueError says what can be reached.
+        Floors that the rule must meet. If none does, a ValueError says what can be reached.
     sample_weight : array-like of shape (n_rows,), optional
         Row weights.
+    costs : (false_alarm, miss), optional
+        What one false positive and one false negative cost. The rule of least total cost is then
+        taken, and `beta` only sets the F-score that is reported.
 
     Returns
     -------
     threshold, precision, recall, fbeta : named tuple
-        The threshold is one of the scores. Of equally good ones it is the highest.
+        The threshold is one of the scores. Of equally good ones it is the highest. If calling
+        no row positive is cheapest and there is no floor, it is infinity, with a warning.
     """
     check_number("beta", beta, 0, np.inf)
     precision_floor = _floor("min_precision", min_precision)
     recall_floor = _floor("min_recall", min_recall)
     points = _sweep_scored_rows(y_true, y_score, pos_label, sample_weight)
     precision, recall = points.precision(), points.recall()
-    fbeta = np.divide(*fbeta_fraction(points.tp, points.tp + points.fp, points.tp[-1], beta))
+    fbeta = points.score("f-score", beta)
     enough_recall = recall >= recall_floor
     allowed = np.flatnonzero(enough_recall & (precision >= precision_floor))
     if not len(allowed):
@@ -139,17 +143,29 @@ def best_threshold(
             f"No threshold meets min_precision={min_precision}{with_recall}: the best precision"
             f"{with_recall} is {precision[enough_recall].max():.6g}. Lower a floor."
         )
-    best = allowed[np.argmax(fbeta[allowed])]
+    merit = fbeta if costs is None else _savings(points, costs)
+    best = allowed[np.argmax(merit[allowed])]
+    if costs is not None and merit[best] < 0 and not (precision_floor or recall_floor):
+        warn(
+            f"With costs={costs!r}, calling no row positive costs least. So the threshold is "
+            "infinite and the precision is NaN. Set min_recall to get a rule that finds some."
+        )
+        return BestThreshold(np.inf, np.nan, 0.0, 0.0)
     return BestThreshold(*(float(of[best]) for of in (points.thresholds, precision, recall, fbeta)))
 
 
 def read_scored(
-    y_true: Any, y_score: Any, sample_weight: Any, *, allow_missing: bool = False
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any,
+    *,
+    allow_missing: bool = False,
+    name: str = "y_score",
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Return labels, scores and weights of equal length. A single column becomes 1-D."""
     true = read_labels(y_true, "y_true")
-    scores = as_real_targets(y_score, "y_score", allow_missing=allow_missing)
-    check_same_length(true, scores, "y_score")
+    scores = as_real_targets(y_score, name, allow_missing=allow_missing)
+    check_same_length(true, scores, name)
     if scores.size == len(scores):
         scores = scores.ravel()
     return true, scores, as_weights(sample_weight, len(true))
@@ -201,6 +217,19 @@ def _sweep_scored_rows(y_true: Any, y_score: Any, pos_label: Any, sample_weight:
             "can be judged. For out-of-bag scores, grow more trees."
         )
     return sweep(positive[used], scores[used], weights)
+
+
+def _savings(points: Sweep, costs: Any) -> np.ndarray:
+    """How much less each threshold costs than calling no row positive, up to a factor."""
+    pair = as_real_targets(costs, "costs") if np.ndim(costs) == 1 else np.zeros(0)
+    if len(pair) != 2 or pair.min() < 0 or not pair.any():
+        raise ValueError(
+            "costs must be two numbers, (false_alarm, miss), neither negative and not both zero, "
+            f"but got {costs!r}."
+        )
+    # Scaling by a power of two prevents overflow, and leaves ties exact.
+    false_alarm, miss = np.ldexp(pair, -np.frexp(pair.max())[1])
+    return miss * points.tp - false_alarm * points.fp
 
 
 def _rate(counts: np.ndarray, message_if_undefined: str) -> np.ndarray:

@@ -3,11 +3,12 @@
 import numbers
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ._checks import warn
-from ._counts import Counts, fbeta_fraction
+from ._counts import Counts
 
 PRECISION_RECALL_F = ("precision", "recall", "f-score")
 _WHAT_IS_ABSENT = {
@@ -16,6 +17,26 @@ _WHAT_IS_ABSENT = {
     "f-score": "actual or predicted positives",
     "specificity": "actual negatives",
 }
+
+
+def fraction(metric: str, tp: Any, predicted: Any, actual: Any, beta: float = 1) -> tuple[Any, Any]:
+    """Return the numerator and denominator of "precision", "recall" or "f-score" (also "f1").
+
+    The counts are of true positives, of predicted positives and of actual positives. Unlike the
+    harmonic mean of precision and recall, this F-score is defined when only one of them is.
+    """
+    beta_squared = float(beta) * float(beta)
+    if metric == "precision":
+        return tp, predicted
+    if metric == "recall" or np.isinf(beta_squared):
+        return tp, actual
+    return (1 + beta_squared) * tp, beta_squared * actual + predicted
+
+
+def ratio(metric: str, tp: Any, predicted: Any, actual: Any, beta: float = 1) -> np.ndarray:
+    """Return the value of `fraction`, with 0 for 0 / 0. The counts broadcast."""
+    numerator, denominator = fraction(metric, tp, predicted, actual, beta)
+    return numerator / np.where(denominator > 0, denominator, 1)
 
 
 @dataclass(frozen=True)
@@ -53,12 +74,10 @@ class Ratios:
 
     def _divide(self, metric: str, counts: Counts) -> np.ndarray:
         tp, fp, fn, tn = counts
-        numerator, denominator = {
-            "precision": (tp, tp + fp),
-            "recall": (tp, tp + fn),
-            "f-score": fbeta_fraction(tp, tp + fp, tp + fn, self.beta),
-            "specificity": (tn, tn + fp),
-        }[metric]
+        if metric == "specificity":  # the recall of the negatives
+            numerator, denominator = fraction("recall", tn, tn + fn, tn + fp)
+        else:
+            numerator, denominator = fraction(metric, tp, tp + fp, tp + fn, self.beta)
         defined = denominator > 0
         if self.zero_division == "warn" and metric in self.warn_for and not defined.all():
             warn(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._checks import warn
+from ._ratios import ratio
 
 
 class Sweep(NamedTuple):
@@ -21,13 +22,16 @@ class Sweep(NamedTuple):
         return Sweep(self.thresholds[kept], self.tp[kept], self.fp[kept])
 
     def precision(self) -> np.ndarray:
-        return self.tp / (self.tp + self.fp)
+        return self.score("precision")
 
     def recall(self) -> np.ndarray:
         if self.tp[-1] == 0:
             warn("No positive class found in y_true, so recall is set to 1 at all thresholds.")
             return np.ones(len(self.tp))
-        return self.tp / self.tp[-1]
+        return self.score("recall")
+
+    def score(self, metric: str, beta: float = 1) -> np.ndarray:
+        return ratio(metric, self.tp, self.tp + self.fp, self.tp[-1], beta)
 
 
 def sweep(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> Sweep:

@@ -228,3 +228,20 @@ def test_metrics_and_plot_import_without_optional_libraries():
         "print(metrics.f1_score([1, 0], [1, 0]), metrics.roc_auc_score([1, 0], [1, 0]))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1.0 1.0\n"
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_counts_do_not_wrap_past_the_largest_integer(dtype):
+    true, predicted = [1, 1, 1, 0], [1, 1, 1, 1]
+    options = {"sample_weight": np.full(4, 2**62, dtype)}
+    matrix = metrics.confusion_matrix(true, predicted, **options)
+    assert matrix.tolist() == [[0, 2**62], [0, 3 * 2**62]]
+    assert metrics.confusion_matrix([0, 0, 1, 1], [0, 1, 0, 1], **options).sum() == 2**64
+    assert metrics.confusion_counts(true, predicted, **options) == (3 * 2**62, 2**62, 0, 0)
+    assert metrics.accuracy_score(true, predicted, normalize=False, **options) == 3 * 2**62
+    assert metrics.precision_score(true, predicted, **options) == 0.75
+    assert metrics.roc_auc_score(true, [1, 2, 0, 0], **options) == pytest.approx(5 / 6)
+    report = metrics.classification_report(
+        true, predicted, output_dict=True, zero_division=0, **options
+    )
+    assert report["macro avg"]["support"] == 2**64

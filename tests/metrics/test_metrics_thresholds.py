@@ -59,6 +59,37 @@ def test_best_threshold_against_brute_force(rows, weighted, beta, min_precision,
             metrics.best_threshold(true, scores, **options)
 
 
+@pytest.mark.filterwarnings("ignore:With costs")
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    rows=st.lists(st.tuples(st.booleans(), st.integers(0, 5), st.integers(1, 3)), max_size=12),
+    costs=st.sampled_from([(1, 1), (1, 5), (7, 1), (0, 1), (1, 0), (2.0**1022, 2.0**1023)]),
+    min_recall=st.sampled_from([None, 0.5]),
+)
+def test_the_cheapest_threshold_against_brute_force(rows, costs, min_recall):
+    true, scores, weights = map(np.array, zip(*rows, (True, 2, 1), strict=True))
+
+    def cost(threshold):
+        errors = (~true & (scores >= threshold), true & (scores < threshold))
+        return sum(int(c) * int(weights[e].sum()) for c, e in zip(costs, errors, strict=True))
+
+    found = {t: weights[true & (scores >= t)].sum() for t in [*sorted(scores)[::-1], np.inf]}
+    allowed = [t for t in found if found[t] >= (min_recall or 0) * weights[true].sum()]
+    options = {"costs": costs, "min_recall": min_recall, "sample_weight": weights}
+    assert metrics.best_threshold(true, scores, **options).threshold == min(allowed, key=cost)
+
+
+def test_costs_can_say_that_no_alarm_pays():
+    with pytest.warns(UserWarning, match="calling no row positive costs least"):
+        assert metrics.best_threshold([1, 0], [0.2, 0.8], costs=(10, 1)).threshold == np.inf
+
+
+@pytest.mark.parametrize("costs", [1, (1,), (1, 2, 3), (-1, 2), (0, 0), (1, np.inf), "ab"])
+def test_bad_costs(costs):
+    with pytest.raises(ValueError, match="costs"):
+        metrics.best_threshold(TRUE, SCORES, costs=costs)
+
+
 def test_floors_that_cannot_be_met_report_what_can():
     with pytest.raises(ValueError, match=r"with min_recall=1 is 0\.75\. Lower"):
         metrics.best_threshold(TRUE, SCORES, min_precision=0.9, min_recall=1)
