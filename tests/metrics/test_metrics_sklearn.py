@@ -58,7 +58,12 @@ def assert_agrees(name, *args, **options):
 def test_signatures(name):
     def describe(module):
         parameters = inspect.signature(getattr(module, name)).parameters.values()
-        return [(each.name, each.kind, each.default) for each in parameters]
+        # scikit-learn is retiring log_loss's y_pred, and until then y_proba has a default.
+        return [
+            (each.name, each.kind, each.empty if each.name == "y_proba" else each.default)
+            for each in parameters
+            if each.default != "deprecated"
+        ]
 
     assert describe(metrics) == describe(oracle)
 
