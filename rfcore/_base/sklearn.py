@@ -3,12 +3,16 @@
 import inspect
 from typing import TYPE_CHECKING, Any, Self
 
+from .pickling import publish
+
 __all__ = [
     "BaseEstimator",
     "ClassifierMixin",
     "DataConversionWarning",
+    "InvalidParameterError",
     "NotFittedError",
     "RegressorMixin",
+    "UndefinedMetricWarning",
 ]
 
 
@@ -40,11 +44,13 @@ class _Estimator:
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.exceptions import DataConversionWarning, NotFittedError
+    from sklearn.exceptions import DataConversionWarning, NotFittedError, UndefinedMetricWarning
+    from sklearn.utils._param_validation import InvalidParameterError
 else:
     try:
         from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-        from sklearn.exceptions import DataConversionWarning, NotFittedError
+        from sklearn.exceptions import DataConversionWarning, NotFittedError, UndefinedMetricWarning
+        from sklearn.utils._param_validation import InvalidParameterError
     except ModuleNotFoundError:
         BaseEstimator = _Estimator
 
@@ -59,3 +65,11 @@ else:
 
         class NotFittedError(ValueError, AttributeError):
             """A forest was used before it was fitted."""
+
+        class InvalidParameterError(ValueError, TypeError):
+            """A parameter has a value or type that it may not have."""
+
+        class UndefinedMetricWarning(UserWarning):
+            """A metric has no value on this input, so a stand-in was returned."""
+
+        publish("rfcore._pickled", DataConversionWarning, InvalidParameterError, NotFittedError)
