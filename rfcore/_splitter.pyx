@@ -10,7 +10,8 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_
 from libc.string cimport memcpy, memset
 
 from rfcore._base.basics cimport (
-    bit_length, is_set, keyed, prefetch, random_below, scratch, sort_keyed, zeroed,
+    bit_length, is_set, key_of, keyed, position_of, prefetch, random_below, random_bits,
+    random_fraction, scratch, sort_keyed, zeroed,
 )
 from rfcore._grow.problem cimport (
     ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SQUARED_ERROR, Bag, Column, Criterion,
@@ -69,51 +70,52 @@ cdef inline void search_dense(Search* s, int32_t n_candidates) noexcept nogil:
 
 
 cdef void search_sparse(Search* s, int32_t n_candidates) noexcept nogil:
-    cdef int32_t turn
-    cdef size_t n_cells
-    for turn in range(n_candidates):
+    cdef int32_t candidate
+    cdef size_t n_items
+    for candidate in range(n_candidates):
         if not s.marked:
-            prefetch_column(s, turn, n_candidates)
-        n_cells = 0
-        if not only_zeros(s, s.candidates[turn] >> 1):
-            n_cells = stored_cells(s, s.candidates[turn])
-        s.is_constant[turn] = not cells_vary(s, n_cells)
+            prefetch_column(s, candidate, n_candidates)
+        n_items = 0
+        if not only_zeros(s, s.candidates[candidate].column):
+            n_items = stored_cells(s, s.candidates[candidate])
+        s.is_constant[candidate] = not items_vary(s, n_items)
         if not s.task.fast:
-            s.sides.screened[turn] = (
-                -1 if s.is_constant[turn] else screen_stored_cells(s, turn, n_cells))
-        elif not s.is_constant[turn]:
-            search_stored_cells(s, turn, n_cells)
+            s.sides.screened[candidate] = (
+                -1 if s.is_constant[candidate] else screen_stored_cells(s, candidate, n_items))
+        elif not s.is_constant[candidate]:
+            search_stored_cells(s, candidate, n_items)
         if is_set(s.task.stop):
             return
     if not s.task.fast and n_candidates:
         search_screened(s, n_candidates)
 
 
-cdef inline int32_t count_readings(const Search* s, int32_t column) noexcept nogil:
+cdef inline int32_t candidates_per_column(const Search* s, int32_t column) noexcept nogil:
     return 1 + (s.columns[column].gap_rank != NO_GAPS) if s.task.any_gaps else 1
 
 
 cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
     """Search the columns from the known constants up to `end` in `order`, and mark new ones."""
     cdef int32_t* order = s.order
-    cdef int32_t column, turn = 0
+    cdef int32_t column, candidate = 0
     cdef size_t i, at, first = s.n_constant
     for i in range(first, end):
-        s.candidates[turn], s.candidates[turn + 1] = 2 * order[i], 2 * order[i] + 1
-        turn += count_readings(s, order[i])
+        s.candidates[candidate] = Candidate(order[i], False)
+        s.candidates[candidate + 1] = Candidate(order[i], True)
+        candidate += candidates_per_column(s, order[i])
     if s.task.packed != NULL:
-        search_dense(s, turn)
+        search_dense(s, candidate)
     else:
-        search_sparse(s, turn)
+        search_sparse(s, candidate)
     if is_set(s.task.stop):
         return
-    turn = 0
+    candidate = 0
     for i in range(first, end):
         column = order[i]
-        at = s.n_constant if s.is_constant[turn] else i
+        at = s.n_constant if s.is_constant[candidate] else i
         order[i], order[at] = order[at], column
-        s.n_constant += s.is_constant[turn]
-        turn += count_readings(s, column)
+        s.n_constant += s.is_constant[candidate]
+        candidate += candidates_per_column(s, column)
 
 
 cdef inline size_t draw_columns(Search* s) noexcept nogil:
@@ -161,15 +163,15 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         mark_stored_columns(s)
     if not draw_until_one_varies(s):
         return False
-    s.candidates[0] = 2 * s.order[s.n_constant]
+    s.candidates[0] = Candidate(s.order[s.n_constant], False)
     if s.task.packed == NULL:
         load_sparse(s, 0)
     else:
         keys[0] = dense_rank(s, &s.columns[s.order[s.n_constant]], rows[0].row)
         keys[LANES] = dense_rank(s, &s.columns[s.order[s.n_constant]], rows[1].row)
-        s.batch.first_turn = 0
+        s.batch.first_candidate = 0
         s.batch.low[0], s.batch.high[0] = min(keys[0], keys[LANES]), max(keys[0], keys[LANES])
-    s.best.turn, s.best.cut = 0, s.batch.low[0]
+    s.best.candidate, s.best.cut = 0, s.batch.low[0]
     s.best.gain = step * step * rows[0].count * rows[1].count / (rows[0].count + rows[1].count)
     s.gain_unit = 2 if s.task.n_slots else 1
     return True
@@ -192,11 +194,11 @@ cdef inline bint search_node(Search* s) noexcept nogil:
         return False
     if not s.task.fast and s.best.gain < ROUNDING * fabs(s.sides.node_score):
         s.best.gain = 0  # or rounding alone would earn importance
-    if not 0 <= s.best.turn - s.batch.first_turn < s.batch.n_lanes:
+    if not 0 <= s.best.candidate - s.batch.first_candidate < s.batch.n_lanes:
         if s.task.packed == NULL:
-            load_sparse(s, s.best.turn)
+            load_sparse(s, s.best.candidate)
         else:
-            load_dense(s, s.best.turn, 1)
+            load_dense(s, s.best.candidate, 1)
     return True
 
 

@@ -66,7 +66,16 @@ cdef inline double random_fraction(uint64_t* state) noexcept nogil:
 
 
 cdef inline uint64_t keyed(uint32_t key, uint32_t position) noexcept nogil:
+    """An item to sort: a key, and the position that it came from."""
     return <uint64_t>key << 32 | position
+
+
+cdef inline uint32_t key_of(uint64_t item) noexcept nogil:
+    return <uint32_t>(item >> 32)
+
+
+cdef inline uint32_t position_of(uint64_t item) noexcept nogil:
+    return <uint32_t>item
 
 
 cdef inline uint64_t* sort_keyed(uint64_t* items, uint64_t* spare, size_t n) noexcept nogil:
@@ -85,15 +94,15 @@ cdef inline uint64_t* sort_keyed(uint64_t* items, uint64_t* spare, size_t n) noe
 
 cdef inline uint64_t* radix_sort(uint64_t* items, uint64_t* spare, size_t n) noexcept nogil:
     cdef uint32_t[2048] places
-    cdef uint32_t low = <uint32_t>(items[0] >> 32), high = low, differing = 0
+    cdef uint32_t low = key_of(items[0]), high = low, differing = 0
     cdef uint32_t key, mask, total, count
     cdef size_t i
     cdef int shift = 0, n_bits, n_passes, digit = 11 if n >= 2048 else 8
     for i in range(n):
-        key = <uint32_t>(items[i] >> 32)
+        key = key_of(items[i])
         low = min(low, key)
         high = max(high, key)
-        differing |= key ^ <uint32_t>(items[0] >> 32)
+        differing |= key ^ key_of(items[0])
     if low == high:
         return items
     while not differing >> shift & 1:
@@ -105,14 +114,14 @@ cdef inline uint64_t* radix_sort(uint64_t* items, uint64_t* spare, size_t n) noe
     for _ in range(n_passes):
         memset(places, 0, (mask + 1) * sizeof(uint32_t))
         for i in range(n):
-            places[(<uint32_t>(items[i] >> 32) - low) >> shift & mask] += 1
+            places[(key_of(items[i]) - low) >> shift & mask] += 1
         total = 0
         for i in range(mask + 1):
             count = places[i]
             places[i] = total
             total += count
         for i in range(n):
-            key = (<uint32_t>(items[i] >> 32) - low) >> shift & mask
+            key = (key_of(items[i]) - low) >> shift & mask
             spare[places[key]] = items[i]
             places[key] += 1
         items, spare = spare, items

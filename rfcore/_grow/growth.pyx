@@ -7,8 +7,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from rfcore._base.basics cimport (
-    address, float_key, is_set, keyed, random_below, random_bits, random_fraction, scratch,
-    sort_keyed, zeroed,
+    address, float_key, is_set, key_of, keyed, position_of, random_below, random_bits,
+    random_fraction, scratch, sort_keyed, zeroed,
 )
 from rfcore._model.nodes cimport (
     NarrowNode, PackedNode, WideNode, float_at_most, write_leaf, write_split,

@@ -43,7 +43,7 @@ cdef int reserve(Space* space, list memory, size_t n) except -1:
     return 0
 
 
-cdef inline uint64_t key_of(floating value) noexcept nogil:
+cdef inline uint64_t ordered_bits(floating value) noexcept nogil:
     """Ordered like the values, with every NaN last. A float fills only the upper half."""
     if value != value:
         return 0xFFFFFFFF00000000ULL
@@ -61,7 +61,7 @@ cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32
     cdef uint64_t* run
     cdef double value, previous = 0
     for i in range(n):
-        space.items[i] = keyed(key_of(cells[i]) >> 32, i)
+        space.items[i] = keyed(ordered_bits(cells[i]) >> 32, i)
     cdef uint64_t* items = sort_keyed(space.items, space.spare, n)
     cdef uint64_t* spare = space.spare if items == space.items else space.items
     if floating is double:
@@ -73,7 +73,7 @@ cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32
             if end - start > 1:
                 for i in range(start, end):
                     at = <uint32_t>items[i]
-                    items[i] = keyed(<uint32_t>key_of(cells[at]), at)
+                    items[i] = keyed(<uint32_t>ordered_bits(cells[at]), at)
                 run = sort_keyed(items + start, spare, end - start)
                 for i in range(start, end):
                     items[i] = run[i - start]
@@ -100,7 +100,7 @@ cdef int64_t rank_by_hashing(Space* space, const floating* cells, size_t n, int3
     cdef uint64_t key
     memset(space.table, 0, 2 << n_bits)
     for i in range(n):
-        key = key_of(cells[i])
+        key = ordered_bits(cells[i])
         slot = ((key ^ key >> 29) * 0x9E3779B97F4A7C15ULL) >> (64 - n_bits)
         found = space.table[slot]
         while found and space.seen_keys[found - 1] != key:

@@ -6,16 +6,16 @@ cdef struct Summary:
     double* values  # by output, or by slot; class shares are zero between uses
     int32_t* slots  # the classes present
     size_t n_slots
-    uint64_t* cells
-    uint64_t* spare_cells
+    uint64_t* items
+    uint64_t* spare_items
 
 
 cdef int reserve_summary(Summary* summary, const Task* task, list memory, size_t n) except -1:
     summary.values = <double*>zeroed(memory, (task.n_slots + task.n_outputs) * sizeof(double))
     summary.slots = <int32_t*>scratch(memory, (task.n_slots + 1) * sizeof(int32_t))
     if task.criterion == ABSOLUTE_ERROR:
-        summary.cells = <uint64_t*>scratch(memory, n * sizeof(uint64_t))
-        summary.spare_cells = <uint64_t*>scratch(memory, n * sizeof(uint64_t))
+        summary.items = <uint64_t*>scratch(memory, n * sizeof(uint64_t))
+        summary.spare_items = <uint64_t*>scratch(memory, n * sizeof(uint64_t))
     return 0
 
 
@@ -55,13 +55,13 @@ cdef double weighted_median(Summary* summary, const Task* task, const Bag* bag,
     cdef size_t i
     cdef double below = 0, value
     for i in range(n):
-        summary.cells[i] = keyed(task.target_ranks[samples[i].row * task.n_outputs + output], i)
-    cdef const uint64_t* cells = sort_keyed(summary.cells, summary.spare_cells, n)
+        summary.items[i] = keyed(task.target_ranks[samples[i].row * task.n_outputs + output], i)
+    cdef const uint64_t* items = sort_keyed(summary.items, summary.spare_items, n)
     for i in range(n):
-        below += weight_of(bag, &samples[<uint32_t>cells[i]])
-        value = target_of(task, &samples[<uint32_t>cells[i]], output)
+        below += weight_of(bag, &samples[position_of(items[i])])
+        value = target_of(task, &samples[position_of(items[i])], output)
         if 2 * below == summary.weight and i + 1 < n:
-            return (value + target_of(task, &samples[<uint32_t>cells[i + 1]], output)) / 2
+            return (value + target_of(task, &samples[position_of(items[i + 1])], output)) / 2
         if 2 * below > summary.weight:
             break
     return value

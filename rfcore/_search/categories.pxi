@@ -12,24 +12,24 @@ cdef inline int32_t dense_rank(const Search* s, const Column* column, size_t row
                              + (s.bag.row_folds[row] if column.has_folds else 0)]
 
 
-cdef inline void rank_categories(Search* s, const int32_t* candidates) noexcept nogil:
+cdef inline void rank_categories(Search* s, const Candidate* candidates) noexcept nogil:
     """Replace the level codes in the lanes just loaded."""
     cdef int32_t lane
     if s.n <= MOST_RANKED_TOGETHER and s.task.n_level_slots < INT32_MAX // FOLDS:
         rank_all_lanes(s, candidates)
     else:
         for lane in range(s.batch.n_lanes):
-            rank_lane(s, lane, &s.columns[candidates[lane] >> 1])
+            rank_lane(s, lane, &s.columns[candidates[lane].column])
 
 
-cdef inline void rank_all_lanes(Search* s, const int32_t* candidates) noexcept nogil:
+cdef inline void rank_all_lanes(Search* s, const Candidate* candidates) noexcept nogil:
     """`rank_lane` without a branch for each lane. Wins on small nodes."""
     cdef int32_t[LANES] firsts, fold_masks
     cdef const Column* column
     cdef int32_t lane
     cdef size_t i
     for lane in range(LANES):
-        column = &s.columns[candidates[min(lane, s.batch.n_lanes - 1)] >> 1]
+        column = &s.columns[candidates[min(lane, s.batch.n_lanes - 1)].column]
         firsts[lane] = <int32_t>column.first_level | -<int32_t>(lane >= s.batch.n_lanes)
         fold_masks[lane] = -<int32_t>column.has_folds
     cdef Keys first = (<Keys*>firsts)[0], fold_mask = (<Keys*>fold_masks)[0], at, key

@@ -12,7 +12,7 @@ cdef enum:
 cdef inline bint column_varies(Search* s, int32_t j) noexcept nogil:
     cdef size_t i
     if s.task.packed == NULL:
-        return not only_zeros(s, j) and cells_vary(s, stored_cells(s, 2 * j))
+        return not only_zeros(s, j) and items_vary(s, stored_cells(s, Candidate(j, False)))
     cdef const Column* column = &s.columns[j]
     cdef int32_t first = dense_rank(s, column, s.samples[0].row)
     for i in range(1, s.n):
@@ -28,10 +28,10 @@ cdef inline void prefetch_row(const int32_t* row, size_t n_words) noexcept nogil
     prefetch(row + n_words - 1)
 
 
-cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noexcept nogil:
+cdef inline void load_dense(Search* s, int32_t first_candidate, int32_t n_lanes) noexcept nogil:
     """Fill `keys` with the ranks of some candidates, in one pass over the node's packed rows."""
     cdef int32_t[LANES] starts, shifts, masks
-    cdef const int32_t* candidates = s.candidates + first_turn
+    cdef const Candidate* candidates = s.candidates + first_candidate
     cdef const int32_t* packed = s.task.packed
     cdef const Sample* samples = s.samples
     cdef const Column* column
@@ -40,7 +40,7 @@ cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noex
     cdef int32_t lane
     cdef bint far, near = row_words <= LANES and not s.task.tight
     for lane in range(LANES):
-        column = &s.columns[candidates[min(lane, n_lanes - 1)] >> 1]
+        column = &s.columns[candidates[min(lane, n_lanes - 1)].column]
         starts[lane], shifts[lane] = column.byte >> (2 if near else 0), column.shift
         masks[lane] = column.mask & -<int32_t>(lane < n_lanes)
     cdef Keys shift = (<Keys*>shifts)[0], mask = (<Keys*>masks)[0], key
@@ -60,12 +60,12 @@ cdef inline void load_dense(Search* s, int32_t first_turn, int32_t n_lanes) noex
             key = keys_at_bytes(packed + samples[i].row * row_words, starts) >> shift & mask
             keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
     (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high
-    s.batch.first_turn, s.batch.n_lanes = first_turn, n_lanes
+    s.batch.first_candidate, s.batch.n_lanes = first_candidate, n_lanes
     if s.task.n_level_slots:
         rank_categories(s, candidates)
     for lane in range(n_lanes if s.task.any_gaps else 0):
-        if candidates[lane] & 1:
-            put_gaps_first(s, lane, s.columns[candidates[lane] >> 1].gap_rank)
+        if candidates[lane].gaps_first:
+            put_gaps_first(s, lane, s.columns[candidates[lane].column].gap_rank)
 
 
 cdef inline void put_gaps_first(Search* s, int32_t lane, int32_t gap_rank) noexcept nogil:

@@ -261,25 +261,25 @@ cdef void search_open_bins(Search* s, int32_t lane) noexcept nogil:
     cdef const int32_t* keys = <int32_t*>s.keys + lane
     cdef int32_t origin = h.origin[lane], shift = h.shift[lane], top = h.top[lane]
     cdef uint8_t* is_open = h.is_open
-    cdef uint64_t* cells = s.cells
+    cdef uint64_t* items = s.items
     cdef double needed = max(s.best.gain, 0.0) / BOUND_MARGIN
-    cdef size_t i, b, start = 0, n_cells = 0
+    cdef size_t i, b, start = 0, n_items = 0
     cdef uint32_t key
     cdef Left left
     for b in range(h.n_bins):
         is_open[b] = h.reach[b * LANES + lane] >= needed
     for i in range(s.n):
         key = keys[i * LANES] - origin
-        cells[n_cells] = keyed(key, i)
-        n_cells += is_open[key >> shift] & (keys[i * LANES] != top)
-    cells = sort_keyed(cells, s.spare_cells, n_cells)
-    while start < n_cells:
-        b, i = cells[start] >> 32 >> shift, start + 1
-        while i < n_cells and cells[i] >> 32 >> shift == b:
+        items[n_items] = keyed(key, i)
+        n_items += is_open[key >> shift] & (keys[i * LANES] != top)
+    items = sort_keyed(items, s.spare_items, n_items)
+    while start < n_items:
+        b, i = key_of(items[start]) >> shift, start + 1
+        while i < n_items and key_of(items[i]) >> shift == b:
             i += 1
         if h.reach[b * LANES + lane] * BOUND_MARGIN >= s.best.gain:
             left_of_bin(s, &left, lane, b)
-            sweep(s, &left, cells + start, i - start, s.batch.first_turn + lane, origin)
+            sweep(s, &left, items + start, i - start, s.batch.first_candidate + lane, origin)
         start = i
 
 

@@ -4,11 +4,11 @@ cdef int reserve_search(Search* s, list memory, size_t n) except -1:
     cdef const Task* task = s.task
     cdef size_t n_terms = task.n_slots + 1, n_candidates = 2 * task.max_features
     s.order = <int32_t*>zeroed(memory, (task.n_columns + 1) * sizeof(int32_t))
-    s.candidates = <int32_t*>scratch(memory, (n_candidates + 1) * sizeof(int32_t))
+    s.candidates = <Candidate*>scratch(memory, (n_candidates + 1) * sizeof(Candidate))
     s.is_constant = <uint8_t*>scratch(memory, n_candidates + LANES)
     s.keys = <Keys*>scratch(memory, n * sizeof(Keys))
-    s.cells = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
-    s.spare_cells = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
+    s.items = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
+    s.spare_items = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
     if task.packed == NULL:
         s.position_of_row = <uint32_t*>scratch(memory, task.n_rows * sizeof(uint32_t))
         s.column_marks = <uint8_t*>zeroed(memory, task.n_columns)

@@ -2,7 +2,7 @@
 
 cdef inline void partition(Search* s, Split* split) noexcept nogil:
     cdef const Node* node = s.node
-    cdef int32_t lane = s.best.turn - s.batch.first_turn, first_right = s.best.cut + 1
+    cdef int32_t lane = s.best.candidate - s.batch.first_candidate, first_right = s.best.cut + 1
     cdef const int32_t* keys = <int32_t*>s.keys + lane
     cdef const Sample* samples = s.samples
     cdef size_t i, n = s.n, start = samples - s.bag.samples, half = s.bag.half
@@ -26,7 +26,7 @@ cdef inline void partition(Search* s, Split* split) noexcept nogil:
     split.left = Node(moved, n_left, node.depth + 1, s.n_constant, 0, node.lower, node.upper)
     split.right = split.left
     split.right.samples, split.right.n = moved + n_left, n - n_left
-    split.column = s.candidates[s.best.turn] >> 1
+    split.column = s.candidates[s.best.candidate].column
     split.decrease = s.best.gain * s.gain_unit
     place_split(s, split, lane, first_right + <uint32_t>(nearest_left >> 32),
                 first_right + <uint32_t>(nearest_right >> 32))

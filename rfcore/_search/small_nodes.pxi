@@ -105,7 +105,7 @@ cdef inline void count_earlier(Search* s, int32_t lane) noexcept nogil:
     cdef const int32_t* keys = <int32_t*>s.sorted_keys + lane
     cdef int32_t* earlier = s.earlier + lane
     cdef int32_t* counts = s.histograms.counts
-    cdef const uint32_t* rows = <uint32_t*>s.cells
+    cdef const uint32_t* rows = <uint32_t*>s.items
     cdef uint32_t row, mask = (1 << s.position_bits) - 1
     cdef size_t i, j
     memset(counts, 0, s.n_classes * REAL_LANES * sizeof(int32_t))
@@ -148,7 +148,7 @@ cdef inline void scan_classes(Search* s, int32_t lane, double* gains, double* cu
 cdef inline void pair_classes(Search* s) noexcept nogil:
     """Lay out each row's weight and class for the scans."""
     cdef const Sample* samples = s.samples
-    cdef uint32_t* rows = <uint32_t*>s.cells
+    cdef uint32_t* rows = <uint32_t*>s.items
     cdef size_t i, k, first_end = s.class_end[0]
     cdef double w
     if s.n_terms == 1:

@@ -1,7 +1,7 @@
 # Reading sparse columns, in time that follows their stored cells.
 
 cdef enum:
-    CELLS_PER_LOOKUP = 64  # marking this many cells takes as long as reading one column's
+    CELLS_PER_LOOKUP = 64  # marking this many items takes as long as reading one column's
 
 
 cdef void mark_stored_columns(Search* s) noexcept nogil:
@@ -29,23 +29,23 @@ cdef inline bint only_zeros(const Search* s, int32_t column) noexcept nogil:
     return s.marked and s.column_marks[column] != s.mark
 
 
-cdef inline void prefetch_column(const Search* s, int32_t turn, int32_t n_turns) noexcept nogil:
+cdef inline void prefetch_column(const Search* s, int32_t candidate, int32_t n_candidates) noexcept nogil:
     cdef const Task* task = s.task
-    if turn + 8 < n_turns:
-        prefetch(task.cell_start + (s.candidates[turn + 8] >> 1))
-        prefetch(s.columns + (s.candidates[turn + 8] >> 1))
-    if turn + 4 < n_turns:
-        prefetch(task.cell_row + task.cell_start[s.candidates[turn + 4] >> 1])
-        prefetch(task.cell_rank + task.cell_start[s.candidates[turn + 4] >> 1])
+    if candidate + 8 < n_candidates:
+        prefetch(task.cell_start + (s.candidates[candidate + 8].column))
+        prefetch(s.columns + (s.candidates[candidate + 8].column))
+    if candidate + 4 < n_candidates:
+        prefetch(task.cell_row + task.cell_start[s.candidates[candidate + 4].column])
+        prefetch(task.cell_rank + task.cell_start[s.candidates[candidate + 4].column])
 
 
-cdef inline size_t stored_cells(Search* s, int32_t candidate) noexcept nogil:
+cdef inline size_t stored_cells(Search* s, Candidate candidate) noexcept nogil:
     """List the node's cells of a sparse column as keyed(rank + 1, position), leaving out zeros."""
     cdef const Task* task = s.task
-    cdef int32_t j = candidate >> 1, rank
+    cdef int32_t j = candidate.column, rank
     cdef const int32_t* rows = task.cell_row + task.cell_start[j]
-    cdef uint64_t* cells = s.cells
-    cdef size_t i, at, step, n_cells = 0, n = s.n, kept = 0
+    cdef uint64_t* items = s.items
+    cdef size_t i, at, step, n_items = 0, n = s.n, kept = 0
     cdef size_t n_stored = task.cell_start[j + 1] - task.cell_start[j]
     cdef uint32_t position, start = place_in_half(s.bag, s.samples)
     if 2 * n * bit_length(n_stored) < n_stored:
@@ -54,43 +54,43 @@ cdef inline size_t stored_cells(Search* s, int32_t candidate) noexcept nogil:
             while step > 1:
                 at += step // 2 if rows[at + step // 2] <= <int32_t>s.samples[i].row else 0
                 step -= step // 2
-            cells[n_cells] = keyed(at, i)
-            n_cells += rows[at] == <int32_t>s.samples[i].row
+            items[n_items] = keyed(at, i)
+            n_items += rows[at] == <int32_t>s.samples[i].row
     else:
         for at in range(n_stored):
             position = s.position_of_row[rows[at]] - start
-            cells[n_cells] = keyed(at, position)
-            n_cells += position < n
-    for i in range(n_cells):
-        rank = task.cell_rank[task.cell_start[j] + (cells[i] >> 32)]
-        if candidate & 1 and rank == s.columns[j].gap_rank:
+            items[n_items] = keyed(at, position)
+            n_items += position < n
+    for i in range(n_items):
+        rank = task.cell_rank[task.cell_start[j] + (key_of(items[i]))]
+        if candidate.gaps_first and rank == s.columns[j].gap_rank:
             rank = -1
-        cells[kept] = keyed(rank + 1, <uint32_t>cells[i])
+        items[kept] = keyed(rank + 1, position_of(items[i]))
         kept += rank != s.columns[j].zero_rank
     return kept
 
 
-cdef inline bint cells_vary(const Search* s, size_t n_cells) noexcept nogil:
+cdef inline bint items_vary(const Search* s, size_t n_items) noexcept nogil:
     cdef size_t i
-    if n_cells < s.n:
-        return n_cells > 0
-    for i in range(1, n_cells):
-        if s.cells[i] >> 32 != s.cells[0] >> 32:
+    if n_items < s.n:
+        return n_items > 0
+    for i in range(1, n_items):
+        if key_of(s.items[i]) != key_of(s.items[0]):
             return True
     return False
 
 
-cdef void load_sparse(Search* s, int32_t turn) noexcept nogil:
+cdef void load_sparse(Search* s, int32_t candidate) noexcept nogil:
     """Spread one sparse candidate over the first lane of `keys`."""
     cdef int32_t* keys = <int32_t*>s.keys
-    cdef size_t i, n_cells = stored_cells(s, s.candidates[turn])
-    cdef int32_t rank = s.columns[s.candidates[turn] >> 1].zero_rank
-    cdef int32_t low = rank if n_cells < s.n else INT32_MAX, high = rank if n_cells < s.n else -1
+    cdef size_t i, n_items = stored_cells(s, s.candidates[candidate])
+    cdef int32_t rank = s.columns[s.candidates[candidate].column].zero_rank
+    cdef int32_t low = rank if n_items < s.n else INT32_MAX, high = rank if n_items < s.n else -1
     for i in range(s.n):
         keys[i * LANES] = rank
-    for i in range(n_cells):
-        rank = <int32_t>(s.cells[i] >> 32) - 1
-        keys[<size_t><uint32_t>s.cells[i] * LANES] = rank
+    for i in range(n_items):
+        rank = <int32_t>(key_of(s.items[i])) - 1
+        keys[<size_t>position_of(s.items[i]) * LANES] = rank
         low, high = min(low, rank), max(high, rank)
-    s.batch.first_turn, s.batch.n_lanes = turn, 1
+    s.batch.first_candidate, s.batch.n_lanes = candidate, 1
     s.batch.low[0], s.batch.high[0] = low, high

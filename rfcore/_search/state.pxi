@@ -8,15 +8,20 @@
 # On the fast paths every sum is a whole number below 2**53. It is exact in any order, so all
 # paths compute the same bits for one split and break ties alike.
 
+cdef struct Candidate:
+    # A column with gaps is two candidates, one for each side that the gaps can take.
+    int32_t column
+    bint gaps_first  # missing values get the rank -1 in place of the highest
+
 cdef struct Choice:
     double gain  # negative until a split is found
-    int32_t turn  # its place among the node's candidates; the earlier one wins a tie
+    int32_t candidate  # its place among the node's candidates; the earlier one wins a tie
     int32_t cut  # ranks up to this go left
     double middle  # monotonic constraints only: between the children's values
 
 cdef struct Batch:
     # Up to LANES candidates whose ranks are in Search.keys.
-    int32_t first_turn, n_lanes
+    int32_t first_candidate, n_lanes
     int32_t[LANES] low
     int32_t[LANES] high
 
@@ -54,10 +59,10 @@ cdef struct Search:
     double* pairs  # (weight, amount of the term) by position
     double gain_unit  # gain to decrease
     double steepest  # the most that a unit of weight can add to the length of d
-    # Candidates are column * 2, plus 1 for the reading that puts missing values first.
+    # Its candidates.
     int32_t* order  # the columns, with those known to be constant in front
     size_t n_constant
-    int32_t* candidates
+    Candidate* candidates
     uint8_t* is_constant
     Batch batch
     Keys* keys  # by position
@@ -68,9 +73,9 @@ cdef struct Search:
     int position_bits
     size_t most_sorted
     Histograms histograms
-    # Sweeps over sorted cells.
-    uint64_t* cells
-    uint64_t* spare_cells
+    # Room to sort `keyed` items, for whichever path is running.
+    uint64_t* items
+    uint64_t* spare_items
     double* left_sums
     double* zero_sums
     # Sparse columns.
@@ -86,20 +91,20 @@ cdef inline size_t place_in_half(const Bag* bag, const Sample* samples) noexcept
     return place if place < bag.half else place - bag.half
 
 
-cdef inline void offer(Search* s, double gain, int32_t turn, int32_t cut) noexcept nogil:
+cdef inline void offer(Search* s, double gain, int32_t candidate, int32_t cut) noexcept nogil:
     """Keep the better split. A tie goes to the earlier candidate, then to the lower cut."""
     if gain > s.best.gain or (gain == s.best.gain and (
-            turn < s.best.turn or (turn == s.best.turn and cut < s.best.cut))):
-        s.best.gain, s.best.turn, s.best.cut = gain, turn, cut
+            candidate < s.best.candidate or (candidate == s.best.candidate and cut < s.best.cut))):
+        s.best.gain, s.best.candidate, s.best.cut = gain, candidate, cut
 
 
 cdef inline void offer_lanes(Search* s, const double* gains, const double* cuts) noexcept nogil:
-    """`offer` each lane's best split, without branches: no earlier offer has a later turn."""
+    """`offer` each lane's best split, without branches: no earlier offer has a later candidate."""
     cdef int32_t lane, winner = -1
     cdef double best = s.best.gain
     for lane in range(s.batch.n_lanes):
         winner = lane if gains[lane] > best else winner
         best = max(best, gains[lane])
     if winner >= 0:
-        s.best.gain, s.best.turn = best, s.batch.first_turn + winner
+        s.best.gain, s.best.candidate = best, s.batch.first_candidate + winner
         s.best.cut = <int32_t>cuts[winner]

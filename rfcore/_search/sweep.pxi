@@ -21,7 +21,7 @@ cdef inline void move_left(const Search* s, Left* left, uint32_t position) noexc
         left.sums[0] += s.pairs[2 * position + 1]
 
 
-cdef inline void offer_left(Search* s, const Left* left, int32_t turn, int32_t cut) noexcept nogil:
+cdef inline void offer_left(Search* s, const Left* left, int32_t candidate, int32_t cut) noexcept nogil:
     cdef double d, imbalance = 0
     cdef size_t k
     if left.rows < s.task.min_leaf or left.rows + s.task.min_leaf > s.n:
@@ -29,43 +29,43 @@ cdef inline void offer_left(Search* s, const Left* left, int32_t turn, int32_t c
     for k in range(s.n_terms):
         d = left.sums[k] * s.weight - s.totals[k] * left.weight
         imbalance += d * d
-    offer(s, imbalance / (left.weight * (s.weight - left.weight)), turn, cut)
+    offer(s, imbalance / (left.weight * (s.weight - left.weight)), candidate, cut)
 
 
-cdef inline void sweep(Search* s, Left* left, const uint64_t* cells, size_t n_cells,
-                       int32_t turn, int32_t low) noexcept nogil:
+cdef inline void sweep(Search* s, Left* left, const uint64_t* items, size_t n_items,
+                       int32_t candidate, int32_t low) noexcept nogil:
     """Move cells, keyed by rank - low, to the left, and offer a split after each rank."""
     cdef size_t i
-    for i in range(n_cells):
-        move_left(s, left, <uint32_t>cells[i])
-        if i + 1 == n_cells or cells[i] >> 32 != cells[i + 1] >> 32:
-            offer_left(s, left, turn, <int32_t>(cells[i] >> 32) + low)
+    for i in range(n_items):
+        move_left(s, left, position_of(items[i]))
+        if i + 1 == n_items or key_of(items[i]) != key_of(items[i + 1]):
+            offer_left(s, left, candidate, <int32_t>(key_of(items[i])) + low)
             if is_set(s.task.stop):  # an offer costs in proportion to the classes
                 return
 
 
-cdef inline size_t count_negatives(const uint64_t* cells, size_t n_cells,
+cdef inline size_t count_negatives(const uint64_t* items, size_t n_items,
                                    int32_t zero_rank) noexcept nogil:
     cdef size_t n = 0
-    while n < n_cells and <int32_t>(cells[n] >> 32) <= zero_rank:
+    while n < n_items and <int32_t>(key_of(items[n])) <= zero_rank:
         n += 1
     return n
 
 
-cdef void search_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcept nogil:
+cdef void search_stored_cells(Search* s, int32_t candidate, size_t n_items) noexcept nogil:
     """Sparse columns: the zeros move left in one step, so time follows the stored cells."""
-    cdef const uint64_t* cells = sort_keyed(s.cells, s.spare_cells, n_cells)
-    cdef int32_t zero_rank = s.columns[s.candidates[turn] >> 1].zero_rank
-    cdef size_t i, n_negative = count_negatives(cells, n_cells, zero_rank)
+    cdef const uint64_t* items = sort_keyed(s.items, s.spare_items, n_items)
+    cdef int32_t zero_rank = s.columns[s.candidates[candidate].column].zero_rank
+    cdef size_t i, n_negative = count_negatives(items, n_items, zero_rank)
     cdef Left left, positive
     clear_left(s, &left, s.left_sums)
-    sweep(s, &left, cells, n_negative, turn, -1)
-    if n_cells < s.n:
+    sweep(s, &left, items, n_negative, candidate, -1)
+    if n_items < s.n:
         clear_left(s, &positive, s.zero_sums)
-        for i in range(n_negative, n_cells):
-            move_left(s, &positive, <uint32_t>cells[i])
+        for i in range(n_negative, n_items):
+            move_left(s, &positive, position_of(items[i]))
         left.rows, left.weight = s.n - positive.rows, s.weight - positive.weight
         for i in range(s.n_terms):
             left.sums[i] = s.totals[i] - positive.sums[i]
-        offer_left(s, &left, turn, zero_rank)
-    sweep(s, &left, cells + n_negative, n_cells - n_negative, turn, -1)
+        offer_left(s, &left, candidate, zero_rank)
+    sweep(s, &left, items + n_negative, n_items - n_negative, candidate, -1)

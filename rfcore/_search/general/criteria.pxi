@@ -189,11 +189,11 @@ cdef bint centre_targets(Search* s, size_t heaviest) noexcept nogil:
 
 cdef void order_targets(Search* s) noexcept nogil:
     cdef size_t i, k, n_outputs = s.task.n_outputs
-    cdef const uint64_t* cells
+    cdef const uint64_t* items
     for k in range(n_outputs):
         for i in range(s.n):
-            s.cells[i] = keyed(s.task.target_ranks[s.samples[i].row * n_outputs + k], i)
-        cells = sort_keyed(s.cells, s.spare_cells, s.n)
+            s.items[i] = keyed(s.task.target_ranks[s.samples[i].row * n_outputs + k], i)
+        items = sort_keyed(s.items, s.spare_items, s.n)
         for i in range(s.n):
-            s.sides.places[k * s.n + <uint32_t>cells[i]] = i
-            s.sides.ordered[k * s.n + i] = s.sides.centred[<uint32_t>cells[i] * n_outputs + k]
+            s.sides.places[k * s.n + position_of(items[i])] = i
+            s.sides.ordered[k * s.n + i] = s.sides.centred[position_of(items[i]) * n_outputs + k]

@@ -42,7 +42,7 @@ cdef inline bint breaks_constraint(const Node* node, int direction, double left,
             or min(left, right) < node.lower or max(left, right) > node.upper)
 
 
-cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t turn,
+cdef void scan_sides(Search* s, const uint64_t* items, size_t n_items, int32_t candidate,
                      bint rough) noexcept nogil:
     """Offer every split of sorted cells, keyed by rank + 1. A rough scan skips constraints."""
     cdef Sides* sides = &s.sides
@@ -53,13 +53,13 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t t
     if rough:
         least_weight *= 1 - SCREEN_TOLERANCE
     elif task.monotonic != NULL:
-        direction = task.monotonic[s.candidates[turn] >> 1]
+        direction = task.monotonic[s.candidates[candidate].column]
     clear_side(s)
-    for i in range(n_cells - 1, 0, -1):
-        n_rows += add_to_side(s, <uint32_t>cells[i])
+    for i in range(n_items - 1, 0, -1):
+        n_rows += add_to_side(s, position_of(items[i]))
         if is_set(task.stop):  # a score costs in proportion to the classes and outputs
             return
-        if cells[i] >> 32 != cells[i - 1] >> 32:
+        if key_of(items[i]) != key_of(items[i - 1]):
             if n_rows < task.min_leaf or sides.sums[0] < least_weight:
                 sides.scores[i] = -INFINITY
                 continue
@@ -68,9 +68,9 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t t
                 sides.means[i] = side_value(s)
     clear_side(s)
     n_rows = 0
-    for i in range(1, n_cells):
-        n_rows += add_to_side(s, <uint32_t>cells[i - 1])
-        if (cells[i] >> 32 == cells[i - 1] >> 32 or n_rows < task.min_leaf
+    for i in range(1, n_items):
+        n_rows += add_to_side(s, position_of(items[i - 1]))
+        if (key_of(items[i]) == key_of(items[i - 1]) or n_rows < task.min_leaf
                 or sides.sums[0] < least_weight):
             continue
         if is_set(task.stop):
@@ -83,8 +83,8 @@ cdef void scan_sides(Search* s, const uint64_t* cells, size_t n_cells, int32_t t
             if breaks_constraint(s.node, direction, value, sides.means[i]):
                 continue
             s.best.middle = (value + sides.means[i]) / 2
-        s.best.gain, s.best.turn = max(gain, 0.0), turn
-        s.best.cut = <int32_t>(cells[i - 1] >> 32) - 1
+        s.best.gain, s.best.candidate = max(gain, 0.0), candidate
+        s.best.cut = <int32_t>(key_of(items[i - 1])) - 1
 
 
 cdef inline size_t count_groups(const Search* s, int32_t lane) noexcept nogil:
@@ -117,39 +117,39 @@ cdef void sum_groups(Search* s) noexcept nogil:
 
 
 cdef void search_by_sides(Search* s) noexcept nogil:
-    cdef const uint64_t* cells
-    cdef size_t i, at, n_cells, size = s.sides.n_sums + 1
+    cdef const uint64_t* items
+    cdef size_t i, at, n_items, size = s.sides.n_sums + 1
     cdef int32_t lane
     sum_groups(s)
     for lane in range(s.batch.n_lanes):
         if s.batch.low[lane] == s.batch.high[lane] or is_set(s.task.stop):
             continue
-        cells, n_cells = s.cells, 0
+        items, n_items = s.items, 0
         for i in range(count_groups(s, lane)):
             at = lane * GROUP_ROOM + i * size
-            s.cells[n_cells] = keyed(s.batch.low[lane] + i + 1, GROUP + at)
-            n_cells += s.sides.group_sums[at + size - 1] > 0
-        if n_cells == 0:
+            s.items[n_items] = keyed(s.batch.low[lane] + i + 1, GROUP + at)
+            n_items += s.sides.group_sums[at + size - 1] > 0
+        if n_items == 0:
             for i in range(s.n):
-                s.cells[i] = keyed((<int32_t*>s.keys)[i * LANES + lane] + 1, i)
-            cells, n_cells = sort_keyed(s.cells, s.spare_cells, s.n), s.n
-        scan_sides(s, cells, n_cells, s.batch.first_turn + lane, False)
+                s.items[i] = keyed((<int32_t*>s.keys)[i * LANES + lane] + 1, i)
+            items, n_items = sort_keyed(s.items, s.spare_items, s.n), s.n
+        scan_sides(s, items, n_items, s.batch.first_candidate + lane, False)
 
 
-cdef double screen_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcept nogil:
+cdef double screen_stored_cells(Search* s, int32_t candidate, size_t n_items) noexcept nogil:
     """A sparse column's best gain from its stored cells alone, with the zeros by subtraction.
 
     That rounds differently from a dense scan, so it only picks the columns to scan in full.
     """
     cdef Sides* sides = &s.sides
-    cdef size_t i, n_zeros = s.n - n_cells
+    cdef size_t i, n_zeros = s.n - n_items
     cdef Choice kept = s.best
     if s.task.criterion == ABSOLUTE_ERROR:
         return INFINITY  # medians cannot be subtracted
     if n_zeros:
         clear_side(s)
-        for i in range(n_cells):
-            add_to_side(s, <uint32_t>s.cells[i])
+        for i in range(n_items):
+            add_to_side(s, position_of(s.items[i]))
         for i in range(sides.n_sums):
             sides.group_sums[i] = sides.node_sums[i] - sides.sums[i]
         sides.group_sums[sides.n_sums] = n_zeros
@@ -158,10 +158,10 @@ cdef double screen_stored_cells(Search* s, int32_t turn, size_t n_cells) noexcep
         for i in range(s.task.n_outputs if s.task.criterion == POISSON else 0):
             if sides.group_sums[2 + 2 * i] < SCREEN_TOLERANCE * sides.node_sums[2 + 2 * i]:
                 return INFINITY
-        s.cells[n_cells] = keyed(s.columns[s.candidates[turn] >> 1].zero_rank + 1, GROUP)
-        n_cells += 1
+        s.items[n_items] = keyed(s.columns[s.candidates[candidate].column].zero_rank + 1, GROUP)
+        n_items += 1
     s.best.gain = -1
-    scan_sides(s, sort_keyed(s.cells, s.spare_cells, n_cells), n_cells, turn, True)
+    scan_sides(s, sort_keyed(s.items, s.spare_items, n_items), n_items, candidate, True)
     kept, s.best = s.best, kept
     return kept.gain
 
@@ -170,17 +170,17 @@ cdef void search_screened(Search* s, int32_t n_candidates) noexcept nogil:
     """Scan in full the best sparse candidate, then those whose rough gain could still win."""
     cdef const double* screened = s.sides.screened
     cdef Choice best = s.best
-    cdef int32_t i, turn, top = 0
-    for turn in range(n_candidates):
-        top = turn if screened[turn] > screened[top] else top
+    cdef int32_t i, candidate, top = 0
+    for candidate in range(n_candidates):
+        top = candidate if screened[candidate] > screened[top] else top
     for i in range(n_candidates):
-        turn = (top + i) % n_candidates
-        if screened[turn] < 0 or is_set(s.task.stop) or screened[turn] < (
+        candidate = (top + i) % n_candidates
+        if screened[candidate] < 0 or is_set(s.task.stop) or screened[candidate] < (
                 best.gain - SCREEN_TOLERANCE * (fabs(s.sides.node_score) + best.gain)):
             continue
         s.best.gain = -1
-        load_sparse(s, turn)
+        load_sparse(s, candidate)
         search_by_sides(s)
-        if s.best.gain > best.gain or (s.best.gain == best.gain and turn < best.turn):
+        if s.best.gain > best.gain or (s.best.gain == best.gain and candidate < best.candidate):
             best = s.best
     s.best = best
