@@ -1,5 +1,6 @@
 """Hand-worked values, brute force and bad input for the curves, areas and `best_threshold`."""
 
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -59,7 +60,6 @@ def test_best_threshold_against_brute_force(rows, weighted, beta, min_precision,
             metrics.best_threshold(true, scores, **options)
 
 
-@pytest.mark.filterwarnings("ignore:With costs")
 @settings(derandomize=True, deadline=None, max_examples=100)
 @given(
     rows=st.lists(st.tuples(st.booleans(), st.integers(0, 5), st.integers(1, 3)), max_size=12),
@@ -76,7 +76,10 @@ def test_the_cheapest_threshold_against_brute_force(rows, costs, min_recall):
     found = {t: weights[true & (scores >= t)].sum() for t in [*sorted(scores)[::-1], np.inf]}
     allowed = [t for t in found if found[t] >= (min_recall or 0) * weights[true].sum()]
     options = {"costs": costs, "min_recall": min_recall, "sample_weight": weights}
-    assert metrics.best_threshold(true, scores, **options).threshold == min(allowed, key=cost)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        best = metrics.best_threshold(true, scores, **options)
+    assert best.threshold == min(allowed, key=cost)
+    assert len(caught) == np.isinf(best.threshold)
 
 
 def test_costs_can_say_that_no_alarm_pays():
