@@ -9,6 +9,7 @@ import numpy as np
 from .._base.arrays import starts_of
 from .._base.threads import Workers
 from . import packing
+from .members import Members
 
 MAX_TREES = 1_000_000
 _BRIEF_NODES = 200_000
@@ -44,6 +45,7 @@ class Trees:
     # By column that lowers a tree's impurity.
     decrease_column: np.ndarray  # int32
     decrease_value: np.ndarray
+    members: tuple[Members, ...] = ()  # by tree; empty unless the rows are kept
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -90,7 +92,7 @@ class Trees:
             starts = self._starts.get(name, self._starts.get(name.partition("_")[0]))
             part = slice(first, last) if starts is None else slice(starts[first], starts[last])
             arrays[name] = getattr(self, name)[part]
-        return replace(self, **arrays)
+        return replace(self, **arrays, members=self.members[first:last])
 
     def scores_of(self, tree: int) -> np.ndarray:
         """One tree's score for each level, column after column from `score_start`."""
@@ -127,7 +129,7 @@ class Trees:
         return replace(self, level_counts=level_counts, level_scores=scores)
 
 
-TREE_ARRAYS = tuple(field.name for field in fields(Trees))[2:]
+TREE_ARRAYS = tuple(field.name for field in fields(Trees))[2:-1]
 
 
 def join_trees(parts: list[Trees], workers: Workers | None = None) -> Trees:
@@ -136,10 +138,12 @@ def join_trees(parts: list[Trees], workers: Workers | None = None) -> Trees:
         parts[:] = _with_one_node_type(parts)
     first = parts[0]
     layout = first.level_counts, first.class_counts
+    kept = all(part.members for part in parts)
+    members = tuple(each for part in parts for each in part.members) if kept else ()
     if workers is None or sum(len(part.nodes) for part in parts) < _BRIEF_NODES:
         arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in TREE_ARRAYS}
         parts.clear()
-        return Trees(*layout, **arrays)
+        return Trees(*layout, **arrays, members=members)
     starts, arrays = {}, {}
     for name in TREE_ARRAYS:
         like = getattr(first, name)
@@ -154,7 +158,7 @@ def join_trees(parts: list[Trees], workers: Workers | None = None) -> Trees:
             array[starts[name][i] : starts[name][i + 1]] = getattr(part, name)
 
     workers.map(move, list(waiting))
-    return Trees(*layout, **arrays)
+    return Trees(*layout, **arrays, members=members)
 
 
 def _with_one_node_type(parts: Sequence[Trees]) -> list[Trees]:
