@@ -1,0 +1,78 @@
+"""What an AutoForest learns: a few forests, and the numbers that combine them.
+
+    scores = offsets + the sum over members of weight * term(mean leaf value of its trees)
+
+A term is log(share + floor) for trees of class shares, and the mean itself for trees of numbers.
+A regressor predicts the scores. A classifier's probabilities are their softmax.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._input import Matrix, Schema
+from .._input.targets import Classes
+from .model import OutOfBag
+from .prediction import by_rows, predict_means
+from .routing import Router
+from .trees import Trees
+from .voting import Vote
+
+
+class Step(NamedTuple):
+    """One thing that the search tried."""
+
+    name: str
+    settings: str
+    n_trees: int
+    loss: float  # out of bag
+    weight: float  # in the scores; 0 if it was not kept
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """Trees that are as wide as the scores: one value for each class, or one in all."""
+
+    trees: Trees
+    weight: float  # above 0
+    floor: float | None  # above 0 for trees of class shares; None for trees of numbers
+
+    @cached_property
+    def router(self) -> Router:
+        return Router(self.trees)
+
+    def term(self, means: np.ndarray) -> np.ndarray:
+        return self.weight * (means if self.floor is None else np.log(means + self.floor))
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    schema: Schema
+    classes: Classes | None  # one output
+    vote: Vote  # never hard
+    members: tuple[Member, ...]  # at least one
+    offsets: np.ndarray  # by class, or one
+    oob: OutOfBag  # of the whole blend; its error curve has one point
+    margins: Any  # for intervals or sets
+    importances: np.ndarray
+    steps: tuple[Step, ...]
+    notes: tuple[str, ...]  # sentences on a fallback, a sample or the time limit
+    digest: int  # of the training rows; see digest_rows
+
+    def scores(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
+        rows, total = by_rows(matrix), self.offsets
+        for member in self.members:
+            total = total + member.term(predict_means(member.router, rows, n_jobs))
+        return total
+
+    def predict(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
+        """Probabilities as rows x classes, or predictions as rows x 1."""
+        scores = self.scores(matrix, n_jobs)
+        return scores if self.classes is None else softmax(scores)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
