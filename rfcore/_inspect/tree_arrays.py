@@ -5,8 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from .._input import Schema, read_like
 from .._model.inner_nodes import add_down, add_up, pool_means
+from .._model.prediction import find_leaves
+from .._model.routing import Router
 from .._model.trees import Trees
+from .._storage.entries import Entries
+from .._storage.trees import restore_trees, store_trees
+from .pickles import unpickling, versioned
 
 _NO_CHILD, _NO_SPLIT = -1, -2
 
@@ -41,12 +47,31 @@ class TreeArrays:
 
     _tree: Trees
     _criterion: str
+    _schema: Schema | None  # None reads every column as numbers, and a category as its codes
 
-    def __init__(self, tree: Trees, criterion: str) -> None:
-        vars(self).update(_tree=tree, _criterion=criterion)
+    def __init__(self, tree: Trees, criterion: str, schema: Schema | None = None) -> None:
+        vars(self).update(_tree=tree, _criterion=criterion, _schema=schema)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore_tree_arrays, versioned(
+            tree=store_trees(self._tree),
+            level_counts=self._tree.level_counts,
+            class_counts=self._tree.class_counts,
+            criterion=self._criterion,
+            columns=self._schema and self._schema.to_state(),
+        )
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"{name} is read-only. Edit the trees of to_sklearn() instead.")
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Return the node where each row ends. X is read as the forest reads it."""
+        schema = self._schema or Schema.of_numbers(self._tree.n_columns)
+        return find_leaves(self._router, read_like(X, schema, "The tree"), 1).ravel()
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self._tree)
 
     @cached_property
     def _unpacked(self) -> tuple[np.ndarray, ...]:
@@ -148,6 +173,14 @@ class TreeArrays:
             losses[inner] += weights[child] * loss(means[child], means[inner]).mean(axis=1)
         add_up(self._left, losses)
         return losses / weights
+
+
+def restore_tree_arrays(state: dict[str, Any]) -> TreeArrays:
+    with unpickling(state, "tree"):
+        counts = (np.array(state[name], np.int32) for name in ("level_counts", "class_counts"))
+        tree = restore_trees(Entries(state["tree"], "tree"), *counts)
+        schema = state["columns"] and Schema.from_state(state["columns"])
+        return TreeArrays(tree, state["criterion"], schema)
 
 
 def path_lengths(left: np.ndarray) -> np.ndarray:

@@ -16,6 +16,8 @@ from .._model.model import Model
 from .._model.prediction import find_leaves, predict_means
 from .._model.trees import Trees
 from .._model.voting import Vote, split_outputs, to_labels
+from .._storage.state import restore_model, store_model
+from .pickles import unpickling, versioned
 from .tree_arrays import TreeArrays, path_lengths
 
 
@@ -29,13 +31,15 @@ class TreeView:
         return f"<tree of a {self._owner}: depth {self.get_depth()}, {self.get_n_leaves()} leaves>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .._storage.state import store_model
-
-        return _restore_view, (type(self), store_model(self._model), self._owner)
+        return restore_view, versioned(
+            model=store_model(self._model),
+            classifies=self._model.classes is not None,
+            owner=self._owner,
+        )
 
     @cached_property
     def _arrays(self) -> TreeArrays:
-        return TreeArrays(self._model.trees, self._model.runs[0].criterion)
+        return TreeArrays(self._model.trees, self._model.runs[0].criterion, self._model.schema)
 
     @property
     def tree_(self) -> TreeArrays:
@@ -90,10 +94,13 @@ class ClassTreeView(TreeView):
         return outputs[0] if len(outputs) == 1 else outputs
 
 
-def _restore_view(kind: type[TreeView], stored: dict[str, Any], owner: str) -> TreeView:
-    from .._storage.state import restore_model
+def _view_of(one_tree: Model, owner: str) -> TreeView:
+    return (TreeView if one_tree.classes is None else ClassTreeView)(one_tree, owner)
 
-    return kind(restore_model(stored, kind is ClassTreeView), owner)
+
+def restore_view(state: dict[str, Any]) -> TreeView:
+    with unpickling(state, "tree") as version:
+        return _view_of(restore_model(state["model"], state["classifies"], version), state["owner"])
 
 
 # A loop over `forest.estimators_[0].tree_.feature[node]` must not unpack the tree at every step.
@@ -128,8 +135,7 @@ class _TreeViews(Sequence[TreeView]):
     def _view(self, index: int) -> TreeView:
         latest = _latest_views.get(self._model)
         if latest is None or latest[0] != index:
-            kind = TreeView if self._model.classes is None else ClassTreeView
-            latest = index, kind(_one_tree(self._model, index), self._owner)
+            latest = index, _view_of(_one_tree(self._model, index), self._owner)
             _latest_views[self._model] = latest
         return latest[1]
 
