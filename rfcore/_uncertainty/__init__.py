@@ -1,0 +1,1 @@
+"""Quantiles, intervals, sets and similar rows, from what a forest keeps of its training rows."""

@@ -1,0 +1,76 @@
+"""Intervals and sets around predictions, as wide as the out-of-bag rows say they must be."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from .._base.warn import DataWarning, warn
+from .._input import Matrix
+from .._model.kept_rows import Intervals, Sets
+from .._model.prediction import predict_means
+from .._model.routing import Router
+
+_ROUNDING = 1e-13  # of a mean over trees, so that a target that they all predict is covered
+
+
+def predict_interval(
+    intervals: Intervals, matrix: Matrix, predictions: np.ndarray, coverage: Any, n_jobs: int | None
+) -> np.ndarray:
+    """Rows x 2 bounds, around one prediction for each row of `matrix`."""
+    coverage, n = checked_coverage(coverage), len(intervals.distances)
+    rank = _conformal_rank(coverage, n)
+    if rank > n:
+        warn(
+            f"coverage={coverage} needs {_rows_needed(coverage):,} out-of-bag rows, and the fit "
+            f"had {n:,}, so the intervals hold every possible target. Lower coverage, or fit on "
+            "more rows.",
+            DataWarning,
+        )
+    distance = np.inf if rank > n else intervals.distances[rank - 1]
+    spread = predict_means(Router(intervals.spread), matrix, n_jobs)[:, 0]
+    centre = intervals.trend.centre(predictions)
+    reach = distance * intervals.trend.scale(predictions, spread) + _ROUNDING * np.abs(centre)
+    return np.stack([centre - reach, centre + reach], axis=1).clip(*intervals.bounds)
+
+
+def predict_set(
+    sets: Sets, probabilities: np.ndarray, labels: np.ndarray, coverage: Any
+) -> np.ndarray:
+    """Whether each class is as probable as it was for that share of its own out-of-bag rows."""
+    coverage = checked_coverage(coverage)
+    ranks = np.array([_conformal_rank(coverage, n) for n in sets.counts.tolist()])
+    enough = ranks <= sets.counts
+    if not enough.all():
+        rare = labels[~enough].tolist()
+        more = f" and {len(rare) - 5:,} more" if rare[5:] else ""
+        warn(
+            f"coverage={coverage} needs {_rows_needed(coverage):,} out-of-bag rows of each class. "
+            f"Class {', '.join(map(repr, rare[:5]))}{more} had fewer, and so is in every set. "
+            "Lower coverage, or fit on more rows of it.",
+            DataWarning,
+        )
+    bars = np.full(len(ranks), -np.inf)
+    bars[enough] = sets.probabilities[(sets.counts.cumsum() - ranks)[enough]]
+    return probabilities >= bars * (1 - _ROUNDING)
+
+
+def checked_coverage(coverage: Any) -> float:
+    remedy = "Pass a share above 0 and below 1, such as 0.9 for 90%."
+    if not isinstance(coverage, Real):
+        raise TypeError(f"coverage must be one number, not {coverage!r}. {remedy}")
+    if not 0 < float(coverage) < 1:
+        raise ValueError(f"coverage is {coverage}. {remedy}")
+    return float(coverage)
+
+
+def _conformal_rank(coverage: float, n: int) -> int:
+    """A new row is equally likely to take each of n + 1 places among n rows like it."""
+    return math.ceil(coverage * (n + 1) * (1 - _ROUNDING))
+
+
+def _rows_needed(coverage: float) -> int:
+    """The least n that reaches its own `_conformal_rank`."""
+    share = coverage * (1 - _ROUNDING)
+    return math.ceil(share / (1 - share))

@@ -1,0 +1,122 @@
+"""The training rows that share leaves with a row, and the quantiles of their targets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .._base.threads import Workers, spans
+from .._input import Matrix, SparseMatrix
+from .._model.kept_rows import KeptRows
+from .._model.model import Model
+from .._model.prediction import block_rows, by_rows
+from .pooling import LeafIndex
+
+_BLOCK_LEAVES = 1 << 18  # rows x trees of one task: 4 MB of scratch
+_BRIEF_MEMBERS = 100_000  # rows x trees x the largest leaf: a millisecond or two at most
+
+_indexes: WeakKeyDictionary[KeptRows, LeafIndex] = WeakKeyDictionary()
+
+
+class SimilarRows(NamedTuple):
+    """The training rows behind each prediction, heaviest first.
+
+    Attributes
+    ----------
+    indices : ndarray of shape (rows, k)
+        Positions in the training table, or -1 in unused places.
+    weights : ndarray of shape (rows, k)
+        Each one's share of the prediction, or 0 in unused places.
+    """
+
+    indices: np.ndarray
+    weights: np.ndarray
+
+
+def similar_rows(model: Model, matrix: Matrix, k: Any, n_jobs: int | None) -> SimilarRows:
+    if not isinstance(k, Integral) or isinstance(k, bool):
+        raise TypeError(f"k must be a whole number of rows, not {k!r}. Pass an int such as 10.")
+    if k < 1:
+        raise ValueError(f"k is {k}. Ask for 1 or more similar rows.")
+    shape = matrix.shape[0], int(k)
+    indices, weights = np.full(shape, -1, np.int64), np.zeros(shape)
+
+    def answer(index: LeafIndex, nodes: np.ndarray, rows: slice, stop: np.ndarray) -> None:
+        index.heaviest(model.router, nodes, indices[rows], weights[rows], stop)
+
+    _by_blocks(answer, model, matrix, n_jobs)
+    return SimilarRows(indices, weights)
+
+
+def predict_quantiles(
+    model: Model, matrix: Matrix, quantiles: Any, n_jobs: int | None
+) -> np.ndarray:
+    assert model.kept is not None and model.kept.targets is not None
+    levels, places = np.unique(_checked_quantiles(quantiles), return_inverse=True)
+    ranks, targets = model.kept.target_ranks, model.kept.targets
+    out = np.empty((matrix.shape[0], len(levels), targets.shape[1]))
+
+    def answer(index: LeafIndex, nodes: np.ndarray, rows: slice, stop: np.ndarray) -> None:
+        index.quantiles(model.router, nodes, ranks, targets, levels, out[rows], stop)
+
+    _by_blocks(answer, model, matrix, n_jobs)
+    return (out if targets.shape[1] > 1 else out[:, :, 0]).take(places, axis=1)
+
+
+def _checked_quantiles(quantiles: Any) -> np.ndarray:
+    remedy = "Pass shares from 0 to 1, such as [0.05, 0.5, 0.95]."
+    given = np.atleast_1d(np.asarray(quantiles, object))
+    if given.ndim > 1 or not all(isinstance(each, Real) for each in given):
+        raise TypeError(f"quantiles must be a list of numbers, not {quantiles!r}. {remedy}")
+    if not len(given):
+        raise ValueError(f"quantiles is empty. {remedy}")
+    for each in given:
+        if not 0 <= each <= 1:
+            raise ValueError(f"quantiles holds {each}. {remedy}")
+    return given.astype(float)
+
+
+def _by_blocks(
+    answer: Callable[[LeafIndex, np.ndarray, slice, np.ndarray], None],
+    model: Model,
+    matrix: Matrix,
+    n_jobs: int | None,
+) -> None:
+    """Call `answer` with the nodes where each block of rows ends."""
+    router, n_trees, matrix = model.router, len(model.trees), by_rows(matrix)
+    index, n_rows = _index_of(model), matrix.shape[0]
+    most = min(block_rows(router, matrix, n_trees), _BLOCK_LEAVES // n_trees)
+    brief = n_rows * n_trees * index.largest_leaf < _BRIEF_MEMBERS
+    with Workers(1 if brief else n_jobs) as workers:
+
+        def work(span: tuple[int, int]) -> None:
+            nodes = np.empty((span[1] - span[0], n_trees), np.int64)
+            router.leaves(_block(matrix, *span), 0, len(nodes), nodes)
+            answer(index, nodes, slice(*span), workers.stop)
+
+        workers.map(work, spans(n_rows, most, workers.n_threads), brief)
+
+
+def _index_of(model: Model) -> LeafIndex:
+    kept, trees = model.kept, model.trees
+    assert kept is not None
+    if kept not in _indexes:
+        _indexes[kept] = LeafIndex(trees.members, trees.leaf_rows, kept.n_rows)
+    return _indexes[kept]
+
+
+def _block(matrix: Matrix, first: int, last: int) -> Matrix:
+    if not isinstance(matrix, SparseMatrix):
+        return matrix[first:last]
+    starts = matrix.indptr[first : last + 1]
+    cells = slice(starts[0], starts[-1])
+    return replace(
+        matrix,
+        shape=(last - first, matrix.shape[1]),
+        data=matrix.data[cells],
+        indices=matrix.indices[cells],
+        indptr=starts - starts[0],
+    )
