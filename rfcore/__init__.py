@@ -3,15 +3,23 @@
 from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
-from . import metrics
+from . import _pickled, metrics  # noqa: F401 (_pickled registers the names that pickles use)
 from ._base.version import VERSION as _VERSION
 from ._base.warn import DataWarning
 from ._estimators.merge import merge
-from .ensemble import RandomForestClassifier, RandomForestRegressor, load
+from .ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    load,
+)
 
 __version__ = _VERSION
 __all__ = [
     "DataWarning",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "load",

@@ -3,7 +3,7 @@
 import os
 from typing import Any, TypeVar
 
-from ._estimators.base import Estimator, estimator_from
+from ._estimators.base import Estimator, estimator_from, with_defaults
 from ._estimators.classifier import ForestClassifier
 from ._estimators.regressor import ForestRegressor
 from ._storage.files import read_file
@@ -28,6 +28,22 @@ class RandomForestClassifier(ForestClassifier):
 @_public
 class RandomForestRegressor(ForestRegressor):
     """A random forest of exact CART trees that predicts numbers."""
+
+
+@_public
+class ExtraTreesClassifier(ForestClassifier):
+    """A forest of extremely randomised trees (Geurts, Ernst and Wehenkel, 2006) for classes."""
+
+    _random_thresholds = True
+    __init__ = with_defaults(ForestClassifier.__init__, bootstrap=False)
+
+
+@_public
+class ExtraTreesRegressor(ForestRegressor):
+    """A forest of extremely randomised trees (Geurts, Ernst and Wehenkel, 2006) for numbers."""
+
+    _random_thresholds = True
+    __init__ = with_defaults(ForestRegressor.__init__, bootstrap=False)
 
 
 def load(path: str | os.PathLike[str]) -> Any:

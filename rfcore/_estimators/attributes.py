@@ -1,16 +1,13 @@
 """The fitted attributes that both forests have. All are read from one model."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .._inspect.oob_report import OutOfBagReport
+from .._inspect.tree_view import TreeView, tree_views
 from .._model.model import Model, OutOfBag
 from .base import Estimator
-
-if TYPE_CHECKING:
-    from .._inspect.tree_view import TreeView
 
 
 class FittedAttributes(Estimator[Model]):
@@ -18,6 +15,15 @@ class FittedAttributes(Estimator[Model]):
         oob = self._fitted().oob
         if isinstance(oob, str):
             raise AttributeError(f"This forest has no out-of-bag figures: {oob}.")
+        return oob
+
+    def _decided(self) -> OutOfBag:
+        """For the figures that depend on the decision threshold."""
+        if not (oob := self._out_of_bag()).decided:
+            raise AttributeError(
+                "This out-of-bag figure was for the threshold of the fit, which with_threshold has "
+                "changed. Compute it from oob_decision_function_, or fit with the new threshold."
+            )
         return oob
 
     @property
@@ -31,12 +37,18 @@ class FittedAttributes(Estimator[Model]):
         names = self._fitted().schema.names
         if names is None:
             raise AttributeError("feature_names_in_ needs a fit on a table with text column names.")
-        return np.array(names, object)
+        return self._model.copy_of("names", lambda: np.array(names, object))
 
     @property
     def feature_kinds_(self) -> list[str]:
         """How each column is read: "number", "datetime", "duration", "ordered" or "category"."""
         return list(self._fitted().schema.kinds)
+
+    @property
+    def is_categorical_(self) -> np.ndarray | None:
+        """By column, whether it is a category, ordered or not. None if none is."""
+        marks = np.isin(self.feature_kinds_, ("category", "ordered"))
+        return marks if marks.any() else None
 
     @property
     def categories_(self) -> list[np.ndarray | None]:
@@ -59,8 +71,15 @@ class FittedAttributes(Estimator[Model]):
         return self._fitted().max_features
 
     @property
+    def min_samples_leaf_(self) -> int:
+        """The fewest distinct rows that a leaf may hold."""
+        if (size := self._fitted().min_leaf) is None:
+            raise AttributeError("rfcore 0.1.0 did not record min_samples_leaf_. Fit again.")
+        return size
+
+    @property
     def max_features_search_(self) -> dict[int, float]:
-        """The OOB score of each count that ``max_features="oob"`` tried, in order."""
+        """The best OOB score of each count that ``max_features="oob"`` tried, in order."""
         search = self._fitted().search
         if search is None:
             raise AttributeError('max_features_search_ needs a fit with max_features="oob".')
@@ -69,13 +88,12 @@ class FittedAttributes(Estimator[Model]):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the impurity decrease, as a mean over the trees."""
-        return self._fitted().importances.copy()
+        model = self._fitted()
+        return model.copy_of("importances", lambda: model.importances)
 
     @property
-    def estimators_(self) -> "Sequence[TreeView]":
+    def estimators_(self) -> Sequence[TreeView]:
         """Read-only views of the trees."""
-        from .._inspect.tree_view import tree_views
-
         return tree_views(self._fitted(), type(self).__name__)
 
     @property
@@ -91,19 +109,20 @@ class FittedAttributes(Estimator[Model]):
     @property
     def oob_score_(self) -> float:
         """The out-of-bag score by the metric of `oob_score`; by default accuracy or R²."""
-        return self._out_of_bag().score
+        score = self._out_of_bag().score
+        return self._decided().score if score != score else score
 
     @property
     def oob_error_(self) -> float:
         """The out-of-bag share misclassified, or mean squared error."""
-        return float(self._out_of_bag().error_curve[-1])
+        return float(self._decided().error_curve[-1])
 
     @property
     def oob_error_curve_(self) -> np.ndarray:
         """`oob_error_` after 1, 2, ... trees."""
-        return self._out_of_bag().error_curve.copy()
+        return self._decided().error_curve.copy()
 
     @property
     def oob_report_(self) -> OutOfBagReport:
         """The out-of-bag figures, which print as a table and have ``as_dict()``."""
-        return OutOfBagReport(self._out_of_bag(), self._fitted().classes)
+        return OutOfBagReport(self._decided(), self._model.classes, self._model.vote.positive)

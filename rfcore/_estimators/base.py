@@ -2,8 +2,9 @@
 
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
+from types import FunctionType
 from typing import Any, ClassVar, Generic, TypeVar
 
 from .._base.sklearn import BaseEstimator, NotFittedError
@@ -12,11 +13,20 @@ from .._storage.files import Contents, write_file
 from .._storage.versions import FORMAT_VERSION, read_version
 
 Fitted = TypeVar("Fitted")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
 def default_parameters(kind: type) -> dict[str, Any]:
     return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+
+
+def with_defaults(function: Function, **defaults: Any) -> Function:
+    """The same function, with other defaults for these keyword-only arguments."""
+    twin: Any = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+    twin.__kwdefaults__ = (function.__kwdefaults__ or {}) | defaults
+    twin.__annotations__ = function.__annotations__
+    return twin
 
 
 class Estimator(BaseEstimator, Generic[Fitted]):
@@ -26,6 +36,8 @@ class Estimator(BaseEstimator, Generic[Fitted]):
     _public_class: ClassVar[Any]  # the class of `rfcore.ensemble` that this is or derives from
     _model: Fitted
     n_jobs: int | None
+    # Under scikit-learn's metadata routing, groups meant for a splitter stay away from `fit`.
+    __metadata_request__fit: ClassVar = {"groups": False}
 
     def _store_model(self, model: Fitted) -> dict[str, Any]:
         raise NotImplementedError
@@ -88,6 +100,10 @@ class Estimator(BaseEstimator, Generic[Fitted]):
         inputs = tags.input_tags
         inputs.allow_nan = inputs.sparse = inputs.string = inputs.categorical = True
         return tags
+
+    def _more_tags(self) -> dict[str, bool]:
+        """The tags of scikit-learn before 1.6."""
+        return {"allow_nan": True}
 
 
 def estimator_from(contents: Contents, kinds: Mapping[str, type[Estimator]]) -> Estimator:

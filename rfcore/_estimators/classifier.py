@@ -1,18 +1,21 @@
 """The forest for classes."""
 
+import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from .. import metrics
 from .._base.sklearn import ClassifierMixin
+from .._fit.thresholds import warn_if_not_in_use, with_threshold
 from .._input.targets import Classes
 from .._model.voting import split_outputs, to_labels
 from .forest import PARAMETER_DOCS, Forest
+from .uncertainty import ClassifierUncertainty
 
 
-class ForestClassifier(ClassifierMixin, Forest):
+class ForestClassifier(ClassifierMixin, ClassifierUncertainty, Forest):
     __doc__ = f"""A forest that predicts classes.
 
     Parameters
@@ -21,6 +24,10 @@ class ForestClassifier(ClassifierMixin, Forest):
         The impurity that splits lower.
     class_weight : dict, list of dicts, "balanced" or "balanced_subsample", optional
         Weights by class. "balanced_subsample" balances each tree's own sample.
+    class_sampling : "balanced", optional
+        Each tree draws as many rows from each class as the rarest class has.
+    calibration : "oob", optional
+        Map the trees' mean class shares to probabilities that fit the out-of-bag rows.
     voting : "soft" or "hard", default="soft"
         Whether to average the leaves' class shares, or to give each tree one vote.
     pos_label : optional
@@ -30,6 +37,8 @@ class ForestClassifier(ClassifierMixin, Forest):
 {PARAMETER_DOCS}"""
 
     _classifies = True
+    decision_threshold: float | str | None
+    pos_label: Any
 
     def __init__(
         self,
@@ -38,7 +47,7 @@ class ForestClassifier(ClassifierMixin, Forest):
         criterion: str = "gini",
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: float | str = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "sqrt",
         max_leaf_nodes: int | None = None,
@@ -58,6 +67,10 @@ class ForestClassifier(ClassifierMixin, Forest):
         voting: str = "soft",
         pos_label: Any = None,
         decision_threshold: float | str | None = None,
+        replace: bool = True,
+        class_sampling: str | None = None,
+        calibration: str | None = None,
+        keep_rows: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -87,9 +100,13 @@ class ForestClassifier(ClassifierMixin, Forest):
     @property
     def oob_decision_function_(self) -> np.ndarray:
         """Out-of-bag probabilities, (rows, classes) or (rows, classes, outputs); else NaN."""
-        outputs = split_outputs(self._out_of_bag().means, self._classes)
+        means = self._out_of_bag().means
+        return self._model.copy_of("oob", lambda: self._by_output(means))
+
+    def _by_output(self, means: np.ndarray) -> np.ndarray:
+        outputs = split_outputs(means, self._classes)
         if len(outputs) == 1:
-            return outputs[0].copy()
+            return outputs[0]
         most = max(self.n_classes_)
         return np.dstack([np.pad(each, [(0, 0), (0, most - each.shape[1])]) for each in outputs])
 
@@ -97,9 +114,21 @@ class ForestClassifier(ClassifierMixin, Forest):
         """Return each row's class: the most probable, or the one that the threshold picks."""
         shares = self._means(X)
         classes, vote = self._classes, self._model.vote
+        warn_if_not_in_use(self._model, self.decision_threshold, self.pos_label)
         if vote.threshold is None and len(classes) == 1:  # the short way, for single rows
             return classes[0].take(shares.argmax(1))
         return to_labels(vote.decide(shares, classes), classes)
+
+    def with_threshold(self, value: float | None) -> Self:
+        """Return a new forest that shares these trees, and has `value` as `decision_threshold`.
+
+        The out-of-bag figures that depend on the threshold are withdrawn from it.
+        """
+        model = with_threshold(self._fitted(), value, self.pos_label)
+        forest = type(self).__new__(type(self))
+        attributes = {name: each for name, each in vars(self).items() if name != "_model"}
+        vars(forest).update(copy.deepcopy(attributes), decision_threshold=value, _model=model)
+        return forest
 
     def predict_proba(self, X: Any) -> Any:
         """Return probabilities of shape (rows, classes); a list of them with several outputs."""

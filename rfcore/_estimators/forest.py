@@ -30,8 +30,9 @@ PARAMETER_DOCS = """
         The most splits from the root to a leaf.
     min_samples_split : int or float, default=2
         The fewest distinct rows, or share of rows, that a node needs to be split.
-    min_samples_leaf : int or float, default=1
-        The fewest distinct rows, or share of rows, in a leaf.
+    min_samples_leaf : int, float or "oob", default=1
+        The fewest distinct rows, or share of rows, in a leaf. "oob" chooses among 1, 3, 10, 30, ...
+        by `oob_score`.
     min_weight_fraction_leaf : float, default=0.0
         The least share of a tree's weight in a leaf.
     max_leaf_nodes : int, optional
@@ -42,14 +43,21 @@ PARAMETER_DOCS = """
         The price of a leaf in cost-complexity pruning.
     monotonic_cst : array-like of -1, 0 and 1, optional
         By column: the prediction may only fall, is free, or may only rise with it.
-    bootstrap : bool, default=True
-        Whether each tree grows on rows drawn with replacement, or on all rows.
+    bootstrap : bool
+        Whether each tree grows on rows drawn at random, or on all rows. The default is True for
+        random forests and False for extra trees.
+    replace : bool, default=True
+        With False, a tree draws distinct rows, by default 63.2% of them.
     max_samples : int or float, optional
         The draws per tree, as a count or a share of the total weight. By default the row count.
+        With `groups` it counts groups. With `class_sampling` a share is of the rarest class.
     oob_score : bool, str or callable, default=False
         Whether to compute OOB figures, and by which metric: a name, or ``f(y_true, y_pred)``.
-    categorical_features : "from_dtype", names, positions or a mask, default="from_dtype"
+    categorical_features : "from_dtype", None, names, positions or a mask, default="from_dtype"
         Columns to read as categories, beside those of text or category type.
+    keep_rows : bool, default=False
+        Whether to keep the training targets and each leaf's rows, also in model files. Quantiles,
+        intervals, sets and similar rows need them.
     warm_start : bool, default=False
         Whether `fit` adds to the trees of the last fit.
     max_trees : int, optional
@@ -77,7 +85,7 @@ class Forest(FittedAttributes):
         check_parameters(settings)
         return settings
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the forest. If this fails or is interrupted, an earlier fit stays as it was.
 
         Parameters
@@ -87,22 +95,25 @@ class Forest(FittedAttributes):
         y : array-like of shape (rows,) or (rows, outputs)
         sample_weight : array-like of shape (rows,), optional
             With a bootstrap, the odds that a row is drawn.
+        groups : array-like of shape (rows,), optional
+            A label for each row. Trees draw whole groups, so that every out-of-bag figure is
+            about groups that the trees have not seen.
 
         Returns
         -------
         self
         """
         settings = self._settings()
-        self._model = train(settings, *self._read_for_fit(settings, X, y, sample_weight))
+        self._model = train(settings, *self._read_for_fit(settings, X, y, sample_weight, groups))
         return self
 
     def _read_for_fit(
-        self, settings: Settings, X: Any, y: Any, weights: Any
+        self, settings: Settings, X: Any, y: Any, weights: Any, groups: Any = None
     ) -> tuple[TrainingSet, Model | None]:
         """The training set, and in a warm start the model to add to."""
         if settings.warm_start and self.__sklearn_is_fitted__():
-            return read_warm_start(settings, self._model, X, y, weights)
-        return read_data(settings, X, y, weights), None
+            return read_warm_start(settings, self._model, X, y, weights, groups)
+        return read_data(settings, X, y, weights, groups), None
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Grow `n_estimators` more trees on this batch alone, and keep the newest `max_trees`.
@@ -125,7 +136,7 @@ class Forest(FittedAttributes):
     def _means(self, X: Any) -> np.ndarray:
         model = self._fitted()
         matrix = read_like(X, model.schema, type(self).__name__)
-        return predict_means(model.router, matrix, self.n_jobs)
+        return model.calibrated(predict_means(model.router, matrix, self.n_jobs))
 
     def apply(self, X: Any) -> np.ndarray:
         """Return the index of the leaf that each row reaches, of shape (rows, trees)."""
@@ -157,6 +168,17 @@ class Forest(FittedAttributes):
 
         return to_sklearn(self)
 
+    def to_onnx(self) -> Any:
+        """Return the forest as an ``onnx.ModelProto`` of standard operators. Needs `rfcore[onnx]`.
+
+        Named columns become one input each: strings for text levels, with "" for a gap, and
+        doubles for the rest, with NaN for a gap and microseconds for dates. The outputs are
+        `label` and `probabilities`, or `prediction`.
+        """
+        from .._onnx import forest_to_onnx
+
+        return forest_to_onnx(self._fitted())
+
     def _store_model(self, model: Model) -> dict[str, Any]:
         return store_model(model)
 
@@ -179,3 +201,6 @@ class Forest(FittedAttributes):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+    def _more_tags(self) -> dict[str, bool]:
+        return {"multioutput": True, "multilabel": self._classifies}

@@ -8,9 +8,10 @@ import numpy as np
 from .. import metrics
 from .._base.sklearn import RegressorMixin
 from .forest import PARAMETER_DOCS, Forest
+from .uncertainty import RegressorUncertainty
 
 
-class ForestRegressor(RegressorMixin, Forest):
+class ForestRegressor(RegressorMixin, RegressorUncertainty, Forest):
     __doc__ = f"""A forest that predicts numbers.
 
     Parameters
@@ -28,7 +29,7 @@ class ForestRegressor(RegressorMixin, Forest):
         criterion: str = "squared_error",
         max_depth: int | None = None,
         min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
+        min_samples_leaf: float | str = 1,
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = 1.0,
         max_leaf_nodes: int | None = None,
@@ -44,14 +45,16 @@ class ForestRegressor(RegressorMixin, Forest):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         max_trees: int | None = None,
+        replace: bool = True,
+        keep_rows: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
     @property
     def oob_prediction_(self) -> np.ndarray:
         """Each row's out-of-bag prediction; NaN for a row that every tree drew."""
-        means = self._out_of_bag().means.copy()
-        return means.ravel() if means.shape[1] == 1 else means
+        means = self._out_of_bag().means
+        return self._model.copy_of("oob", lambda: means[:, 0] if means.shape[1] == 1 else means)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the mean of the trees' predictions, of shape (rows,) or (rows, outputs)."""

@@ -6,17 +6,18 @@ import numpy as np
 
 from .. import metrics
 from .._base.threads import Workers, spans
-from .._base.warn import warn
 from .._grow.training_set import TrainingSet
+from .._input import Matrix
 from .._input.targets import Targets
-from .._model.model import OutOfBag
+from .._model.calibration import Calibration
+from .._model.model import Model, OutOfBag, Run
 from .._model.prediction import block_rows, by_rows
 from .._model.routing import Router
 from .._model.sampling import Sampling
 from .._model.trees import Trees
 from .._model.voting import Vote
 from . import out_of_bag
-from .scoring import score
+from .scoring import metric_name, score
 
 _TREES_PER_PASS = 128  # bounds the in-bag bits at 16 bytes a row
 _BRIEF_WALKS = 60_000
@@ -25,19 +26,37 @@ _BRIEF_WALKS = 60_000
 class OutOfBagSums:
     """Running sums by row, to which trees can be added at any time."""
 
-    def __init__(self, data: TrainingSet, vote: Vote, workers: Workers) -> None:
-        n_rows, weights = data.sampling.n_rows, data.sampling.weights
-        self._rows, self._workers, self._vote = by_rows(data.matrix), workers, vote
+    def __init__(
+        self,
+        data: TrainingSet,
+        vote: Vote,
+        workers: Workers,
+        calibration: Calibration | None = None,
+    ) -> None:
+        n_rows, targets = data.sampling.n_rows, data.targets
+        self._rows, self._workers = by_rows(data.matrix), workers
+        self._vote, self._calibration = vote, calibration
         self._changes: list[np.ndarray] = []
-        # The kernel reads these.
-        self.targets = data.targets
-        width = data.targets.class_counts.sum() or data.targets.values.shape[1]
-        self.sums = np.zeros((n_rows, width))
+        self.targets = targets
+        self.sums = np.zeros((n_rows, targets.class_counts.sum() or targets.values.shape[1]))
         self.n_trees = np.zeros(n_rows, np.int32)
-        self.loss = np.zeros(n_rows)
-        self.is_scored = np.ones(n_rows, bool) if weights is None else weights > 0
-        self.positive = -1 if vote.threshold is None else vote.positive
-        self.threshold = vote.threshold or 0.0
+        self.is_scored = data.sampling.has_weight()
+        self._tally = out_of_bag.Tally(
+            self.sums, self.n_trees, self.is_scored, targets.values, targets.first_slot
+        )
+        if vote.threshold is not None:
+            share = vote.threshold
+            if calibration:
+                share = calibration.share_at(share, vote.positive)
+            self._tally.decide_by_threshold(vote.positive, share)
+        elif calibration:
+            self._tally.decide_by_factors(calibration.class_factors(), calibration.floor)
+
+    def add_runs(self, trees: Trees, runs: tuple[Run, ...]) -> None:
+        first = 0
+        for run in runs:
+            self.add(trees.take(first, first + run.n_trees), run.sampling)
+            first += run.n_trees
 
     def add(self, trees: Trees, sampling: Sampling) -> None:
         router = Router(trees, self._vote.hard)
@@ -46,37 +65,42 @@ class OutOfBagSums:
 
     def _add_pass(self, router: Router, first: int, seeds: np.ndarray, sampling: Sampling) -> None:
         workers, n_rows, sampler = self._workers, sampling.n_rows, sampling.sampler
-        brief = max(n_rows, sampling.n_draws) * len(seeds) < _BRIEF_WALKS
+        work = max(n_rows, sampling.n_draws)
+        brief = work * len(seeds) < _BRIEF_WALKS
         bags = np.zeros((len(seeds), (n_rows + 7) // 8), np.uint8)
         workers.map(
             lambda span: sampler.mark_in_bag(seeds[slice(*span)], bags[slice(*span)]),
-            spans(len(seeds), 20_000_000 // sampling.n_draws, workers.n_threads),
+            spans(len(seeds), 20_000_000 // work, workers.n_threads),
             brief,
         )
-        changes = np.zeros((-(-n_rows // out_of_bag.GROUP), len(seeds), 2))
+        changes = np.zeros((-(-n_rows // out_of_bag.GROUP), len(seeds), 3))
         most = 2 * block_rows(router, self._rows, len(seeds))  # a tree skips most of a block
         workers.map(
-            lambda span: out_of_bag.add_trees(
-                router, self._rows, *span, first, bags, self, changes
-            ),
+            lambda span: self._tally.add_trees(router, self._rows, *span, first, bags, changes),
             spans(n_rows, most, workers.n_threads, out_of_bag.GROUP),
             brief,
         )
         self._changes.append(changes.sum(axis=0))
 
-    def scored(self) -> tuple[Targets, np.ndarray]:
-        """The targets and mean predictions of the rows that count."""
+    def scored_rows(self) -> np.ndarray | slice:
         rows = self.is_scored & (self.n_trees > 0)
-        part = slice(None) if rows.all() else rows
-        truth = Targets(self.targets.values[part], self.targets.classes)
-        return truth, self.sums[part] / self.n_trees[part, None]
+        return slice(None) if rows.all() else rows
+
+    def scored(self, calibration: Calibration | None = None) -> tuple[Targets, np.ndarray]:
+        """The targets and mean predictions of the rows that count."""
+        rows = self.scored_rows()
+        means = self.sums[rows] / self.n_trees[rows, None]
+        truth = Targets(self.targets.values[rows], self.targets.classes)
+        return truth, calibration.apply(means) if calibration else means
 
     def summarise(self, metric: str | Callable | bool) -> OutOfBag:
-        truth, means = self.scored()
+        truth, means = self.scored(self._calibration)
         with np.errstate(invalid="ignore"):
             all_means = self.sums / self.n_trees[:, None]
-            loss, n_rows = np.concatenate(self._changes).cumsum(axis=0).T
-            curve = np.maximum(loss, 0) / n_rows
+            if self._calibration:
+                all_means = self._calibration.apply(all_means)
+            n_rows, *sums = np.concatenate(self._changes).cumsum(axis=0).T
+            curve, brier_curve = np.maximum(sums, 0) / n_rows
         confusions: list[np.ndarray] = []
         fit: tuple[float, ...] = ()
         if truth.classes is not None:
@@ -98,45 +122,24 @@ class OutOfBagSums:
         if len(means):
             curve[-1] = errors.mean()  # free of the running sum's rounding
         value = score(metric, truth, means, self._vote)
-        return OutOfBag(all_means, value, curve, len(means), tuple(confusions), fit)
+        classifies = truth.classes is not None
+        return OutOfBag(
+            means=all_means,
+            score=value,
+            error_curve=curve,
+            n_scored=len(means),
+            confusions=tuple(confusions),
+            fit=fit,
+            loss_curve=brier_curve if classifies else curve,
+            metric=metric_name(metric, classifies),
+        )
 
-    def require_classes(self, sampling: Sampling, parameter: str) -> None:
-        """Refuse to tune a parameter without any row of some class."""
-        unscored = self.is_scored & (self.n_trees == 0)
-        if self._lost_classes(unscored) or np.array_equal(unscored, self.is_scored):
-            problem, remedy = self._explain(unscored, sampling)
-            raise ValueError(f"{problem}, so {parameter} cannot be tuned. {remedy}")
 
-    def warn_of_unscored_rows(self, sampling: Sampling) -> None:
-        unscored = self.is_scored & (self.n_trees == 0)
-        if unscored.any():
-            problem, remedy = self._explain(unscored, sampling)
-            warn(f"{problem}. Their OOB predictions are NaN and are not scored. {remedy}")
-
-    def _explain(self, unscored: np.ndarray, sampling: Sampling) -> tuple[str, str]:
-        odds = np.ones(1) / sampling.n_rows
-        if sampling.weights is not None:
-            odds = sampling.weights[unscored] / sampling.weights.sum()
-        if np.median(odds) * sampling.n_draws <= 2:
-            cause = "There are too few trees: raise n_estimators."
-        elif np.median(odds) * sampling.n_rows <= 2:
-            cause = "Each tree draws nearly every row: lower max_samples."
-        elif self.targets.classes is None:
-            cause = "Their weights put them in every bag: even out sample_weight."
-        else:
-            cause = (
-                "Their weights put them in every bag: even out sample_weight, or use "
-                'class_weight="balanced_subsample", which leaves the draws alone.'
-            )
-        lost = self._lost_classes(unscored)
-        which = f", among them every row of class {', '.join(map(repr, lost[:5]))}" if lost else ""
-        problem = f"{unscored.sum():,} of {len(unscored):,} rows were never out of bag{which}"
-        return problem, cause
-
-    def _lost_classes(self, unscored: np.ndarray) -> list:
-        if self.targets.classes is None or not unscored.any():
-            return []
-        slots = self.targets.values
-        lost = np.setdiff1d(slots[unscored], slots[self.is_scored & ~unscored])
-        labels = [label for classes in self.targets.classes for label in classes.tolist()]
-        return [labels[slot] for slot in lost]
+def out_of_bag_figures(
+    model: Model, matrix: Matrix, targets: Targets, workers: Workers
+) -> OutOfBag:
+    """The figures of a fitted model, from the rows that all its trees drew from."""
+    data = TrainingSet(model.schema, matrix, targets, model.runs[-1].sampling, None)
+    sums = OutOfBagSums(data, model.vote, workers, model.calibration)
+    sums.add_runs(model.trees, model.runs)
+    return sums.summarise(True)

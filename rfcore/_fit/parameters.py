@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.sklearn import InvalidParameterError
 from .._base.warn import warn
 from .._input import MAX_ROWS
 from .._model.trees import MAX_TREES
@@ -51,7 +52,7 @@ _COMMON = {
     "n_estimators": [_whole(1, MAX_TREES), _named("auto")],
     "max_depth": [_whole(1), _NONE],
     "min_samples_split": [_whole(2), _SHARE],
-    "min_samples_leaf": [_whole(1), _share(math.nextafter(1, 0), " and below 1")],
+    "min_samples_leaf": [_whole(1), _share(math.nextafter(1, 0), " and below 1"), _named("oob")],
     "min_weight_fraction_leaf": [_real(0, 0.5)],
     "max_features": [_whole(1), _SHARE, _named("sqrt", "log2", "oob"), _NONE],
     "max_leaf_nodes": [_whole(2), _NONE],
@@ -68,6 +69,8 @@ _COMMON = {
     "ccp_alpha": [_real(0, math.inf)],
     "max_samples": [_whole(1, MAX_ROWS), _share(MAX_ROWS, ""), _NONE],
     "max_trees": [_whole(1, MAX_TREES), _NONE],
+    "replace": [_FLAG],
+    "keep_rows": [_FLAG],
 }
 _CLASSIFIER = _COMMON | {
     "criterion": [_named("gini", "entropy", "log_loss")],
@@ -79,6 +82,8 @@ _CLASSIFIER = _COMMON | {
     ],
     "voting": [_named("soft", "hard")],
     "decision_threshold": [_real(0, 1), _named("oob"), _NONE],
+    "class_sampling": [_named("balanced"), _NONE],
+    "calibration": [_named("oob"), _NONE],
 }
 _REGRESSOR = _COMMON | {
     "criterion": [_named("squared_error", "absolute_error", "poisson", "friedman_mse")],
@@ -88,20 +93,32 @@ _REGRESSOR = _COMMON | {
 
 def check_parameters(settings: Settings) -> None:
     """Refuse what is wrong whatever the data."""
-    for name, options in (_CLASSIFIER if settings.classifies else _REGRESSOR).items():
-        value = getattr(settings, name)
-        if not any(test(value) for _, test in options):
-            allowed = " or ".join(words for words, _ in options)
-            raise ValueError(
-                f"The {name!r} parameter of {settings.owner} must be {allowed}. "
-                f"Got {value!r} instead."
-            )
+    for name in _CLASSIFIER if settings.classifies else _REGRESSOR:
+        check_value(name, getattr(settings, name), settings.owner, settings.classifies)
     if settings.criterion == "friedman_mse":
         warn('criterion="friedman_mse" is an old name; use "squared_error".', FutureWarning)
-    if settings.bootstrap:
-        return
-    if settings.max_samples is not None:
-        raise ValueError("max_samples needs bootstrap=True. Set that, or max_samples=None.")
+    if settings.class_sampling and settings.class_weight is not None:
+        raise ValueError(
+            'class_sampling="balanced" draws the classes in equal numbers whatever their '
+            "class_weight. Set one of the two to None."
+        )
+    if not settings.bootstrap:
+        _check_without_bootstrap(settings)
+
+
+def check_value(name: str, value: Any, owner: str, classifies: bool) -> None:
+    options = (_CLASSIFIER if classifies else _REGRESSOR)[name]
+    if not any(test(value) for _, test in options):
+        allowed = " or ".join(words for words, _ in options)
+        raise InvalidParameterError(
+            f"The {name!r} parameter of {owner} must be {allowed}. Got {value!r} instead."
+        )
+
+
+def _check_without_bootstrap(settings: Settings) -> None:
+    for name, idle in (("max_samples", None), ("replace", True), ("class_sampling", None)):
+        if getattr(settings, name) != idle:
+            raise ValueError(f"{name} needs bootstrap=True. Set that, or {name}={idle}.")
     for name in settings.oob_options:
         raise ValueError(
             f"{name}={getattr(settings, name)!r} needs out-of-bag rows, and bootstrap=False "

@@ -1,6 +1,7 @@
 """Turns settings into the rules and the vote for one table, and refuses what does not fit it."""
 
 import math
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -27,13 +28,18 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
             'criterion="poisson" needs a y with no negative value and a positive sum. '
             'Use "squared_error" for other targets.'
         )
+    if settings.calibration and (n_outputs := targets.values.shape[1]) > 1:
+        raise ValueError(
+            f'calibration="oob" needs one output, and y has {n_outputs}. Fit one forest for each, '
+            "or set calibration=None."
+        )
     balance = settings.class_weight == "balanced_subsample"
     return Rules(
         criterion=_CRITERION_ALIASES.get(settings.criterion, settings.criterion),
         max_features=_count_features(settings.max_features, schema.n_columns),
         max_depth=rows(settings.max_depth or n_rows),
         min_split=rows(settings.min_samples_split),
-        min_leaf=rows(settings.min_samples_leaf),
+        min_leaf=1 if settings.min_samples_leaf == "oob" else rows(settings.min_samples_leaf),
         max_leaves=rows(settings.max_leaf_nodes or 0),
         min_weight_share=float(settings.min_weight_fraction_leaf),
         min_decrease=float(settings.min_impurity_decrease),
@@ -83,22 +89,25 @@ def resolve_vote(settings: Settings, classes: Classes | None) -> Vote:
     """The rule that the parameters give. An "oob" threshold is still open."""
     if classes is None:
         return Vote()
-    for name in ("pos_label", "decision_threshold"):
-        if getattr(settings, name) is not None and [len(each) for each in classes] != [2]:
+    vote = two_class_vote(classes, settings.pos_label, settings.decision_threshold)
+    return replace(vote, hard=settings.voting == "hard")
+
+
+def two_class_vote(classes: Classes, pos_label: Any, threshold: Any) -> Vote:
+    for name, value in (("pos_label", pos_label), ("decision_threshold", threshold)):
+        if value is not None and [len(each) for each in classes] != [2]:
             found = f"{len(classes)} outputs" if classes[1:] else f"{len(classes[0])} class(es)"
             raise ValueError(
                 f"{name} needs exactly two classes, and y has {found}. Set {name}=None, or "
                 "relabel y as one class against the rest."
             )
     positive = 1
-    if settings.pos_label is not None:
-        matches = [k for k, label in enumerate(classes[0]) if label == settings.pos_label]
+    if pos_label is not None:
+        matches = [k for k, label in enumerate(classes[0]) if label == pos_label]
         if not matches:
             raise ValueError(
-                f"pos_label={settings.pos_label!r} is not a class. "
-                f"Use one of {classes[0].tolist()}."
+                f"pos_label={pos_label!r} is not a class. Use one of {classes[0].tolist()}."
             )
         positive = matches[0]
-    threshold = settings.decision_threshold
     fixed = None if threshold is None or isinstance(threshold, str) else float(threshold)
-    return Vote(settings.voting == "hard", positive, fixed)
+    return Vote(positive=positive, threshold=fixed)

@@ -11,11 +11,14 @@ from .._model.voting import Vote, split_outputs, to_labels
 
 _AVERAGED = ("precision", "recall", "f1")
 _RANKING = ("roc_auc", "average_precision")
+_LOSSES = {"neg_brier_score": metrics.brier_score_loss, "neg_log_loss": metrics.log_loss}
+OF_PROBABILITIES = (*_RANKING, *_LOSSES)  # no decision threshold changes these
+OF_THE_POSITIVE_CLASS = (*_AVERAGED, "average_precision")
 CLASSIFIER_METRICS = (
     "accuracy",
     "balanced_accuracy",
     *(name + average for name in _AVERAGED for average in ("", "_macro", "_weighted")),
-    *_RANKING,
+    *OF_PROBABILITIES,
 )
 REGRESSOR_METRICS = ("r2",)
 
@@ -26,7 +29,7 @@ def check_metric(name: str, targets: Targets, argument: str) -> None:
     if name not in known:
         raise ValueError(f"{argument}={name!r} is not a metric of this task. Use one of {known}.")
     counts = targets.class_counts.tolist()
-    if name in ("r2", "accuracy"):
+    if name in ("r2", "accuracy", *_LOSSES):
         return
     if len(counts) > 1 and (set(counts) != {2} or name in (*_AVERAGED, "balanced_accuracy")):
         raise ValueError(
@@ -49,6 +52,8 @@ def score(metric: str | Callable | bool, truth: Targets, means: np.ndarray, vote
         return function(_flat(truth.values), _flat(means))
     if isinstance(metric, str) and metric in _RANKING:
         return _ranking_score(metric, truth, means, vote)
+    if isinstance(metric, str) and metric in _LOSSES:
+        return -_mean_loss(_LOSSES[metric], truth, means)
     codes, decided = truth.codes, vote.decide(means, truth.classes)
     if callable(metric):
         return metric(to_labels(codes, truth.classes), to_labels(decided, truth.classes))
@@ -60,6 +65,23 @@ def score(metric: str | Callable | bool, truth: Targets, means: np.ndarray, vote
     options = {"average": average} if average else {"pos_label": vote.positive}
     function = getattr(metrics, f"{name}_score")
     return function(_flat(codes), _flat(decided), zero_division=0, **options)
+
+
+def metric_name(metric: str | Callable | bool, classifies: bool) -> str | None:
+    """The name of what `score` computes; None for a function."""
+    if isinstance(metric, str):
+        return metric
+    return None if callable(metric) else "accuracy" if classifies else "r2"
+
+
+def _mean_loss(loss: Any, truth: Targets, means: np.ndarray) -> float:
+    """The mean over the outputs. One with a single class is never wrong."""
+    assert truth.classes is not None
+    losses = [
+        loss(codes, shares.clip(0, 1), labels=np.arange(n)) if (n := shares.shape[1]) > 1 else 0
+        for codes, shares in zip(truth.codes.T, split_outputs(means, truth.classes), strict=True)
+    ]
+    return float(np.mean(losses))
 
 
 def _ranking_score(metric: str, truth: Targets, means: np.ndarray, vote: Vote) -> float:

@@ -4,7 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-_SELF_TUNED = {"max_features": "oob", "n_estimators": "auto", "decision_threshold": "oob"}
+SELF_TUNED = {
+    "max_features": "oob",
+    "min_samples_leaf": "oob",
+    "n_estimators": "auto",
+    "calibration": "oob",
+    "decision_threshold": "oob",
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,18 +41,23 @@ class Settings:
     monotonic_cst: Any
     categorical_features: Any
     max_trees: int | None
+    replace: bool = True
+    keep_rows: bool = False
     # Regressors lack the rest.
     class_weight: Any = None
     voting: str = "soft"
     pos_label: Any = None
     decision_threshold: float | str | None = None
+    class_sampling: str | None = None
+    calibration: str | None = None
 
     @property
     def self_tuned(self) -> list[str]:
         """The parameters that the forest is to choose from its out-of-bag rows."""
-        return [name for name, word in _SELF_TUNED.items() if getattr(self, name) == word]
+        return [name for name, word in SELF_TUNED.items() if getattr(self, name) == word]
 
     @property
     def oob_options(self) -> list[str]:
         """The parameters that ask for out-of-bag figures."""
-        return ["oob_score"] * bool(self.oob_score) + self.self_tuned
+        asked = {"oob_score": self.oob_score, "keep_rows": self.keep_rows and self.bootstrap}
+        return [name for name, value in asked.items() if value] + self.self_tuned

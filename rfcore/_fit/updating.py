@@ -27,7 +27,7 @@ _STALE = "partial_fit has changed the trees since. Score the forest on rows that
 
 
 def read_warm_start(
-    settings: Settings, model: Model, X: Any, y: Any, sample_weight: Any
+    settings: Settings, model: Model, X: Any, y: Any, sample_weight: Any, groups: Any = None
 ) -> tuple[TrainingSet, Model]:
     """The training set, and the earlier model made ready for its new levels."""
     n_trees = settings.n_estimators
@@ -46,7 +46,7 @@ def read_warm_start(
         )
     if n_trees == len(model.trees):
         warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
-    data = plan_draws(settings, schema, matrix, targets, sample_weight)
+    data = plan_draws(settings, schema, matrix, targets, sample_weight, groups)
     return data, _widened(model, data)
 
 

@@ -16,3 +16,4 @@ class TrainingSet:
     targets: Targets
     sampling: Sampling
     row_weights: np.ndarray | None  # factors on the drawn rows, for weights that steer no draw
+    sample_weight: np.ndarray | None = None  # as given, without the class weights

@@ -27,7 +27,7 @@ def as_labels(y: Any, name: str = "y") -> np.ndarray:
 
     Numbers held as objects become numeric. Everything else keeps the dtype NumPy gives it.
     """
-    labels = _as_array(y, name)
+    labels = as_array(y, name)
     if labels.dtype == object:
         labels = _narrow_objects(labels, name)
     if labels.dtype.kind in "fmM":
@@ -61,11 +61,11 @@ def as_real_targets(y: Any, name: str = "y", *, allow_missing: bool = False) -> 
 
     With `allow_missing`, gaps become NaN instead of being refused.
     """
-    values = _as_array(y, name)
+    values = as_array(y, name)
     if values.dtype.kind in "mM":
         raise ValueError(f"{name} holds dates or durations; convert them to numbers first.")
     if values.dtype == object:
-        values = np.where(_missing_objects(values), np.nan, values)
+        values = np.where(missing_objects(values), np.nan, values)
     try:
         values = values.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
@@ -86,7 +86,7 @@ def _family(value_type: type) -> str:
     return f"{value_type.__name__} objects"
 
 
-def _as_array(values: Any, name: str) -> np.ndarray:
+def as_array(values: Any, name: str) -> np.ndarray:
     """Convert to a non-empty 1-D or 2-D array in which gaps and mixed types are still visible."""
     if values is None:
         raise ValueError(f"{name}: Expected array-like (array or non-string sequence), got None.")
@@ -130,7 +130,7 @@ def _types_in(objects: np.ndarray) -> set[type]:
     return set(map(type, objects.ravel().tolist()))
 
 
-def _missing_objects(objects: np.ndarray) -> np.ndarray:
+def missing_objects(objects: np.ndarray) -> np.ndarray:
     def is_missing(value: Any) -> bool:
         if isinstance(value, float | Decimal | np.generic):
             return bool(value != value)
@@ -143,7 +143,7 @@ def _narrow_objects(objects: np.ndarray, name: str) -> np.ndarray:
     """Check that object labels are present and of one family, and make numbers numeric."""
     types = _types_in(objects)
     if not all(issubclass(each, (str, bytes, int)) for each in types):
-        _refuse_missing(_missing_objects(objects), name)
+        _refuse_missing(missing_objects(objects), name)
     families = sorted({_family(each) for each in types})
     if len(families) > 1:
         raise ValueError(f"{name} mixes {' and '.join(families)}. Give all labels one type.")

@@ -1,13 +1,16 @@
 """Everything that a fit learns. It never changes, so a failed call cannot damage a forest."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from .._base.handouts import Handout
 from .._input import Schema
 from .._input.targets import Classes
+from .calibration import Calibration
+from .kept_rows import KeptRows
 from .routing import Router
 from .sampling import Sampling
 from .trees import Trees
@@ -32,6 +35,12 @@ class OutOfBag:
     n_scored: int
     confusions: tuple[np.ndarray, ...]  # by output: rows of (true code, predicted code, count)
     fit: tuple[float, ...]  # regression: R², RMSE and MAE
+    # The Brier score before calibration, or the squared error, after each tree. Format 1 lacks it.
+    loss_curve: np.ndarray | None = None
+    metric: str | None = None  # of `score`; None for a function, and in format 1
+    # False once the decision threshold has changed. The error curve is then NaN, the confusions
+    # are empty, and the score is NaN unless its metric needs no threshold.
+    decided: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +56,10 @@ class Model:
     n_grown: int  # trees so far, dropped ones too: the next tree's number
     batch_trees: int  # what "auto" settled on, for partial_fit
     classes_fixed: bool = False  # by the `classes` of partial_fit
+    min_leaf: int | None = None  # in rows; format 1 lacks it
+    calibration: Calibration | None = None
+    chosen: frozenset[str] = frozenset()  # the parameters that were chosen out of bag
+    kept: KeptRows | None = None
 
     @cached_property
     def router(self) -> Router:
@@ -55,6 +68,19 @@ class Model:
     @cached_property
     def importances(self) -> np.ndarray:
         return self.trees.importances()
+
+    @cached_property
+    def _handouts(self) -> dict[str, Handout]:
+        return {}
+
+    def copy_of(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
+        """A writable copy of the array of this name, which `make` gives the first time."""
+        if name not in self._handouts:
+            self._handouts[name] = Handout(make())
+        return self._handouts[name].take()
+
+    def calibrated(self, means: np.ndarray) -> np.ndarray:
+        return means if self.calibration is None else self.calibration.apply(means)
 
     def tree_runs(self) -> Iterator[tuple[int, Run]]:
         """Each run, after the index of its first tree."""

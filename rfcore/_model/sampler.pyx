@@ -1,14 +1,21 @@
-"""Bootstrap samples. A tree's seed fixes its sample, so samples are drawn again, not stored."""
+"""The rows of each tree. A tree's seed fixes its sample, so samples are drawn again, not stored."""
 
 cimport cython
 cimport numpy as cnp
-from libc.string cimport memset
+from libc.stdint cimport SIZE_MAX, UINT32_MAX
+from libc.string cimport memcpy, memset
 
 from rfcore._base.basics cimport address, random_below, random_bits, random_fraction
 
+from itertools import pairwise
+
 import numpy as np
 
+from rfcore._input import MAX_ROWS
+
 cnp.import_array()
+
+cdef uint32_t MOST_COPIES = MAX_ROWS  # of rows in one tree: the kernels' sums rely on it
 
 
 def tree_seeds(uint64_t forest_seed, uint64_t first, size_t n):
@@ -22,62 +29,220 @@ def tree_seeds(uint64_t forest_seed, uint64_t first, size_t n):
     return seeds
 
 
+cdef inline uint32_t priority(double fraction, double odds) noexcept nogil:
+    """The leading bits of fraction / odds, which keep its order. No odds come last of all."""
+    cdef double ratio = fraction / odds if odds > 0 else 0
+    cdef uint64_t bits
+    memcpy(&bits, &ratio, sizeof(bits))
+    return bits >> 31 if odds > 0 else UINT32_MAX
+
+
 @cython.final
 cdef class Sampler:
-    """Draws `n_draws` rows in proportion to `weights`. With no draws, takes each row once."""
+    """Draws `n_draws` units, which are rows or whole groups. With no draws, takes each row once.
 
-    def __init__(self, size_t n_rows, size_t n_draws, weights=None):
-        self.n_rows, self.n_draws, self.memory = n_rows, n_draws, []
-        self.most_rows = min(n_rows, n_draws or n_rows)
-        if weights is None:
+    `groups` are numbered in order of first appearance. `classes` are to be balanced: without
+    groups each is a stratum that gets an even part of the draws; with groups, the drawn rows are
+    thinned afterwards. `Sampling.is_drawable` states what the arguments must satisfy.
+    """
+
+    def __init__(self, size_t n_rows, size_t n_draws, weights=None, bint replace=True,
+                 groups=None, classes=None):
+        cdef list memory = []
+        self.n_rows, self.n_draws, self.replace, self.memory = n_rows, n_draws, replace, memory
+        self.plain = replace and groups is None and classes is None
+        self.most_rows = min(n_rows, n_draws or n_rows) if groups is None else n_rows
+        self.n_units = n_rows if groups is None else groups.max() + 1
+        odds, starts = weights, np.array([0, self.n_units], np.int32)
+        if groups is not None:
+            self.groups = <int32_t*>address(memory, groups, cnp.NPY_INT32)
+            if weights is not None:
+                self.row_weights = <double*>address(memory, weights, cnp.NPY_FLOAT64)
+                odds = np.bincount(groups, weights) / np.bincount(groups)
+        if classes is not None:
+            rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+            rows = rows[classes[rows].argsort(kind="stable")].astype(np.int32)
+            sizes = np.bincount(classes[rows])
+            class_start = np.append(0, sizes[sizes > 0].cumsum()).astype(np.int32)
+            self.n_classes = len(class_start) - 1
+            self.class_rows = <int32_t*>address(memory, rows, cnp.NPY_INT32)
+            self.class_start = <int32_t*>address(memory, class_start, cnp.NPY_INT32)
+            if groups is None:
+                self.units, starts = self.class_rows, class_start
+                odds = None if weights is None else weights[rows]
+        self.n_strata = len(starts) - 1
+        self.stratum_start = <int32_t*>address(memory, starts, cnp.NPY_INT32)
+        if odds is not None:
+            self.lay_out_odds(odds, starts)
+
+    cdef lay_out_odds(self, odds, starts):
+        if not self.replace:
+            self.odds = <double*>address(self.memory, odds, cnp.NPY_FLOAT64)
             return
-        running = np.cumsum(weights)
-        running /= running[n_rows - 1]
-        # Chen and Asau's guide table: where to start looking for each nth of the weight.
-        guide = running.searchsorted((np.arange(n_rows) - 0.5) / n_rows, side="right")
-        self.running_weights = <double*>address(self.memory, running, cnp.NPY_FLOAT64)
-        self.guide = <int32_t*>address(self.memory, guide.astype(np.int32), cnp.NPY_INT32)
+        running, guide = np.empty(len(odds)), np.empty(len(odds), np.int32)
+        for first, last in pairwise(starts):
+            own, n = running[first:last], last - first
+            np.cumsum(odds[first:last], out=own)
+            own /= own[n - 1]
+            # Chen and Asau's guide table: where to start looking for each nth of the weight.
+            guide[first:last] = first + own.searchsorted((np.arange(n) - 0.5) / n, side="right")
+        self.running_odds = <double*>address(self.memory, running, cnp.NPY_FLOAT64)
+        self.guide = <int32_t*>address(self.memory, guide, cnp.NPY_INT32)
 
-    cdef uint32_t draw(self, uint64_t* random) noexcept nogil:
+    cdef inline uint32_t unit_at(self, size_t place) noexcept nogil:
+        return place if self.units == NULL else <size_t>self.units[place]
+
+    cdef inline uint32_t draw(self, uint64_t* random, size_t first, size_t n) noexcept nogil:
+        """One of the `n` units from place `first` on."""
         if self.guide == NULL:
-            return random_below(random, self.n_rows)
+            return self.unit_at(first + random_below(random, n))
         cdef double fraction = random_fraction(random)
-        cdef uint32_t row = self.guide[min(<size_t>(fraction * self.n_rows), self.n_rows - 1)]
-        while self.running_weights[row] <= fraction:
-            row += 1
-        return row
+        cdef uint32_t place = self.guide[first + min(<size_t>(fraction * n), n - 1)]
+        while self.running_odds[place] <= fraction:
+            place += 1
+        return self.unit_at(place)
+
+    cdef void draw_distinct(self, uint64_t* random, size_t first, size_t n, size_t wanted,
+                            uint32_t* counts) noexcept nogil:
+        """Floyd's algorithm (Bentley and Floyd, 1987): every subset is equally likely."""
+        cdef size_t last
+        cdef uint32_t unit
+        for last in range(n - wanted, n):
+            unit = self.unit_at(first + random_below(random, last + 1))
+            counts[self.unit_at(first + last) if counts[unit] else unit] = 1
+
+    cdef void draw_by_priority(self, uint64_t* random, size_t first, size_t n, size_t wanted,
+                               uint32_t* counts) noexcept nogil:
+        """Sequential Poisson sampling (Ohlsson, 1998): take the least of fraction / odds.
+
+        A unit's chance is then close to proportional to its odds, up to 1. Drawing again until
+        enough units are distinct could take for ever where the odds are very uneven.
+        """
+        cdef size_t[256] tally
+        cdef size_t place, digit
+        cdef uint32_t key, unit, limit = 0, known = 0
+        cdef int shift
+        cdef bint tied
+        for place in range(first, first + n):
+            counts[self.unit_at(place)] = priority(random_fraction(random), self.odds[place])
+        # Find the largest priority taken, byte by byte. `wanted` ends as its number of copies.
+        for shift in range(24, -1, -8):
+            memset(tally, 0, sizeof(tally))
+            for place in range(first, first + n):
+                key = counts[self.unit_at(place)]
+                if key & known == limit:
+                    tally[key >> shift & 255] += 1
+            digit = 0
+            while tally[digit] < wanted:
+                wanted -= tally[digit]
+                digit += 1
+            limit |= digit << shift
+            known |= 255U << shift
+        for place in range(first, first + n):
+            unit = self.unit_at(place)
+            tied = counts[unit] == limit and wanted > 0
+            wanted -= tied
+            counts[unit] = (counts[unit] < limit) | tied
+
+    cdef void draw_units(self, uint64_t* random, uint32_t* counts) noexcept nogil:
+        """How often each row, or its group, is drawn."""
+        cdef size_t row, stratum, first, n, wanted = self.n_draws // self.n_strata
+        if self.n_draws == 0:
+            for row in range(self.n_rows):
+                counts[row] = 1
+            return
+        memset(counts, 0, self.n_units * sizeof(uint32_t))
+        for stratum in range(self.n_strata):
+            first = self.stratum_start[stratum]
+            n = self.stratum_start[stratum + 1] - first
+            if self.replace:
+                for _ in range(wanted):
+                    counts[self.draw(random, first, n)] += 1
+            elif self.odds == NULL:
+                self.draw_distinct(random, first, n, wanted, counts)
+            else:
+                self.draw_by_priority(random, first, n, wanted, counts)
+        if self.groups != NULL:
+            # No group's number is past its first row, so going back overwrites nothing needed.
+            for row in reversed(range(self.n_rows)):
+                counts[row] = counts[self.groups[row]]
+
+    cdef void thin_classes(self, uint64_t* random, uint32_t* counts) noexcept nogil:
+        """Of each class, keep as many drawn rows as the rarest has, by selection sampling."""
+        cdef size_t k, place, total, wanted, least = SIZE_MAX
+        cdef uint32_t row, copies
+        cdef bint kept
+        for k in range(self.n_classes):
+            total = sum_at(counts, self.class_rows, self.class_start[k], self.class_start[k + 1])
+            least = min(least, total or least)
+        for k in range(self.n_classes):
+            total = sum_at(counts, self.class_rows, self.class_start[k], self.class_start[k + 1])
+            wanted = least
+            for place in range(<size_t>self.class_start[k], <size_t>self.class_start[k + 1]):
+                row = self.class_rows[place]
+                copies, counts[row] = counts[row], 0
+                for _ in range(copies):
+                    kept = random_below(random, total) < wanted
+                    counts[row] += kept
+                    wanted -= kept
+                    total -= 1
 
     cdef void count(self, uint64_t seed, uint32_t* counts) noexcept nogil:
-        """How often the tree with this seed draws each row."""
-        cdef size_t i
-        if self.n_draws == 0:
-            for i in range(self.n_rows):
-                counts[i] = 1
+        """How often the tree with this seed grows on each row."""
+        cdef size_t row
+        cdef uint32_t room = MOST_COPIES
+        self.draw_units(&seed, counts)
+        if self.groups == NULL:
             return
-        memset(counts, 0, self.n_rows * sizeof(uint32_t))
-        for _ in range(self.n_draws):
-            counts[self.draw(&seed)] += 1
+        for row in range(self.n_rows):
+            if self.row_weights != NULL and self.row_weights[row] == 0:
+                counts[row] = 0
+            counts[row] = min(counts[row], room)
+            room -= counts[row]
+        if self.n_classes:
+            self.thin_classes(&seed, counts)
+
+    cdef void count_in_bag(self, uint64_t seed, uint32_t* counts) noexcept nogil:
+        """0 for the rows that are out of bag. An unused row of a drawn group is not."""
+        self.draw_units(&seed, counts)
 
     def rows(self, uint64_t seed):
-        """The rows that the tree with this seed draws, in order."""
-        if self.n_draws == 0:
-            return np.arange(self.n_rows, dtype=np.int32)
-        rows = np.empty(self.n_draws, np.int32)
-        cdef int32_t[::1] view = rows
+        """The rows that the tree with this seed grows on. A plain bootstrap's come as drawn."""
+        cdef uint32_t[::1] view
         cdef size_t i
+        if self.plain and self.n_draws:
+            view = rows = np.empty(self.n_draws, np.uint32)
+            with nogil:
+                for i in range(self.n_draws):
+                    view[i] = self.draw(&seed, 0, self.n_rows)
+            return rows.view(np.int32)
+        view = counts = np.empty(self.n_rows, np.uint32)
         with nogil:
-            for i in range(self.n_draws):
-                view[i] = self.draw(&seed)
-        return rows
+            self.count(seed, &view[0])
+        return np.arange(self.n_rows, dtype=np.int32).repeat(counts)
 
     def mark_in_bag(self, const uint64_t[::1] seeds, cnp.uint8_t[:, ::1] bits):
-        """Set bit `row` of zeroed `bits[tree]`, lowest bit first, where the tree draws the row."""
+        """Set bit `row` of zeroed `bits[tree]`, lowest bit first, unless it is out of bag."""
+        cdef uint32_t[::1] counts = np.empty(1 if self.plain else self.n_rows, np.uint32)
         cdef Py_ssize_t tree
         cdef uint64_t random
         cdef uint32_t row
         with nogil:
             for tree in range(seeds.shape[0]):
                 random = seeds[tree]
-                for _ in range(self.n_draws):
-                    row = self.draw(&random)
-                    bits[tree, row >> 3] |= 1 << (row & 7)
+                if self.plain:  # straight to the bits, which fit the cache
+                    for _ in range(self.n_draws):
+                        row = self.draw(&random, 0, self.n_rows)
+                        bits[tree, row >> 3] |= 1 << (row & 7)
+                else:
+                    self.count_in_bag(random, &counts[0])
+                    for row in range(self.n_rows):
+                        bits[tree, row >> 3] |= (counts[row] > 0) << (row & 7)
+
+
+cdef inline size_t sum_at(const uint32_t* counts, const int32_t* rows, size_t first,
+                          size_t last) noexcept nogil:
+    cdef size_t place, total = 0
+    for place in range(first, last):
+        total += counts[rows[place]]
+    return total

@@ -8,16 +8,16 @@ import numpy as np
 from .._input import MAX_ROWS, Schema
 from .._input.labels import as_labels
 from .._input.targets import MAX_CLASSES, Classes, class_counts
+from .._model.calibration import Calibration
 from .._model.model import Model, OutOfBag, Run
-from .._model.sampling import Sampling
 from .._model.trees import MAX_TREES, Trees
 from .._model.voting import Vote
-from .entries import LARGEST, DamageError, Entries, narrow_floats, narrow_integers, require
+from .entries import DamageError, Entries, narrow_floats, narrow_integers, require
+from .kept_rows import restore_kept_rows, store_kept_rows
+from .runs import restore_run, store_run
 from .trees import restore_trees, store_trees
 from .versions import FORMAT_VERSION, upgrade_model
 
-_CLASS_CRITERIA = ("gini", "entropy")
-_REAL_CRITERIA = ("squared_error", "absolute_error", "poisson")
 _FIT_NAMES = ("r2", "rmse", "mae")
 
 
@@ -27,36 +27,31 @@ def store_model(model: Model) -> dict[str, Any]:
         "columns": model.schema.to_state(),
         "outputs": model.classes and [{"classes": each} for each in model.classes],
         "trees": store_trees(model.trees),
-        "runs": [_store_run(run) for run in model.runs],
+        "runs": [store_run(run) for run in model.runs],
         "hard_voting": bool(vote.hard),
         "positive_class": int(vote.positive),
         "decision_threshold": None if vote.threshold is None else float(vote.threshold),
         "max_features": int(model.max_features),
         "search": search and [{"count": int(n), "score": float(s)} for n, s in search.items()],
-        "oob": oob if isinstance(oob, str) else _store_oob(oob),
+        "oob": oob if isinstance(oob, str) else store_oob(oob),
         "trees_grown": int(model.n_grown),
         "batch_trees": int(model.batch_trees),
         "classes_fixed": bool(model.classes_fixed),
+        "min_leaf": model.min_leaf and int(model.min_leaf),
+        "calibration": model.calibration and store_calibration(model.calibration),
+        "chosen": sorted(model.chosen),
+        "kept_rows": store_kept_rows(model),
     }
 
 
-def _store_run(run: Run) -> dict[str, Any]:
-    weights = run.sampling.weights
-    return {
-        "trees": int(run.n_trees),
-        "criterion": str(run.criterion),
-        "rows": int(run.sampling.n_rows),
-        "draws": int(run.sampling.n_draws),
-        "weights": None if weights is None else narrow_floats(weights),
-        "digest": int(run.digest),
-    }
-
-
-def _store_oob(oob: OutOfBag) -> dict[str, Any]:
+def store_oob(oob: OutOfBag) -> dict[str, Any]:
     return {
         "means": narrow_floats(oob.means),
         "score": float(oob.score),
+        "metric": oob.metric,
+        "decided": bool(oob.decided),
         "error_curve": oob.error_curve,
+        "loss_curve": oob.loss_curve,
         "rows_scored": int(oob.n_scored),
         "confusions": [{"cells": narrow_integers(cells)} for cells in oob.confusions],
         **dict(zip(_FIT_NAMES, map(float, oob.fit), strict=False)),
@@ -74,10 +69,10 @@ def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -
     stored.check(stored.has("outputs") == classifies, "outputs", "is for the other kind of forest")
     classes = tuple(map(_classes, stored.items("outputs", 1, math.inf))) if classifies else None
     trees = restore_trees(stored.part("trees"), schema.level_counts, class_counts(classes))
-    runs = tuple(_run(each, classifies) for each in stored.items("runs", 1, len(trees)))
+    runs = tuple(restore_run(each, classifies) for each in stored.items("runs", 1, len(trees)))
     stored.check(sum(run.n_trees for run in runs) == len(trees), "runs", "miscounts the trees")
     oob = stored.raw("oob")
-    return Model(
+    model = Model(
         schema=schema,
         classes=classes,
         trees=trees,
@@ -89,7 +84,11 @@ def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -
         n_grown=stored.whole("trees_grown", len(trees), 2**63),
         batch_trees=stored.whole("batch_trees", 1, MAX_TREES),
         classes_fixed=stored.flag("classes_fixed"),
+        min_leaf=stored.whole("min_leaf", 1, MAX_ROWS + 1) if stored.has("min_leaf") else None,
+        calibration=restore_calibration(stored, classes),
+        chosen=_chosen(stored),
     )
+    return restore_kept_rows(stored, model)
 
 
 def _classes(output: Entries) -> np.ndarray:
@@ -112,19 +111,6 @@ def _classes(output: Entries) -> np.ndarray:
     return labels
 
 
-def _run(stored: Entries, classifies: bool) -> Run:
-    n_rows, weights = stored.whole("rows", 1, MAX_ROWS), None
-    if stored.has("weights"):
-        weights = stored.array("weights", float, (n_rows,), (0, LARGEST / (2 * MAX_ROWS)))
-        stored.check(weights.any(), "weights", "is all zero")
-    return Run(
-        n_trees=stored.whole("trees", 1, MAX_TREES),
-        criterion=stored.text("criterion", _CLASS_CRITERIA if classifies else _REAL_CRITERIA),
-        sampling=Sampling(n_rows, stored.whole("draws", 0, MAX_ROWS), weights),
-        digest=stored.whole("digest", 0, 2**64 - 1),
-    )
-
-
 def _vote(stored: Entries, classes: Classes | None) -> Vote:
     threshold = None
     if stored.has("decision_threshold"):
@@ -134,6 +120,29 @@ def _vote(stored: Entries, classes: Classes | None) -> Vote:
     hard = stored.flag("hard_voting")
     stored.check(classes or not hard, "hard_voting", "is set for a regressor")
     return Vote(hard, stored.whole("positive_class", 0, 1), threshold)
+
+
+def store_calibration(calibration: Calibration) -> dict[str, Any]:
+    power, floor = float(calibration.power), float(calibration.floor)
+    return {"power": power, "floor": floor, "offsets": calibration.offsets}
+
+
+def restore_calibration(model: Entries, classes: Classes | None) -> Calibration | None:
+    if not model.has("calibration"):
+        return None
+    counts, stored = class_counts(classes).tolist(), model.part("calibration")
+    model.check(len(counts) == 1, "calibration", "is set without one output of classes")
+    power, floor = stored.real("power"), stored.real("floor")
+    stored.check(0 < power < 1e6, "power", "is not a positive number")
+    stored.check(0 < floor < 1e6, "floor", "is not a positive number")
+    return Calibration(power, floor, stored.array("offsets", float, (counts[0],), (-1e6, 1e6)))
+
+
+def _chosen(stored: Entries) -> frozenset[str]:
+    names = stored.raw("chosen")
+    usable = type(names) is list and all(type(name) is str for name in names)
+    stored.check(usable, "chosen", "is not a list of names")
+    return frozenset(names)
 
 
 def _search(stored: Entries, n_columns: int) -> dict[int, float] | None:
@@ -161,4 +170,9 @@ def _oob(stored: Entries, trees: Trees, runs: tuple[Run, ...]) -> OutOfBag:
         n_scored=stored.whole("rows_scored", 0, n_rows),
         confusions=tuple(confusions),
         fit=() if counts else tuple(map(stored.real, _FIT_NAMES)),
+        loss_curve=(
+            stored.array("loss_curve", float, (len(trees),)) if stored.has("loss_curve") else None
+        ),
+        metric=stored.text("metric") if stored.has("metric") else None,
+        decided=stored.flag("decided"),
     )

@@ -24,4 +24,17 @@ def upgrade_model(state: Any, version: int) -> Any:
 
 
 def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 only adds entries. Those in "columns" and "trees" are optional."""
+    # Version 1 does not say whether a threshold was tuned; taking it so spares a false warning.
+    tuned = {"max_features": "search", "decision_threshold": "decision_threshold"}
+    chosen = [name for name, entry in tuned.items() if state.get(entry) is not None]
+    state = state | {"min_leaf": None, "calibration": None, "chosen": chosen, "kept_rows": None}
+    if isinstance(runs := state.get("runs"), list):
+        state["runs"] = [_plus(run, replace=True, groups=None, classes=None) for run in runs]
+    if "oob" in state:
+        state["oob"] = _plus(state["oob"], loss_curve=None, metric=None, decided=True)
     return state
+
+
+def _plus(part: Any, **entries: Any) -> Any:
+    return part | entries if isinstance(part, dict) else part

@@ -7,7 +7,7 @@ from problems import forest_for, make_problem
 from sklearn.metrics import f1_score
 
 from rfcore import RandomForestClassifier, RandomForestRegressor
-from rfcore._fit.tuning import AUTO_CAP, AUTO_FLOOR, search_max_features
+from rfcore._fit.tuning import AUTO_CAP, AUTO_FLOOR, Search
 
 
 @pytest.mark.parametrize(
@@ -20,9 +20,10 @@ from rfcore._fit.tuning import AUTO_CAP, AUTO_FLOOR, search_max_features
     ],
 )
 def test_order_of_the_search(scores, best):
-    chosen, tried = search_max_features(10, 100, lambda count: (scores[count], 0, count))
-    assert chosen == best
-    assert list(tried.items()) == list(scores.items())
+    search = Search(10, 1, lambda count, leaf: (scores[count], 0, count))
+    search.vary_max_features(100)
+    assert search.best == best
+    assert list(search.scores_by_count().items()) == list(scores.items())
 
 
 def test_candidates_are_the_forests_of_a_plain_fit():
