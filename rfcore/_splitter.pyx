@@ -15,7 +15,8 @@ from rfcore._base.basics cimport (
 )
 from rfcore._grow.problem cimport (
     ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SQUARED_ERROR, Bag, Column, Criterion,
-    Node, NodeSplitter, Problem, Sample, Split, Task, packed_rank, weight_of,
+    Neighbours, Node, NodeSplitter, Problem, Sample, Split, Task, level_score, midpoint, packed_rank,
+    point_between, value_at, weight_of,
 )
 
 cnp.import_array()
@@ -35,6 +36,7 @@ include "_search/small_nodes.pxi"
 include "_search/sweep.pxi"
 include "_search/histograms.pxi"
 include "_search/general/path.pxi"
+include "_search/random_cuts.pxi"
 include "_search/partition.pxi"
 include "_search/memory.pxi"
 
@@ -59,8 +61,10 @@ cdef inline void search_dense(Search* s, int32_t n_candidates) noexcept nogil:
         load_dense(s, first, min(<int32_t>LANES, n_candidates - first))
         for lane in range(LANES):
             s.is_constant[first + lane] = s.batch.low[lane] == s.batch.high[lane]
-        if not s.task.fast:
-            search_by_sides(s)
+        if s.task.random_thresholds:
+            search_random_cuts(s)
+        elif not s.task.fast:
+            search_general(s)
         elif sorting_is_faster(s):
             search_by_sorting(s)
         else:
@@ -79,19 +83,30 @@ cdef void search_sparse(Search* s, int32_t n_candidates) noexcept nogil:
         if not only_zeros(s, s.candidates[candidate].column):
             n_items = stored_cells(s, s.candidates[candidate])
         s.is_constant[candidate] = not items_vary(s, n_items)
-        if not s.task.fast:
-            s.sides.screened[candidate] = (
-                -1 if s.is_constant[candidate] else screen_stored_cells(s, candidate, n_items))
-        elif not s.is_constant[candidate]:
+        if s.is_constant[candidate]:
+            continue
+        if s.task.random_thresholds:
+            n_items = cut_stored_cells(s, candidate, n_items)
+        if s.task.fast:
             search_stored_cells(s, candidate, n_items)
+        else:
+            search_general_stored(s, candidate, n_items)
         if is_set(s.task.stop):
             return
-    if not s.task.fast and n_candidates:
-        search_screened(s, n_candidates)
+    if not s.task.fast:
+        end_general_candidates(s)
 
 
 cdef inline int32_t candidates_per_column(const Search* s, int32_t column) noexcept nogil:
-    return 1 + (s.columns[column].gap_rank != NO_GAPS) if s.task.any_gaps else 1
+    if not s.task.any_gaps or s.task.random_thresholds:
+        return 1
+    return 1 + (s.columns[column].gap_rank != NO_GAPS)
+
+
+cdef inline Candidate first_candidate_of(const Search* s, int32_t column) noexcept nogil:
+    """In extra trees a coin picks the side for gaps."""
+    return Candidate(column, s.task.any_gaps and s.task.random_thresholds
+                     and bits_for(s, column) & GAPS_LEFT)
 
 
 cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
@@ -100,7 +115,7 @@ cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
     cdef int32_t column, candidate = 0
     cdef size_t i, at, first = s.n_constant
     for i in range(first, end):
-        s.candidates[candidate] = Candidate(order[i], False)
+        s.candidates[candidate] = first_candidate_of(s, order[i])
         s.candidates[candidate + 1] = Candidate(order[i], True)
         candidate += candidates_per_column(s, order[i])
     if s.task.packed != NULL:
@@ -163,7 +178,7 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         mark_stored_columns(s)
     if not draw_until_one_varies(s):
         return False
-    s.candidates[0] = Candidate(s.order[s.n_constant], False)
+    s.candidates[0] = first_candidate_of(s, s.order[s.n_constant])
     if s.task.packed == NULL:
         load_sparse(s, 0)
     else:
@@ -171,6 +186,10 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         keys[LANES] = dense_rank(s, &s.columns[s.order[s.n_constant]], rows[1].row)
         s.batch.first_candidate = 0
         s.batch.low[0], s.batch.high[0] = min(keys[0], keys[LANES]), max(keys[0], keys[LANES])
+        if s.candidates[0].gaps_first:
+            put_gaps_first(s, 0, s.columns[s.candidates[0].column].gap_rank)
+    if s.task.random_thresholds:
+        draw_cut(s, 0, 2)
     s.best.candidate, s.best.cut = 0, s.batch.low[0]
     s.best.gain = step * step * rows[0].count * rows[1].count / (rows[0].count + rows[1].count)
     s.gain_unit = 2 if s.task.n_slots else 1
@@ -180,7 +199,7 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
 cdef inline bint search_node(Search* s) noexcept nogil:
     """Find `best`, and leave its column in `keys`."""
     cdef size_t end
-    if not (prepare_sides(s) if not s.task.fast else
+    if not (start_general(s) if not s.task.fast else
             sum_classes(s) if s.task.n_slots else sum_targets(s)):
         return False
     if s.task.packed == NULL:
@@ -192,13 +211,15 @@ cdef inline bint search_node(Search* s) noexcept nogil:
         search_columns(s, s.n_constant + 1)
     if s.best.gain < 0 or is_set(s.task.stop):
         return False
-    if not s.task.fast and s.best.gain < ROUNDING * fabs(s.sides.node_score):
-        s.best.gain = 0  # or rounding alone would earn importance
+    if s.task.random_thresholds:
+        s.best.cut = s.random_cuts.cuts[s.best.candidate]
     if not 0 <= s.best.candidate - s.batch.first_candidate < s.batch.n_lanes:
         if s.task.packed == NULL:
             load_sparse(s, s.best.candidate)
         else:
             load_dense(s, s.best.candidate, 1)
+    if not s.task.fast:
+        finish_general(s)
     return True
 
 
@@ -228,6 +249,8 @@ cdef class Splitter(NodeSplitter):
     cdef bint split(self, const Node* node, Split* split) noexcept nogil:
         cdef Search* s = &self.search
         s.node, s.samples, s.n, s.n_constant = node, node.samples, node.n, node.n_constant
+        if s.task.random_thresholds:
+            s.random_cuts.seed = random_bits(&s.bag.random)
         if not (search_two_rows(s) if s.n == 2 and s.task.fast else search_node(s)):
             return False
         partition(s, split)

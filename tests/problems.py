@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import rfcore
 from rfcore import RandomForestClassifier, RandomForestRegressor
 
 STEP = np.array([0, 0, 0, 0, 1, 1, 1, 1])
@@ -30,6 +31,12 @@ def forest_for(task, **options):
     return kind(**{"criterion": criterion, "random_state": 0, "n_jobs": 1} | options)
 
 
+def extra_trees_for(task, **options):
+    criterion, n_classes = TASKS[task]
+    kind = rfcore.ExtraTreesClassifier if n_classes else rfcore.ExtraTreesRegressor
+    return kind(**{"criterion": criterion, "random_state": 0, "n_jobs": 1} | options)
+
+
 def make_problem(task, n_rows, spans=(2, 5, 40, 0, 0), gaps=0.0, noise=1.0, seed=0):
     """A span is a column's number of values, or 0 for all distinct."""
     rng = np.random.default_rng(seed)
@@ -46,3 +53,10 @@ def make_problem(task, n_rows, spans=(2, 5, 40, 0, 0), gaps=0.0, noise=1.0, seed
     if criterion == "poisson":
         return X, rng.poisson(np.exp(np.clip(signal, -3, 3))) + (np.arange(n_rows) == 0.0)
     return X, signal
+
+
+def sparse_problem(task, n_rows, seed=0):
+    X, y = make_problem(task, n_rows, (2, 0, 5, 0, 40, 2) * 4, gaps=0.1, seed=seed)
+    filled = np.geomspace(0.002, 1, X.shape[1])
+    X[np.random.default_rng(seed).random(X.shape) > filled] = 0
+    return X, y

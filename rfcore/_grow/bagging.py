@@ -23,8 +23,16 @@ class TreeBuilder:
     """Grows trees on one training set, which it ranks once."""
 
     def __init__(self, data: TrainingSet, workers: Workers, ranks: Ranks | None = None) -> None:
-        self._data, self._workers = data, workers
-        self._ranks = ranks or rank_columns(data.matrix, data.schema.level_counts, workers)
+        self._data, self._workers, self._ranks = data, workers, ranks
+
+    def ranks_for(self, rules: Rules) -> Ranks:
+        """Extra trees rank again if earlier ranks left the values of some column unlisted."""
+        data, list_all = self._data, rules.random_thresholds
+        if self._ranks is None or (list_all and self._ranks.first_value.min() < 0):
+            self._ranks = None
+            counts = data.schema.level_counts
+            self._ranks = rank_columns(data.matrix, counts, self._workers, list_all)
+        return self._ranks
 
     def grow(self, rules: Rules, seeds: np.ndarray) -> Trees:
         """A tree depends on its seed alone, not on the thread or batch that grows it."""
@@ -32,7 +40,9 @@ class TreeBuilder:
 
     def _grow_batches(self, rules: Rules, seeds: np.ndarray) -> list[Trees]:
         data, workers = self._data, self._workers
-        problem = Problem(self._ranks, data.targets, rules, data.row_weights, workers.stop)
+        problem = Problem(
+            self.ranks_for(rules), data.targets, rules, data.row_weights, workers.stop
+        )
         sampler, layout = (
             data.sampling.sampler,
             (data.schema.level_counts, data.targets.class_counts),
@@ -43,7 +53,7 @@ class TreeBuilder:
         def grow(batch: tuple[int, int]) -> Trees:
             thread = threading.get_ident()
             if thread not in growers:
-                growers[thread] = Grower(problem, sampler, Splitter, batches[0][1])
+                growers[thread] = Grower(problem, sampler, Splitter, batches[0][1], rules.keep_rows)
             trees = Trees(*layout, **growers[thread].grow(seeds[slice(*batch)]))
             workers.report_trees(len(trees))
             return trees

@@ -10,17 +10,17 @@ from rfcore._base.basics cimport (
     address, float_key, is_set, key_of, keyed, position_of, random_below, random_bits,
     random_fraction, scratch, sort_keyed, zeroed,
 )
-from rfcore._model.nodes cimport (
-    NarrowNode, PackedNode, WideNode, float_at_most, write_leaf, write_split,
-)
+from rfcore._model.nodes cimport NarrowNode, PackedNode, WideNode, write_leaf, write_split
 from rfcore._grow.problem cimport (
     ABSOLUTE_ERROR, FOLDS, GINI, NO_GAPS, SQUARED_ERROR, Bag, Column, Criterion, Node, NodeSplitter,
-    Problem, Sample, Split, Task, cell_at, packed_rank, value_at, weight_of,
+    Problem, Sample, Split, Task, Threshold, cell_at, level_score, midpoint, packed_rank, value_at,
+    weight_of,
 )
 from rfcore._model.sampler cimport Sampler
 
 import numpy as np
 
+from rfcore._model.members import members_by_tree
 from rfcore._model.packing import column_bits, node_dtype
 
 cnp.import_array()
@@ -33,7 +33,7 @@ cdef struct DraftNode:
     uint32_t child  # 0 in a leaf
     int32_t column
     bint missing_left
-    int32_t below, above  # as in Split
+    Threshold threshold
     double decrease
 
 cdef struct Waiting:  # a split found in best-first growth and not yet made
@@ -74,8 +74,10 @@ cdef class Grower:
     cdef size_t most_trees
     cdef list memory
     cdef dict arrays
+    cdef tuple members
 
-    def __init__(self, Problem problem, Sampler sampler, splitter_type, size_t most_trees):
+    def __init__(self, Problem problem, Sampler sampler, splitter_type, size_t most_trees,
+                 bint keep_rows=False):
         cdef const Task* task = &problem.task
         cdef size_t n = sampler.most_rows
         cdef size_t n_leaves = max(1, min(n // task.min_leaf, task.max_leaves or n,
@@ -101,6 +103,10 @@ cdef class Grower:
         reserve_summary(&self.summary, task, memory, n)
         self.reserve_draft(n_leaves)
         self.reserve_record(n, n_leaves)
+        if keep_rows:
+            self.members = np.empty(most_trees * n, np.uint32), np.empty(most_trees * n)
+            self.record.member_row = <uint32_t*>cnp.PyArray_DATA(self.members[0])
+            self.record.member_weight = <double*>cnp.PyArray_DATA(self.members[1])
 
     cdef reserve_draft(self, size_t n_leaves):
         cdef const Task* task = self.task
@@ -161,6 +167,7 @@ cdef class Grower:
         cdef int64_t* counts = <int64_t*>address(held, fields["decrease_counts"], cnp.NPY_INT64)
         cdef float* scores = <float*>address(held, fields["level_scores"], cnp.NPY_FLOAT32)
         record.n_nodes = record.n_leaves = record.n_shares = record.n_decreases = 0
+        record.n_members = 0
         with nogil:
             for tree in range(n_trees):
                 before = record.n_decreases
@@ -173,6 +180,9 @@ cdef class Grower:
                     record.n_leaves if name.startswith("leaf") else
                     record.n_shares if name.startswith("share") else record.n_decreases)
             fields[name] = array[:used].copy()
+        if self.members:
+            fields["members"] = members_by_tree(
+                fields["node_counts"], fields["leaf_rows"], *self.members)
         return fields
 
     cdef bint grow_tree(self, uint64_t seed, float* level_scores) noexcept nogil:
@@ -281,7 +291,7 @@ cdef class Grower:
     cdef inline void make_split(self, size_t index, Split* split) noexcept nogil:
         cdef DraftNode* parent = &self.draft.nodes[index]
         parent.child, parent.column = self.draft.n_nodes, split.column
-        parent.below, parent.above = split.below, split.above
+        parent.threshold = split.threshold
         parent.missing_left, parent.decrease = split.missing_left, split.decrease
         self.add_node(&split.left)
         self.add_node(&split.right)

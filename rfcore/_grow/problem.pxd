@@ -3,6 +3,8 @@
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from rfcore._model.nodes cimport float_at_most
+
 cdef enum:
     FOLDS = 5  # for cross-fitting thin category levels
     NO_GAPS = 0x7FFFFFFF  # the gap rank of a column without missing values
@@ -53,6 +55,7 @@ cdef struct Task:
     bint bootstrap
     # Rules.
     Criterion criterion
+    bint random_thresholds
     bint counted  # every weight is a whole number of draws
     bint fast  # counted Gini or squared error on one output, without constraints
     size_t max_features, max_depth, min_split, min_leaf, max_leaves
@@ -75,11 +78,19 @@ cdef struct Node:
     uint32_t index
     double lower, upper  # bounds that monotonic constraints put on its value
 
+cdef struct Neighbours:
+    # The ranks on either side of a split, or rows that have them if the column's values are not
+    # listed. Both are -1 for missing against present.
+    int32_t below, above
+
+cdef union Threshold:
+    Neighbours sides  # the threshold is their midpoint
+    double value  # in extra trees
+
 cdef struct Split:
     int32_t column
     bint missing_left
-    # The ranks on either side, or rows that have them if the column's values are not listed.
-    int32_t below, above  # -1 and -1 for missing against present
+    Threshold threshold
     double decrease  # of weight x impurity
     Node left, right
 
@@ -123,6 +134,23 @@ cdef inline double cell_at(const Task* task, Py_ssize_t row, Py_ssize_t column) 
     if task.values_are_floats:
         return (<const float*>cell)[0] + 0.0  # as in the lists, zero has no sign
     return (<const double*>cell)[0] + 0.0
+
+
+cdef inline double level_score(const Bag* bag, const Column* column, size_t rank) noexcept nogil:
+    return bag.level_values[column.first_level * FOLDS + rank]
+
+
+cdef inline double point_between(const Task* task, double low, double high,
+                                 double fraction) noexcept nogil:
+    """A threshold in [low, high), and a float if the values are."""
+    cdef double point = low * (1 - fraction) + high * fraction  # high - low could overflow
+    if task.float32_values:
+        point = float_at_most(point)
+    return point if low <= point < high else low
+
+
+cdef inline double midpoint(const Task* task, double low, double high) noexcept nogil:
+    return point_between(task, low, high, 0.5)
 
 
 cdef class Problem:

@@ -46,6 +46,7 @@ cdef class Problem:
         task.balance_each_tree = rules.balance_each_tree
         task.bootstrap = rules.bootstrap
         task.criterion = CRITERIA[rules.criterion]
+        task.random_thresholds = rules.random_thresholds
         task.max_features = rules.max_features
         task.max_depth = rules.max_depth
         task.min_split = max(rules.min_split, 2 * rules.min_leaf)

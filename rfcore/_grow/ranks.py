@@ -68,7 +68,10 @@ class _Distinct:
                     self.float32_values = False
 
 
-def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> Ranks:
+def rank_columns(
+    matrix: Matrix, level_counts: np.ndarray, workers: Workers, list_all: bool = False
+) -> Ranks:
+    """With `list_all`, even columns of very many values list them, as extra trees need."""
     n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
     layout: dict[str, Any]
     if isinstance(matrix, SparseMatrix):
@@ -80,19 +83,19 @@ def rank_columns(matrix: Matrix, level_counts: np.ndarray, workers: Workers) -> 
         layout |= _rank_sparse(matrix, distinct, workers)
     else:
         distinct = _Distinct(n_rows * columns, matrix.dtype)
-        layout = _rank_dense(matrix, level_counts, distinct, workers)
+        # A category's values are its levels, which every tree looks up.
+        most_listed = np.where(list_all | (level_counts >= 0), n_rows, _MOST_LISTED)
+        layout = _rank_dense(matrix, most_listed.astype(np.int32), distinct, workers)
     return Ranks(n_rows, level_counts, **vars(distinct), **layout)
 
 
 def _rank_dense(
-    matrix: np.ndarray, level_counts: np.ndarray, distinct: _Distinct, workers: Workers
+    matrix: np.ndarray, most_listed: np.ndarray, distinct: _Distinct, workers: Workers
 ) -> dict[str, Any]:
     n_rows, n_columns = matrix.shape
     brief = matrix.size < BRIEF_CELLS
     n_threads = 1 if brief else workers.n_threads
     most = min(max(_GROUP_COLUMNS, BRIEF_CELLS // n_rows), max(1, _GROUP_CELLS // n_rows))
-    # A category's values are its levels, which every tree looks up.
-    most_listed = np.where(level_counts < 0, _MOST_LISTED, n_rows).astype(np.int32)
 
     def rank(span: tuple[int, int]) -> list[np.ndarray]:
         part, group = slice(*span), spans(span[1] - span[0], most, 1)[0][1]

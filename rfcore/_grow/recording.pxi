@@ -4,7 +4,7 @@ cdef enum:
     RECORDED_TOGETHER = 256
 
 cdef struct Record:
-    size_t n_nodes, n_leaves, n_shares, n_decreases
+    size_t n_nodes, n_leaves, n_shares, n_decreases, n_members
     int column_bits
     void* nodes
     double* node_stats
@@ -18,10 +18,12 @@ cdef struct Record:
     int32_t* decrease_column
     double* decrease_value
     double* decrease_by_column  # zero between trees
+    uint32_t* member_row  # NULL unless the rows are kept
+    double* member_weight
 
 
 cdef inline void record_leaf(Record* record, const Task* task, const Summary* summary,
-                             const double* stats, size_t n_rows) noexcept nogil:
+                             double* stats, size_t n_rows) noexcept nogil:
     cdef size_t k, leaf = record.n_leaves, first = record.n_shares
     cdef const double* values = summary.values if stats == NULL else stats + 1
     record.n_leaves += 1
@@ -39,24 +41,29 @@ cdef inline void record_leaf(Record* record, const Task* task, const Summary* su
     record.leaf_classes[leaf] = record.n_shares - first
 
 
+cdef void record_members(Record* record, const Bag* bag, const Sample* samples,
+                         size_t n) noexcept nogil:
+    cdef size_t i
+    for i in range(n):
+        record.member_row[record.n_members + i] = samples[i].row
+        record.member_weight[record.n_members + i] = weight_of(bag, &samples[i])
+    record.n_members += n
+
+
 cdef inline double threshold_of(const DraftNode* node, const Task* task,
                                 const Bag* bag) noexcept nogil:
-    """The midpoint of the values on either side of a split, kept in [lower value, upper value)."""
+    """Looked up only now, so that the cache misses of many splits overlap."""
     cdef const Column* column = &task.columns[node.column]
-    cdef double low, high, middle
-    if node.below < 0:
+    cdef int32_t below = node.threshold.sides.below, above = node.threshold.sides.above
+    if task.random_thresholds:
+        return node.threshold.value
+    if below < 0:
         return INFINITY
     if column.first_level >= 0:
-        low = bag.level_values[column.first_level * FOLDS + node.below]
-        high = bag.level_values[column.first_level * FOLDS + node.above]
-    elif column.first_value < 0:
-        low, high = cell_at(task, node.below, node.column), cell_at(task, node.above, node.column)
-    else:
-        low, high = value_at(task, column, node.below), value_at(task, column, node.above)
-    middle = low / 2 + high / 2
-    if task.float32_values:
-        middle = float_at_most(middle)
-    return middle if low <= middle < high else low
+        return midpoint(task, level_score(bag, column, below), level_score(bag, column, above))
+    if column.first_value < 0:
+        return midpoint(task, cell_at(task, below, node.column), cell_at(task, above, node.column))
+    return midpoint(task, value_at(task, column, below), value_at(task, column, above))
 
 
 cdef void record_tree(Record* record, PackedNode* nodes, const Draft* draft, const Task* task,
@@ -84,6 +91,8 @@ cdef void record_tree(Record* record, PackedNode* nodes, const Draft* draft, con
             summarise(summary, task, bag, bag.samples + node.start, node.n)
             record_leaf(record, task, summary,
                         draft.stats + leaves[i] * draft.n_stats if draft.n_stats else NULL, node.n)
+            if record.member_row != NULL:
+                record_members(record, bag, bag.samples + node.start, node.n)
     memcpy(record.node_stats + record.n_nodes * draft.n_stats, draft.stats,
            draft.n_nodes * draft.n_stats * sizeof(double))
     record.n_nodes += draft.n_nodes

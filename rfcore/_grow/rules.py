@@ -22,3 +22,4 @@ class Rules:
     bootstrap: bool
     balance_each_tree: bool
     random_thresholds: bool = False  # extra trees: one random threshold for each candidate
+    keep_rows: bool = False  # whether the trees list the rows of their leaves

@@ -53,7 +53,7 @@ cdef double weighted_median(Summary* summary, const Task* task, const Bag* bag,
                             const Sample* samples, size_t n, size_t output) noexcept nogil:
     """Midway between two targets where the weight divides evenly."""
     cdef size_t i
-    cdef double below = 0, value
+    cdef double below = 0, value = 0
     for i in range(n):
         summary.items[i] = keyed(task.target_ranks[samples[i].row * task.n_outputs + output], i)
     cdef const uint64_t* items = sort_keyed(summary.items, summary.spare_items, n)

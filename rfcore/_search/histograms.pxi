@@ -20,24 +20,23 @@ cdef inline size_t bin_budget(size_t n, size_t n_terms) noexcept nogil:
     return min(MOST_BINS, max(FEWEST_BINS, <size_t>sqrt(32.0 * n / n_terms)))
 
 
-cdef inline void choose_bins(Search* s) noexcept nogil:
-    """The lowest and highest rank get bins of their own: zeros, gaps and caps pile up there."""
-    cdef Histograms* h = &s.histograms
-    cdef uint32_t span, budget = min(h.most_bins - 2, bin_budget(s.n, s.n_terms))
+cdef inline void choose_bins(Bins* bins, const Batch* batch, uint32_t budget) noexcept nogil:
+    """At most `budget` + 2 bins. The lowest and highest rank get their own: zeros, gaps and caps
+    pile up there."""
+    cdef uint32_t span
     cdef int32_t lane, shift
-    h.n_bins, h.coarse, h.any_flags = 1, False, False
+    bins.n_bins, bins.coarse = 1, False
     for lane in range(LANES):
-        span = s.batch.high[lane] - s.batch.low[lane]
+        span = batch.high[lane] - batch.low[lane]
         shift = max(0, bit_length(span) - bit_length(budget))
         shift += span >> shift >= budget
-        h.shift[lane], h.origin[lane] = shift, s.batch.low[lane] + 1 - (1 << shift)
-        h.top[lane] = s.batch.high[lane] if shift else INT32_MAX
-        h.n_bins = max(h.n_bins, (span >> shift) + (3 if shift else 1))
-        h.coarse |= shift != 0
-        h.any_flags |= span == 1
+        bins.shift[lane], bins.origin[lane] = shift, batch.low[lane] + 1 - (1 << shift)
+        bins.top[lane] = batch.high[lane] if shift else INT32_MAX
+        bins.n_bins = max(bins.n_bins, (span >> shift) + (3 if shift else 1))
+        bins.coarse |= shift != 0
 
 
-cdef inline void place_in_bins(const Histograms* h, const Keys* keys, size_t n,
+cdef inline void place_in_bins(const Bins* h, const Keys* keys, size_t n,
                                Keys* places) noexcept nogil:
     cdef Keys origin = (<Keys*>h.origin)[0], shift = (<Keys*>h.shift)[0], top = (<Keys*>h.top)[0]
     cdef Keys lanes = (<Keys*>LANE_NUMBERS)[0], bins
@@ -79,7 +78,7 @@ cdef inline void count_rows(Search* s, size_t start, size_t end, bint weighted,
         if s.histograms.any_flags:
             count_flags(s, first, n, weighted, counts)
         if n_lanes:
-            place_in_bins(&s.histograms, s.keys + first, n, s.sorted_keys)
+            place_in_bins(&s.histograms.bins, s.keys + first, n, s.sorted_keys)
         for j in range(0, n_lanes - 1, 2):
             add_counts(counts, places + lanes[j], places + lanes[j + 1], s.samples + first, n,
                        weighted)
@@ -104,7 +103,7 @@ cdef inline void count_flags(Search* s, size_t first, size_t n, bint weighted,
 cdef void fill_classes(Search* s) noexcept nogil:
     """Leave running counts by class, and then by row if leaves have a least size."""
     cdef Histograms* h = &s.histograms
-    cdef size_t k, b, n_bins = h.n_bins, n_planes = s.n_classes + (s.task.min_leaf > 1)
+    cdef size_t k, b, n_bins = h.bins.n_bins, n_planes = s.n_classes + (s.task.min_leaf > 1)
     cdef Keys* counts = <Keys*>h.counts
     cdef Keys* weights = counts + n_planes * n_bins
     cdef Keys running
@@ -135,14 +134,14 @@ cdef void measure_classes(Search* s, int32_t lane) noexcept nogil:
     cdef Reals weight = reals_all(s.weight), zero = reals_all(0), total
     cdef Reals own, left_weight, d, reach, own_before, weight_before, d_before
     for k in range(s.n_terms):
-        counts, total = h.counts + k * h.n_bins * LANES, reals_all(s.totals[k])
+        counts, total = h.counts + k * h.bins.n_bins * LANES, reals_all(s.totals[k])
         own_before, weight_before, d_before = zero, zero, zero
-        for b in range(h.n_bins):
+        for b in range(h.bins.n_bins):
             at = b * LANES + lane
             own, left_weight = reals_from(counts + at, 0), (<Reals*>(h.left_weight + at))[0]
             d = own * weight - total * left_weight
             add_term(h.imbalance + at, d * d, k)
-            if h.coarse:
+            if h.bins.coarse:
                 reach = (reals_abs(d + d_before) + (own - own_before) * (weight - total - total)
                          + (left_weight - weight_before) * total)
                 add_term(h.reach + at, reach * reach, k)
@@ -172,10 +171,10 @@ cdef void fill_targets(Search* s) noexcept nogil:
     cdef double* tallies = s.histograms.tallies
     cdef const int32_t* places = <int32_t*>s.sorted_keys
     cdef size_t first, n
-    memset(tallies, 0, s.histograms.n_bins * LANES * 4 * sizeof(double))
+    memset(tallies, 0, s.histograms.bins.n_bins * LANES * 4 * sizeof(double))
     for first from 0 <= first < s.n by TILE_ROWS:
         n = min(<size_t>TILE_ROWS, s.n - first)
-        place_in_bins(&s.histograms, s.keys + first, n, s.sorted_keys)
+        place_in_bins(&s.histograms.bins, s.keys + first, n, s.sorted_keys)
         for j in range(0, n_lanes - 1, 2):
             add_targets(tallies, places + lanes[j], places + lanes[j + 1], s.pairs + 2 * first, n)
         if n_lanes & 1:
@@ -188,7 +187,7 @@ cdef void measure_targets(Search* s, int32_t lane) noexcept nogil:
     cdef Reals weight = reals_all(s.weight), total = reals_all(s.totals[0]), zero = reals_all(0)
     cdef Reals left_weight = zero, left_sum = zero, left_rows = zero, d_before = zero
     cdef Reals w, amount, size, rows, d, reach
-    for b in range(h.n_bins):
+    for b in range(h.bins.n_bins):
         at = b * LANES + lane
         reals_pick_pairs(h.tallies + 4 * at, EVEN_NUMBERS, 0xFF, &w, &amount)
         reals_pick_pairs(h.tallies + 4 * at + 2, EVEN_NUMBERS, 0xFF, &size, &rows)
@@ -213,7 +212,7 @@ cdef void scan_edges(Search* s, int32_t lane, double* gains, double* cuts,
     cdef Reals steepest = reals_all(s.steepest * s.steepest), quarter = reals_all(0.25)
     cdef Reals best = none, best_bin = none, highest = none, first = one
     cdef Reals left, gain, rows, last, bound
-    for b in range(h.n_bins):
+    for b in range(h.bins.n_bins):
         at = b * LANES + lane
         left = (<Reals*>(h.left_weight + at))[0]
         # NaN once all rows are on the left, which loses every comparison.
@@ -223,7 +222,7 @@ cdef void scan_edges(Search* s, int32_t lane, double* gains, double* cuts,
             gain = reals_if_less(reals_min(rows, n - rows), least, none, gain)
         best_bin = reals_if_less(best, gain, reals_all(b), best_bin)
         best = reals_max(gain, best)
-        if h.coarse:
+        if h.bins.coarse:
             last = left - one
             bound = quarter * (<Reals*>(h.reach + at))[0] / reals_min(
                 first * (weight - first), last * (weight - last))
@@ -252,21 +251,21 @@ cdef inline void left_of_bin(Search* s, Left* left, int32_t lane, size_t b) noex
         left.sums[0] = h.left_sum[at]
         return
     for k in range(s.n_terms):
-        left.sums[k] = h.counts[k * h.n_bins * LANES + at]
+        left.sums[k] = h.counts[k * h.bins.n_bins * LANES + at]
 
 
 cdef void search_open_bins(Search* s, int32_t lane) noexcept nogil:
     """Sort and sweep the bins of one lane whose bound reaches the best gain so far."""
     cdef Histograms* h = &s.histograms
     cdef const int32_t* keys = <int32_t*>s.keys + lane
-    cdef int32_t origin = h.origin[lane], shift = h.shift[lane], top = h.top[lane]
+    cdef int32_t origin = h.bins.origin[lane], shift = h.bins.shift[lane], top = h.bins.top[lane]
     cdef uint8_t* is_open = h.is_open
     cdef uint64_t* items = s.items
     cdef double needed = max(s.best.gain, 0.0) / BOUND_MARGIN
     cdef size_t i, b, start = 0, n_items = 0
     cdef uint32_t key
     cdef Left left
-    for b in range(h.n_bins):
+    for b in range(h.bins.n_bins):
         is_open[b] = h.reach[b * LANES + lane] >= needed
     for i in range(s.n):
         key = keys[i * LANES] - origin
@@ -287,8 +286,11 @@ cdef void search_by_histograms(Search* s) noexcept nogil:
     cdef Histograms* h = &s.histograms
     cdef double[LANES] gains, cuts, bounds
     cdef int32_t lane
-    choose_bins(s)
-    if h.n_bins == 1:
+    choose_bins(&h.bins, &s.batch, min(h.most_bins - 2, bin_budget(s.n, s.n_terms)))
+    h.any_flags = False
+    for lane in range(LANES):
+        h.any_flags |= s.batch.high[lane] - s.batch.low[lane] == 1
+    if h.bins.n_bins == 1:
         return
     if s.n_classes:
         fill_classes(s)
@@ -301,9 +303,9 @@ cdef void search_by_histograms(Search* s) noexcept nogil:
             measure_targets(s, lane)
         scan_edges(s, lane, gains, cuts, bounds)
     for lane in range(s.batch.n_lanes):
-        cuts[lane] = min(s.batch.low[lane] + cuts[lane] * (1 << h.shift[lane]),
+        cuts[lane] = min(s.batch.low[lane] + cuts[lane] * (1 << h.bins.shift[lane]),
                          s.batch.high[lane] - 1.0)
     offer_lanes(s, gains, cuts)
     for lane in range(s.batch.n_lanes):
-        if h.shift[lane] and bounds[lane] >= max(s.best.gain, 0.0) / BOUND_MARGIN:
+        if h.bins.shift[lane] and bounds[lane] >= max(s.best.gain, 0.0) / BOUND_MARGIN:
             search_open_bins(s, lane)

@@ -12,19 +12,21 @@ cdef int reserve_search(Search* s, list memory, size_t n) except -1:
     if task.packed == NULL:
         s.position_of_row = <uint32_t*>scratch(memory, task.n_rows * sizeof(uint32_t))
         s.column_marks = <uint8_t*>zeroed(memory, task.n_columns)
+    s.sorted_keys = <Keys*>scratch(memory, (MOST_SORTED + NETWORK_STEP) * sizeof(Keys))
+    # A sort key holds a rank and a position in 31 bits.
+    s.position_bits = min(bit_length(MOST_SORTED - 1), 31 - bit_length(task.max_rank))
+    s.most_sorted = 1 << s.position_bits
+    if task.random_thresholds:
+        reserve_random_cuts(&s.random_cuts, task, memory)
     if not task.fast:
-        return reserve_sides(&s.sides, task, memory, n)
+        return reserve_general(s, memory, n)
     s.totals = <double*>scratch(memory, n_terms * sizeof(double))
     s.left_sums = <double*>scratch(memory, n_terms * sizeof(double))
     s.zero_sums = <double*>scratch(memory, n_terms * sizeof(double))
     s.class_end = <uint32_t*>scratch(memory, n_terms * sizeof(uint32_t))
     s.class_of_slot = <int32_t*>scratch(memory, n_terms * sizeof(int32_t))
     s.pairs = <double*>scratch(memory, 2 * (MOST_SORTED if task.n_slots else n) * sizeof(double))
-    s.sorted_keys = <Keys*>scratch(memory, (MOST_SORTED + NETWORK_STEP) * sizeof(Keys))
     s.earlier = <int32_t*>scratch(memory, MOST_SORTED * sizeof(Keys))
-    # A sort key holds a rank and a position in 31 bits.
-    s.position_bits = min(bit_length(MOST_SORTED - 1), 31 - bit_length(task.max_rank))
-    s.most_sorted = 1 << s.position_bits
     return reserve_histograms(&s.histograms, task, memory)
 
 

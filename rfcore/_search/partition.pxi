@@ -28,10 +28,12 @@ cdef inline void partition(Search* s, Split* split) noexcept nogil:
     split.right.samples, split.right.n = moved + n_left, n - n_left
     split.column = s.candidates[s.best.candidate].column
     split.decrease = s.best.gain * s.gain_unit
-    place_split(s, split, lane, first_right + <uint32_t>(nearest_left >> 32),
-                first_right + <uint32_t>(nearest_right >> 32))
-    if s.columns[split.column].first_value < 0 and split.below >= 0:
-        split.below, split.above = <uint32_t>nearest_left, <uint32_t>nearest_right
+    place_split(s, split, lane, first_right + key_of(nearest_left),
+                first_right + key_of(nearest_right))
+    if s.task.random_thresholds:
+        split.threshold.value = s.random_cuts.thresholds[s.best.candidate]
+    elif s.columns[split.column].first_value < 0 and split.threshold.sides.below >= 0:
+        split.threshold.sides = Neighbours(position_of(nearest_left), position_of(nearest_right))
 
 
 cdef inline void place_split(Search* s, Split* split, int32_t lane, int32_t below,
@@ -41,9 +43,9 @@ cdef inline void place_split(Search* s, Split* split, int32_t lane, int32_t belo
         # Missing against present. Everything up to infinity goes left.
         if below == -1:
             split.left, split.right = split.right, split.left
-        split.below, split.above, split.missing_left = -1, -1, False
+        split.threshold.sides, split.missing_left = Neighbours(-1, -1), False
         return
-    split.below, split.above = below, above
+    split.threshold.sides = Neighbours(below, above)
     split.missing_left = (s.batch.low[lane] == -1) | (
         (s.batch.high[lane] != column.gap_rank) & (split.left.n > split.right.n))
     if s.task.monotonic == NULL:

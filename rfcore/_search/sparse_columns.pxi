@@ -80,10 +80,14 @@ cdef inline bint items_vary(const Search* s, size_t n_items) noexcept nogil:
     return False
 
 
-cdef void load_sparse(Search* s, int32_t candidate) noexcept nogil:
+cdef inline void load_sparse(Search* s, int32_t candidate) noexcept nogil:
+    spread_items(s, candidate, stored_cells(s, s.candidates[candidate]))
+
+
+cdef void spread_items(Search* s, int32_t candidate, size_t n_items) noexcept nogil:
     """Spread one sparse candidate over the first lane of `keys`."""
     cdef int32_t* keys = <int32_t*>s.keys
-    cdef size_t i, n_items = stored_cells(s, s.candidates[candidate])
+    cdef size_t i
     cdef int32_t rank = s.columns[s.candidates[candidate].column].zero_rank
     cdef int32_t low = rank if n_items < s.n else INT32_MAX, high = rank if n_items < s.n else -1
     for i in range(s.n):

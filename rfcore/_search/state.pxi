@@ -25,12 +25,15 @@ cdef struct Batch:
     int32_t[LANES] low
     int32_t[LANES] high
 
-cdef struct Histograms:
+cdef struct Bins:
     # A rank's bin is (rank - origin) >> shift, and one more for the rank `top`.
     int32_t[LANES] origin, shift, top
     size_t n_bins
-    size_t most_bins
     bint coarse  # some bin may hold several ranks
+
+cdef struct Histograms:
+    Bins bins
+    size_t most_bins
     bint any_flags  # some lane has two neighbouring ranks
     int32_t* counts  # classes: [class, bin, lane]
     double* tallies  # regression: [bin, lane, (weight, sum, sum of sizes, rows)]
@@ -42,8 +45,18 @@ cdef struct Histograms:
     double* reach  # the most that sum(d**2) can be inside the bin
     uint8_t* is_open
 
+cdef struct RandomCuts:
+    uint64_t seed  # of the node
+    int32_t* cuts  # by candidate
+    double* thresholds  # by candidate
+    Keys* left_counts  # by class
+
+cdef enum Path:  # tests name one; growth leaves the choice to the node's size
+    AUTO, SORTING, HISTOGRAMS, TWO_SIDED
+
 cdef struct Search:
     const Task* task
+    Path path
     Bag* bag
     const Column* columns
     # The node.
@@ -83,6 +96,7 @@ cdef struct Search:
     uint8_t* column_marks  # `mark` where the node has a stored cell, if it is `marked`
     uint8_t mark
     bint marked
+    RandomCuts random_cuts
     Sides sides
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import assert_every_split_is_best, assert_same_trees
-from problems import FAST_TASKS, TASKS, forest_for, make_problem
+from problems import FAST_TASKS, TASKS, forest_for, make_problem, sparse_problem
 from scipy import sparse
 
 from rfcore._grow import bagging as _bagging
@@ -127,13 +127,6 @@ def test_vector_and_portable_builds_give_the_same_bits(task, max_features, monke
     vector = forest_for(task, **options).fit(X, y)
     monkeypatch.setattr(_bagging, "Splitter", importlib.import_module("rfcore._splitter").Splitter)
     assert_same_trees(vector, forest_for(task, **options).fit(X, y))
-
-
-def sparse_problem(task, n_rows, seed=0):
-    X, y = make_problem(task, n_rows, (2, 0, 5, 0, 40, 2) * 4, gaps=0.1, seed=seed)
-    filled = np.geomspace(0.002, 1, X.shape[1])
-    X[np.random.default_rng(seed).random(X.shape) > filled] = 0
-    return X, y
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -4,7 +4,9 @@ include "criteria.pxi"
 include "scan.pxi"
 
 
-cdef int reserve_sides(Sides* sides, const Task* task, list memory, size_t n) except -1:
+cdef int reserve_general(Search* s, list memory, size_t n) except -1:
+    cdef Sides* sides = &s.sides
+    cdef const Task* task = s.task
     cdef size_t count, n_outputs = task.n_outputs, n_sums = 1 + task.n_slots + 2 * n_outputs
     sides.weights = <double*>scratch(memory, n * sizeof(double))
     sides.scores = <double*>scratch(memory, (n + 1) * sizeof(double))

@@ -12,7 +12,7 @@ cdef inline double least_leaf_weight(const Search* s) noexcept nogil:
     return s.task.min_weight_share * s.bag.weight * (1 - ROUNDING)
 
 
-cdef bint prepare_sides(Search* s) noexcept nogil:
+cdef bint start_general(Search* s) noexcept nogil:
     """Total the node. False if it is pure or too light to split."""
     cdef Sides* sides = &s.sides
     cdef size_t i, heaviest = 0
@@ -116,7 +116,7 @@ cdef void sum_groups(Search* s) noexcept nogil:
             sums[size - 1] += 1
 
 
-cdef void search_by_sides(Search* s) noexcept nogil:
+cdef void search_general(Search* s) noexcept nogil:
     cdef const uint64_t* items
     cdef size_t i, at, n_items, size = s.sides.n_sums + 1
     cdef int32_t lane
@@ -136,51 +136,16 @@ cdef void search_by_sides(Search* s) noexcept nogil:
         scan_sides(s, items, n_items, s.batch.first_candidate + lane, False)
 
 
-cdef double screen_stored_cells(Search* s, int32_t candidate, size_t n_items) noexcept nogil:
-    """A sparse column's best gain from its stored cells alone, with the zeros by subtraction.
-
-    That rounds differently from a dense scan, so it only picks the columns to scan in full.
-    """
-    cdef Sides* sides = &s.sides
-    cdef size_t i, n_zeros = s.n - n_items
-    cdef Choice kept = s.best
-    if s.task.criterion == ABSOLUTE_ERROR:
-        return INFINITY  # medians cannot be subtracted
-    if n_zeros:
-        clear_side(s)
-        for i in range(n_items):
-            add_to_side(s, position_of(s.items[i]))
-        for i in range(sides.n_sums):
-            sides.group_sums[i] = sides.node_sums[i] - sides.sums[i]
-        sides.group_sums[sides.n_sums] = n_zeros
-        if sides.group_sums[0] < SCREEN_TOLERANCE * s.weight:
-            return INFINITY
-        for i in range(s.task.n_outputs if s.task.criterion == POISSON else 0):
-            if sides.group_sums[2 + 2 * i] < SCREEN_TOLERANCE * sides.node_sums[2 + 2 * i]:
-                return INFINITY
-        s.items[n_items] = keyed(s.columns[s.candidates[candidate].column].zero_rank + 1, GROUP)
-        n_items += 1
-    s.best.gain = -1
-    scan_sides(s, sort_keyed(s.items, s.spare_items, n_items), n_items, candidate, True)
-    kept, s.best = s.best, kept
-    return kept.gain
+cdef void search_general_stored(Search* s, int32_t candidate, size_t n_items) noexcept nogil:
+    spread_items(s, candidate, n_items)
+    search_general(s)
+    s.batch.n_lanes = 0
 
 
-cdef void search_screened(Search* s, int32_t n_candidates) noexcept nogil:
-    """Scan in full the best sparse candidate, then those whose rough gain could still win."""
-    cdef const double* screened = s.sides.screened
-    cdef Choice best = s.best
-    cdef int32_t i, candidate, top = 0
-    for candidate in range(n_candidates):
-        top = candidate if screened[candidate] > screened[top] else top
-    for i in range(n_candidates):
-        candidate = (top + i) % n_candidates
-        if screened[candidate] < 0 or is_set(s.task.stop) or screened[candidate] < (
-                best.gain - SCREEN_TOLERANCE * (fabs(s.sides.node_score) + best.gain)):
-            continue
-        s.best.gain = -1
-        load_sparse(s, candidate)
-        search_by_sides(s)
-        if s.best.gain > best.gain or (s.best.gain == best.gain and candidate < best.candidate):
-            best = s.best
-    s.best = best
+cdef inline void end_general_candidates(Search* s) noexcept nogil:
+    pass
+
+
+cdef inline void finish_general(Search* s) noexcept nogil:
+    if s.best.gain < ROUNDING * fabs(s.sides.node_score):
+        s.best.gain = 0  # or rounding alone would earn importance
