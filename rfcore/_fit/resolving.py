@@ -48,6 +48,7 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
         bootstrap=bool(settings.bootstrap),
         balance_each_tree=balance and bool(settings.bootstrap),
         random_thresholds=settings.random_thresholds,
+        keep_rows=bool(settings.keep_rows),
     )
 
 

@@ -249,7 +249,8 @@ cdef class Grower:
         cdef size_t i, k, row, n_present
         cdef double largest
         for i in range(self.bag.n):
-            self.balanced_weights[self.bag.samples[i].row] = 1
+            row = self.bag.samples[i].row
+            self.balanced_weights[row] = task.row_weights[row] if task.row_weights != NULL else 1
         summarise_classes(summary, task, &self.bag, self.bag.samples, self.bag.n)
         for k in range(task.n_outputs):
             n_present, largest = 0, 0
