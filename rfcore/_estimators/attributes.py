@@ -1,16 +1,21 @@
-"""The fitted attributes that both forests have. All are read from one model."""
+"""The fitted attributes of the estimators. All are read from one model."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from .._inspect.oob_report import OutOfBagReport
 from .._inspect.tree_view import TreeView, tree_views
-from .._model.model import Model, OutOfBag
+from .._model.model import Learned, Model, OutOfBag
 from .base import Estimator
 
+AnyModel = TypeVar("AnyModel", bound=Learned)
 
-class FittedAttributes(Estimator[Model]):
+
+class SharedAttributes(Estimator[AnyModel]):
+    """Those of every estimator."""
+
     def _out_of_bag(self) -> OutOfBag:
         oob = self._fitted().oob
         if isinstance(oob, str):
@@ -54,6 +59,26 @@ class FittedAttributes(Estimator[Model]):
     def categories_(self) -> list[np.ndarray | None]:
         """Each column's levels, or None."""
         return list(self._fitted().schema.levels)
+
+    @property
+    def oob_score_(self) -> float:
+        """The out-of-bag score by the metric of `oob_score`; by default accuracy or R²."""
+        score = self._out_of_bag().score
+        return self._decided().score if score != score else score
+
+    @property
+    def oob_error_(self) -> float:
+        """The out-of-bag share misclassified, or mean squared error."""
+        return float(self._decided().error_curve[-1])
+
+    @property
+    def oob_report_(self) -> OutOfBagReport:
+        """The out-of-bag figures, which print as a table and have ``as_dict()``."""
+        return OutOfBagReport(self._decided(), self._model.classes, self._model.vote.positive)
+
+
+class FittedAttributes(SharedAttributes[Model]):
+    """Those of a single forest."""
 
     @property
     def n_outputs_(self) -> int:
@@ -107,22 +132,6 @@ class FittedAttributes(Estimator[Model]):
         ]
 
     @property
-    def oob_score_(self) -> float:
-        """The out-of-bag score by the metric of `oob_score`; by default accuracy or R²."""
-        score = self._out_of_bag().score
-        return self._decided().score if score != score else score
-
-    @property
-    def oob_error_(self) -> float:
-        """The out-of-bag share misclassified, or mean squared error."""
-        return float(self._decided().error_curve[-1])
-
-    @property
     def oob_error_curve_(self) -> np.ndarray:
         """`oob_error_` after 1, 2, ... trees."""
         return self._decided().error_curve.copy()
-
-    @property
-    def oob_report_(self) -> OutOfBagReport:
-        """The out-of-bag figures, which print as a table and have ``as_dict()``."""
-        return OutOfBagReport(self._decided(), self._model.classes, self._model.vote.positive)

@@ -1,5 +1,7 @@
 """Finds the cases where an out-of-bag figure would mislead, and words the remedy."""
 
+from typing import Any
+
 import numpy as np
 
 from .._base.warn import DataWarning, warn
@@ -7,21 +9,22 @@ from .._grow.training_set import TrainingSet
 from .._input.targets import Targets
 from .._model.sampling import Sampling
 from .scoring import OF_THE_POSITIVE_CLASS
-from .settings import Settings
 
 _SELDOM = 0.05  # of the trees. A bootstrap leaves a row out of 37%.
 _RARE = 0.4  # of the rows: closer to a half, neither class is the evident one to look for
 _MOST_NAMED = 5
 
 
-def warn_of_common_positive(settings: Settings, targets: Targets) -> None:
+def warn_of_common_positive(
+    targets: Targets, pos_label: Any, decision_threshold: Any, oob_score: Any = False
+) -> None:
     """Without `pos_label` the second class is positive, though the rare one is usually meant."""
-    if settings.pos_label is not None or targets.class_counts.tolist() != [2]:
+    if pos_label is not None or targets.class_counts.tolist() != [2]:
         return
-    if settings.decision_threshold is not None:
-        option = f"decision_threshold={settings.decision_threshold!r}"
-    elif isinstance(settings.oob_score, str) and settings.oob_score in OF_THE_POSITIVE_CLASS:
-        option = f"oob_score={settings.oob_score!r}"
+    if decision_threshold is not None:
+        option = f"{decision_threshold=}"
+    elif isinstance(oob_score, str) and oob_score in OF_THE_POSITIVE_CLASS:
+        option = f"{oob_score=}"
     else:
         return
     if message := common_positive(targets, option):

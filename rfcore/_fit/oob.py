@@ -94,45 +94,51 @@ class OutOfBagSums:
         return truth, calibration.apply(means) if calibration else means
 
     def summarise(self, metric: str | Callable | bool) -> OutOfBag:
-        truth, means = self.scored(self._calibration)
         with np.errstate(invalid="ignore"):
-            all_means = self.sums / self.n_trees[:, None]
-            if self._calibration:
-                all_means = self._calibration.apply(all_means)
+            means = self.sums / self.n_trees[:, None]
             n_rows, *sums = np.concatenate(self._changes).cumsum(axis=0).T
-            curve, brier_curve = np.maximum(sums, 0) / n_rows
-        confusions: list[np.ndarray] = []
-        fit: tuple[float, ...] = ()
-        if truth.classes is not None:
-            codes, decided = truth.codes, self._vote.decide(means, truth.classes)
-            for k, n in enumerate(truth.class_counts.tolist()):
-                pairs, counts = np.unique(
-                    codes[:, k] * np.int64(n) + decided[:, k], return_counts=True
-                )
-                confusions.append(np.stack([*np.divmod(pairs, n), counts], axis=1))
-            errors = (codes != decided).any(axis=1)
-        else:
-            errors = (means - truth.values) ** 2
-            functions = (
-                metrics.r2_score,
-                metrics.root_mean_squared_error,
-                metrics.mean_absolute_error,
-            )
-            fit = tuple(float(f(truth.values, means)) if len(means) else np.nan for f in functions)
-        if len(means):
-            curve[-1] = errors.mean()  # free of the running sum's rounding
-        value = score(metric, truth, means, self._vote)
-        classifies = truth.classes is not None
-        return OutOfBag(
-            means=all_means,
-            score=value,
-            error_curve=curve,
-            n_scored=len(means),
-            confusions=tuple(confusions),
-            fit=fit,
-            loss_curve=brier_curve if classifies else curve,
-            metric=metric_name(metric, classifies),
-        )
+            errors, briers = np.maximum(sums, 0) / n_rows
+        means = self._calibration.apply(means) if self._calibration else means
+        losses = errors if self.targets.classes is None else briers
+        rows = self.scored_rows()
+        return oob_figures(self.targets, means, rows, self._vote, metric, errors, losses)
+
+
+def oob_figures(
+    targets: Targets,
+    all_means: np.ndarray,
+    scored: np.ndarray | slice,
+    vote: Vote,
+    metric: str | Callable | bool,
+    error_curve: np.ndarray,
+    loss_curve: np.ndarray,
+) -> OutOfBag:
+    """Score the predictions of the `scored` rows. The error curve's last point is written anew."""
+    truth, means = Targets(targets.values[scored], targets.classes), all_means[scored]
+    confusions: list[np.ndarray] = []
+    fit: tuple[float, ...] = ()
+    if truth.classes is not None:
+        codes, decided = truth.codes, vote.decide(means, truth.classes)
+        for k, n in enumerate(truth.class_counts.tolist()):
+            pairs, counts = np.unique(codes[:, k] * np.int64(n) + decided[:, k], return_counts=True)
+            confusions.append(np.stack([*np.divmod(pairs, n), counts], axis=1))
+        errors = (codes != decided).any(axis=1)
+    else:
+        errors = (means - truth.values) ** 2
+        functions = (metrics.r2_score, metrics.root_mean_squared_error, metrics.mean_absolute_error)
+        fit = tuple(float(f(truth.values, means)) if len(means) else np.nan for f in functions)
+    if len(means):
+        error_curve[-1] = errors.mean()  # free of the running sum's rounding
+    return OutOfBag(
+        means=all_means,
+        score=score(metric, truth, means, vote),
+        error_curve=error_curve,
+        n_scored=len(means),
+        confusions=tuple(confusions),
+        fit=fit,
+        loss_curve=loss_curve,
+        metric=metric_name(metric, truth.classes is not None),
+    )
 
 
 def out_of_bag_figures(

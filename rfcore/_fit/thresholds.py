@@ -2,18 +2,20 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._base.sklearn import InvalidParameterError
 from .._base.warn import DataWarning, warn
-from .._model.model import Model, OutOfBag
+from .._model.model import Learned, OutOfBag
 from .resolving import two_class_vote
 from .scoring import OF_PROBABILITIES
 
+AnyModel = TypeVar("AnyModel", bound=Learned)
 
-def with_threshold(model: Model, value: Any, pos_label: Any) -> Model:
+
+def with_threshold(model: AnyModel, value: Any, pos_label: Any) -> AnyModel:
     if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise InvalidParameterError(
             f"with_threshold takes a number from 0 to 1, or None. Got {value!r}. To choose one "
@@ -31,10 +33,11 @@ def with_threshold(model: Model, value: Any, pos_label: Any) -> Model:
             confusions=tuple(cells[:0] for cells in oob.confusions),
             decided=False,
         )
-    return replace(model, vote=vote, oob=oob, chosen=model.chosen - {"decision_threshold"})
+    record: Any = model  # every model is a dataclass
+    return replace(record, vote=vote, oob=oob, chosen=model.chosen - {"decision_threshold"})
 
 
-def warn_if_not_in_use(model: Model, threshold: Any, pos_label: Any) -> None:
+def warn_if_not_in_use(model: Learned, threshold: Any, pos_label: Any) -> None:
     """Warn if these two parameters no longer say how the model decides."""
     vote = model.vote
     if threshold is None and vote.threshold is None:

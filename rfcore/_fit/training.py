@@ -57,7 +57,8 @@ def train(
     if isinstance(settings.oob_score, str):
         check_metric(settings.oob_score, data.targets, "oob_score")
     if earlier is None:
-        warn_of_common_positive(settings, data.targets)
+        options = settings.pos_label, settings.decision_threshold, settings.oob_score
+        warn_of_common_positive(data.targets, *options)
     with Workers(settings.n_jobs, settings.verbose) as workers:
         digest = digest_rows(data.matrix, data.targets, workers)
         if earlier and settings.keep_rows:

@@ -43,8 +43,28 @@ class OutOfBag:
     decided: bool = True
 
 
+class Learned:
+    """What every fitted model has, be it one forest or a blend of several."""
+
+    schema: Schema
+    classes: Classes | None
+    vote: Vote
+    oob: OutOfBag | str
+    chosen: frozenset[str]
+
+    @cached_property
+    def _handouts(self) -> dict[str, Handout]:
+        return {}
+
+    def copy_of(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
+        """A writable copy of the array of this name, which `make` gives the first time."""
+        if name not in self._handouts:
+            self._handouts[name] = Handout(make())
+        return self._handouts[name].take()
+
+
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Learned):
     schema: Schema
     classes: Classes | None
     trees: Trees
@@ -68,16 +88,6 @@ class Model:
     @cached_property
     def importances(self) -> np.ndarray:
         return self.trees.importances()
-
-    @cached_property
-    def _handouts(self) -> dict[str, Handout]:
-        return {}
-
-    def copy_of(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
-        """A writable copy of the array of this name, which `make` gives the first time."""
-        if name not in self._handouts:
-            self._handouts[name] = Handout(make())
-        return self._handouts[name].take()
 
     def calibrated(self, means: np.ndarray) -> np.ndarray:
         return means if self.calibration is None else self.calibration.apply(means)

@@ -61,13 +61,7 @@ def store_oob(oob: OutOfBag) -> dict[str, Any]:
 def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -> Model:
     """Undo `store_model`. Raises a DamageError for anything that could mislead a kernel."""
     stored = Entries(upgrade_model(state, version), "model")
-    columns = stored.raw("columns")
-    try:
-        schema = Schema.from_state(columns)
-    except ValueError as error:
-        raise DamageError(f"in model.columns, {str(error).partition(': ')[2][:-1]}") from None
-    stored.check(stored.has("outputs") == classifies, "outputs", "is for the other kind of forest")
-    classes = tuple(map(_classes, stored.items("outputs", 1, math.inf))) if classifies else None
+    schema, classes = restore_columns(stored), restore_classes(stored, classifies)
     trees = restore_trees(stored.part("trees"), schema.level_counts, class_counts(classes))
     runs = tuple(restore_run(each, classifies) for each in stored.items("runs", 1, len(trees)))
     stored.check(sum(run.n_trees for run in runs) == len(trees), "runs", "miscounts the trees")
@@ -77,7 +71,7 @@ def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -
         classes=classes,
         trees=trees,
         runs=runs,
-        vote=_vote(stored, classes),
+        vote=restore_vote(stored, classes),
         max_features=stored.whole("max_features", 1, schema.n_columns),
         search=_search(stored, schema.n_columns),
         oob=oob if type(oob) is str else _oob(stored.part("oob"), trees, runs),
@@ -86,9 +80,22 @@ def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -
         classes_fixed=stored.flag("classes_fixed"),
         min_leaf=stored.whole("min_leaf", 1, MAX_ROWS + 1) if stored.has("min_leaf") else None,
         calibration=restore_calibration(stored, classes),
-        chosen=_chosen(stored),
+        chosen=restore_chosen(stored),
     )
     return restore_kept_rows(stored, model)
+
+
+def restore_columns(stored: Entries) -> Schema:
+    columns = stored.raw("columns")
+    try:
+        return Schema.from_state(columns)
+    except ValueError as error:
+        raise DamageError(f"in model.columns, {str(error).partition(': ')[2][:-1]}") from None
+
+
+def restore_classes(stored: Entries, classifies: bool) -> Classes | None:
+    stored.check(stored.has("outputs") == classifies, "outputs", "is for the other kind of forest")
+    return tuple(map(_classes, stored.items("outputs", 1, math.inf))) if classifies else None
 
 
 def _classes(output: Entries) -> np.ndarray:
@@ -111,7 +118,7 @@ def _classes(output: Entries) -> np.ndarray:
     return labels
 
 
-def _vote(stored: Entries, classes: Classes | None) -> Vote:
+def restore_vote(stored: Entries, classes: Classes | None) -> Vote:
     threshold = None
     if stored.has("decision_threshold"):
         threshold = stored.real("decision_threshold")
@@ -138,7 +145,7 @@ def restore_calibration(model: Entries, classes: Classes | None) -> Calibration 
     return Calibration(power, floor, stored.array("offsets", float, (counts[0],), (-1e6, 1e6)))
 
 
-def _chosen(stored: Entries) -> frozenset[str]:
+def restore_chosen(stored: Entries) -> frozenset[str]:
     names = stored.raw("chosen")
     usable = type(names) is list and all(type(name) is str for name in names)
     stored.check(usable, "chosen", "is not a list of names")
@@ -153,25 +160,32 @@ def _search(stored: Entries, n_columns: int) -> dict[int, float] | None:
 
 
 def _oob(stored: Entries, trees: Trees, runs: tuple[Run, ...]) -> OutOfBag:
-    n_rows, counts = runs[0].sampling.n_rows, trees.class_counts.tolist()
+    n_rows = runs[0].sampling.n_rows
     require(
         all(run.sampling.n_rows == n_rows and run.sampling.n_draws for run in runs),
         "it has out-of-bag figures, but its trees were not drawn from one set of rows",
     )
+    return restore_oob(stored, n_rows, trees.class_counts.tolist(), trees.width, len(trees))
+
+
+def restore_oob(
+    stored: Entries, n_rows: int, counts: list[int], width: int, n_curve: int
+) -> OutOfBag:
+    """`counts` are the classes of each output, and `n_curve` is the length of the curves."""
     confusions = []
     for output, n in zip(stored.items("confusions", len(counts), len(counts)), counts, strict=True):
         cells = output.array("cells", np.int64, (None, 3), (0, MAX_ROWS))
         output.check((cells[:, :2] < n).all(), "cells", "counts a class that does not exist")
         confusions.append(cells)
     return OutOfBag(
-        means=stored.array("means", float, (n_rows, trees.width)),
+        means=stored.array("means", float, (n_rows, width)),
         score=stored.real("score"),
-        error_curve=stored.array("error_curve", float, (len(trees),)),
+        error_curve=stored.array("error_curve", float, (n_curve,)),
         n_scored=stored.whole("rows_scored", 0, n_rows),
         confusions=tuple(confusions),
         fit=() if counts else tuple(map(stored.real, _FIT_NAMES)),
         loss_curve=(
-            stored.array("loss_curve", float, (len(trees),)) if stored.has("loss_curve") else None
+            stored.array("loss_curve", float, (n_curve,)) if stored.has("loss_curve") else None
         ),
         metric=stored.text("metric") if stored.has("metric") else None,
         decided=stored.flag("decided"),
