@@ -127,7 +127,7 @@ class ForestClassifier(ClassifierMixin, ClassifierUncertainty, Forest):
         model = with_threshold(self._fitted(), value, self.pos_label)
         forest = type(self).__new__(type(self))
         attributes = {name: each for name, each in vars(self).items() if name != "_model"}
-        vars(forest).update(copy.deepcopy(attributes), decision_threshold=value, _model=model)
+        forest.__dict__.update(copy.deepcopy(attributes), decision_threshold=value, _model=model)
         return forest
 
     def predict_proba(self, X: Any) -> Any:

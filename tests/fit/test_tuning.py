@@ -99,3 +99,26 @@ def test_everything_follows_the_threshold(threshold, positive):
 def test_errors_name_the_remedy(options, remedy):
     with pytest.raises(ValueError, match=remedy):
         RandomForestClassifier(**options).fit(*make_problem("entropy", 30))
+
+
+def test_the_leaf_size_is_searched_up_and_then_down():
+    scores = {(4, 10): 1, (4, 30): 0, (4, 100): 0, (4, 3): 2, (4, 1): 1}
+    search = Search(4, 10, lambda count, leaf: (scores.pop((count, leaf)), 0, leaf))
+    search.vary_leaf_size(10_000)
+    assert (search.best, scores, search.scores_by_count()) == (3, {}, {4: 2})
+
+
+@pytest.mark.parametrize("max_features", [2, "oob"])
+@pytest.mark.parametrize(("noise", "large"), [(0, False), (4, True)])
+def test_the_leaf_size_follows_the_noise(noise, large, max_features):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 4))
+    y = X[:, 0] + X[:, 1] + noise * rng.normal(size=4000)
+    forest = RandomForestRegressor(40, max_features=max_features, random_state=0)
+    forest.set_params(min_samples_leaf="oob").fit(X[:1500], y[:1500])
+    assert (forest.min_samples_leaf_ >= 10) == large
+    plain = RandomForestRegressor(40, max_features=forest.max_features_, random_state=0)
+    small = plain.fit(X[:1500], y[:1500]).score(X[1500:], y[1500:])
+    assert forest.score(X[1500:], y[1500:]) >= small + (0.05 if large else -0.005)
+    plain.set_params(min_samples_leaf=forest.min_samples_leaf_).fit(X[:1500], y[:1500])
+    np.testing.assert_array_equal(forest.predict(X), plain.predict(X))

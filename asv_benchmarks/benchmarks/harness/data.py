@@ -107,3 +107,14 @@ def tall(name: str, n_rows: int) -> Workload:
     """A generated workload of 20 columns, with this many rows to fit."""
     X, y = generate(name, 5 * sized(n_rows, n_rows // 500) // 4, 20)
     return split(X.astype(np.float32), y)
+
+
+def shuffled_splits(X: Any, y: np.ndarray, n_splits: int, most_rows: int) -> list[Workload]:
+    """Each fits on 70% of the rows, at most `most_rows`, and tests on up to 10,000 others."""
+    take = X.iloc.__getitem__ if hasattr(X, "iloc") else X.__getitem__
+    cut, works = min(most_rows, 7 * len(y) // 10), []
+    for seed in range(sized(n_splits, 2)):
+        order = np.random.default_rng(seed).permutation(len(y))
+        fit, test = order[:cut], order[cut : cut + 10_000]
+        works.append(Workload(take(fit), y[fit], take(test), y[test]))
+    return works
