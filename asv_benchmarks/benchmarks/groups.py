@@ -18,7 +18,7 @@ from .harness.contestants import THREADS
 from .harness.scale import sized
 from .harness.tracking import Cache, measure_all, tracker
 
-GROUPS = {"ames": "Neighborhood", "california": "square", "flights": "day", "insteval": "d"}
+GROUPS = {"ames": "Neighborhood", "california": "square", "flights": "day", "insteval": "lecturer"}
 CASES = [name + hidden for name in data.available(GROUPS) for hidden in ("", ", hidden")]
 TABLES = {
     "R²": [

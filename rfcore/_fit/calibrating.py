@@ -22,7 +22,9 @@ def fit_calibration(
     A class's offset is a multiple of its log frequency, plus a multiple of the log of how far the
     shares fall short of that frequency. The second undoes class weights and balanced sampling.
     """
-    weights = np.ones(len(codes)) if weights is None else weights
+    weights = (
+        np.ones(len(codes)) if weights is None else np.maximum(weights / weights.max(), 1e-100)
+    )
     weights = weights * (weights.sum() / np.square(weights).sum())  # sums to the effective rows
     n_classes = shares.shape[1]
     frequency = np.log(np.bincount(codes, weights, n_classes) + 0.5)
