@@ -1,14 +1,13 @@
 """Reads the `groups` of permutation importance."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .._input import Schema
-from ._forests import feature_names
+from ._columns import ColumnFinder, feature_names
 
 
 @dataclass(frozen=True)
@@ -28,33 +27,14 @@ def read_groups(groups: Any, schema: Schema) -> Groups:
             "groups must map at least one name to a list of columns, such as "
             f'{{"size": ["height", "width"]}}, but is {groups!r}.'
         )
-    position_of = {name: j for j, name in enumerate(names)}
+    finder = ColumnFinder(schema)
     layers: list[np.ndarray] = []
     for group, (name, members) in enumerate(groups.items()):
-        columns = _locate(name, members, position_of)
+        columns = finder.locate(members, f"groups[{name!r}]")
+        if not columns:
+            raise ValueError(f"groups[{name!r}] is empty. Give it a column, or leave it out.")
         layer = next((each for each in layers if (each[columns] == len(groups)).all()), None)
         if layer is None:
             layers.append(layer := np.full(len(names), len(groups), np.uint32))
         layer[columns] = group
     return Groups(list(groups), layers)
-
-
-def _locate(group: Any, members: Any, position_of: dict[str, int]) -> list[int]:
-    if isinstance(members, str) or not isinstance(members, Iterable):
-        members = [members]
-    columns = []
-    for member in members:
-        is_position = isinstance(member, Integral) and not isinstance(member, bool)
-        if isinstance(member, str) and member in position_of:
-            columns.append(position_of[member])
-        elif is_position and 0 <= member < len(position_of):
-            columns.append(int(member))
-        else:
-            raise ValueError(
-                f"groups[{group!r}] holds {member!r}, which is not a column of the forest. Use a "
-                f"name such as {next(iter(position_of))!r}, or a position from 0 to "
-                f"{len(position_of) - 1}."
-            )
-    if not columns:
-        raise ValueError(f"groups[{group!r}] is empty. Give it a column, or leave it out.")
-    return columns

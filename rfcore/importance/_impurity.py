@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from .._base.threads import Workers
+from .._estimators.forest import Forest
 from .._model.routing import Router
-from ._forests import feature_names, fitted_model
-from ._held_out import HeldOut, Importances
+from ._columns import feature_names
+from ._forests import single_forest
+from ._held_out import HeldOut, Importances, read_training_rows
 from ._tree_losses import add_decreases
 
 
-def oob_impurity_importance(forest: Any, X: Any, y: Any) -> Importances:
+def oob_impurity_importance(forest: Forest, X: Any, y: Any) -> Importances:
     """Return each column's decrease of impurity, judged on each tree's out-of-bag rows.
 
     A split scores as far as those rows repeat the difference that the tree found between its
@@ -24,7 +26,7 @@ def oob_impurity_importance(forest: Any, X: Any, y: Any) -> Importances:
 
     Parameters
     ----------
-    forest : fitted RandomForestClassifier or RandomForestRegressor
+    forest : fitted random forest or extra trees
         One grown with ``bootstrap=True``. Its `n_jobs` sets the threads.
     X, y
         Its training rows and targets, in the same order. Any others are refused.
@@ -35,18 +37,22 @@ def oob_impurity_importance(forest: Any, X: Any, y: Any) -> Importances:
         With `feature_names`, `importances_mean`, `importances_std` and `importances`
         (features x trees).
     """
-    model = fitted_model(forest)
-    trees = model.trees
+    model = single_forest(forest, "oob_impurity_importance")
+    with Workers(forest.n_jobs) as workers:
+        rows = read_training_rows(model, X, y, type(forest).__name__, workers)
+        return impurity_decreases(HeldOut(model, *rows, workers))
+
+
+def impurity_decreases(held: HeldOut) -> Importances:
+    model, trees = held.model, held.model.trees
     router = Router(trees, False) if model.vote.hard else model.router  # impurity needs shares
     slot_counts = 1 if model.classes is None else trees.class_counts
     output_of_slot = np.arange(trees.n_outputs, dtype=np.int32).repeat(slot_counts)
-    with Workers(forest.n_jobs) as workers:
-        held = HeldOut(forest, X, y, workers)
 
-        def judge(tree: int, rows: np.ndarray) -> np.ndarray:
-            reached, sums = held.table.reach(tree, rows, held.stop), np.zeros(trees.n_columns)
-            truth = held.targets.values, output_of_slot
-            add_decreases(router, tree, trees.leaf_weight, reached, rows, *truth, sums, held.stop)
-            return sums / (len(rows) * trees.n_outputs)
+    def score_tree(tree: int, rows: np.ndarray) -> np.ndarray:
+        reached, sums = held.table.reach(tree, rows, held.stop), np.zeros(trees.n_columns)
+        truth = held.targets.values, output_of_slot
+        add_decreases(router, tree, trees.leaf_weight, reached, rows, *truth, sums, held.stop)
+        return sums / (len(rows) * trees.n_outputs)
 
-        return held.by_tree(feature_names(model.schema), judge)
+    return held.by_tree(feature_names(model.schema), score_tree)

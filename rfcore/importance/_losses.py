@@ -1,6 +1,6 @@
 """From the rows that a shuffle sends to other leaves to the score that a tree loses.
 
-The metrics are those of `_scoring.score`, but from sums that only the moved rows change. So all
+The metrics are those of `_fit.scoring.score`, but from sums that only the moved rows change. So all
 groups are scored at once, and time follows the moves, not groups x rows.
 """
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from .._base.threads import spans
 from .._input.targets import Targets
-from .._model.routing import Router
-from .._model.voting import Vote
+from .._model.model import Model
+from ..metrics._probabilities import surprise
 from ..metrics._ratios import ratio
 from ._tree_losses import predictions, squared_losses
 
@@ -54,9 +54,10 @@ class Outcomes:
 
 
 def scores_by_state(
-    scoring: str | None, outcomes: Outcomes, router: Router, tree: int, targets: Targets, vote: Vote
+    scoring: str | None, outcomes: Outcomes, model: Model, tree: int, targets: Targets
 ) -> np.ndarray:
     """The tree's score in each state, up to a constant. Higher is better."""
+    router, vote = model.router, model.vote
     if scoring is None:
         losses = squared_losses(router, tree, outcomes.nodes, outcomes.rows, targets.values)
         # As in scikit-learn, the Brier score of two classes counts the error of only one.
@@ -69,7 +70,11 @@ def scores_by_state(
     first_slot = targets.first_slot
     if scoring in ("roc_auc", "average_precision"):
         return _ranking_score(scoring, outcomes, truth, means, leaf, first_slot, vote.positive)
-    decided = (vote.decide(means, targets.classes) + first_slot[:-1])[leaf]
+    if scoring in ("neg_brier_score", "neg_log_loss"):
+        losses = _probability_losses(scoring, truth, means, leaf, first_slot)
+        return -outcomes.changes(losses) / outcomes.n_rows
+    # The decision threshold is meant for calibrated probabilities.
+    decided = (vote.decide(model.calibrated(means), targets.classes) + first_slot[:-1])[leaf]
     if scoring == "accuracy":
         return outcomes.sums((decided == truth).all(axis=1)) / outcomes.n_rows
     return _label_score(scoring, outcomes, truth, decided, first_slot, vote.positive)
@@ -92,6 +97,17 @@ def _r2(outcomes: Outcomes, truth: np.ndarray, means: np.ndarray) -> np.ndarray:
         else:  # a constant truth scores 1 if it is met, else 0
             total += outcomes.sums(predicted != true) == 0
     return total / truth.shape[1]
+
+
+def _probability_losses(
+    scoring: str, truth: np.ndarray, means: np.ndarray, leaf: np.ndarray, first_slot: np.ndarray
+) -> np.ndarray:
+    """Each outcome's loss, as a mean over the outputs."""
+    own = means[leaf[:, None], truth]
+    if scoring == "neg_log_loss":
+        return surprise(own).mean(axis=1)
+    squares = np.add.reduceat(means**2, first_slot[:-1], axis=1)[leaf]
+    return ((squares - 2 * own + 1) / np.where(np.diff(first_slot) == 2, 2, 1)).mean(axis=1)
 
 
 def _label_score(

@@ -13,11 +13,16 @@ import numpy as np
 
 from .._base.seeds import draw_seed
 from .._base.threads import Workers
-from .._fit.scoring import check_metric
+from .._base.warn import DataWarning, warn
+from .._estimators.forest import Forest
+from .._fit.cautions import common_positive
+from .._fit.scoring import OF_THE_POSITIVE_CLASS, check_metric
+from .._input.targets import Targets
+from .._model.model import Model
 from .._model.sampler import tree_seeds
-from ._forests import fitted_model
-from ._groups import read_groups
-from ._held_out import HeldOut, Importances
+from ._forests import positive_class, single_forest
+from ._groups import Groups, read_groups
+from ._held_out import HeldOut, Importances, read_training_rows
 from ._losses import Outcomes, scores_by_state
 from ._rerouting import shuffle
 
@@ -25,7 +30,7 @@ _OWN_STREAM = 0x53485546464C45  # keeps the shuffles apart from the bootstraps o
 
 
 def oob_permutation_importance(
-    forest: Any,
+    forest: Forest,
     X: Any,
     y: Any,
     *,
@@ -37,7 +42,7 @@ def oob_permutation_importance(
 
     Parameters
     ----------
-    forest : fitted RandomForestClassifier or RandomForestRegressor
+    forest : fitted random forest or extra trees
         One grown with ``bootstrap=True``. Its `n_jobs` sets the threads.
     X, y
         Its training rows and targets, in the same order. Any others are refused.
@@ -56,28 +61,42 @@ def oob_permutation_importance(
         With `feature_names`, `importances_mean`, `importances_std` and `importances`
         (features x trees).
     """
-    model = fitted_model(forest)
+    model = single_forest(forest, "oob_permutation_importance")
     chosen = read_groups(groups, model.schema)
-    router, n_groups = model.router, len(chosen.names)
     _check_random_state(random_state)
     with Workers(forest.n_jobs) as workers:
-        held = HeldOut(forest, X, y, workers)
+        matrix, targets = read_training_rows(model, X, y, type(forest).__name__, workers)
         if scoring is not None:
-            check_metric(scoring, held.targets, "scoring")
-        seeds = tree_seeds(draw_seed(random_state) ^ _OWN_STREAM, 0, len(model.trees))
+            check_metric(scoring, targets, "scoring")
+        if scoring in OF_THE_POSITIVE_CLASS and getattr(forest, "pos_label", None) is None:
+            _warn_of_common_positive(model, targets, f"scoring={scoring!r}")
+        held = HeldOut(model, matrix, targets, workers)
+        return permutation_losses(held, chosen, scoring, draw_seed(random_state))
 
-        def judge(tree: int, rows: np.ndarray) -> np.ndarray:
-            shuffle(rows, seeds[tree])
-            walks = [held.table.detours(tree, rows, g, n_groups, held.stop) for g in chosen.layers]
-            outcomes = Outcomes(rows, walks[0][0], np.concatenate([found for _, found in walks]))
-            if held.stop[0]:  # the walks were cut short
-                return np.zeros(n_groups)
-            scores = scores_by_state(scoring, outcomes, router, tree, held.targets, model.vote)
-            lost = np.full(n_groups, np.nan if np.isnan(scores[0]) else 0.0)
-            lost[outcomes.groups] = scores[0] - scores[1:]
-            return lost
 
-        return held.by_tree(chosen.names, judge)
+def permutation_losses(
+    held: HeldOut, groups: Groups, scoring: str | None, seed: int
+) -> Importances:
+    model, n_groups = held.model, len(groups.names)
+    seeds = tree_seeds(seed ^ _OWN_STREAM, 0, len(model.trees))
+
+    def score_tree(tree: int, rows: np.ndarray) -> np.ndarray:
+        shuffle(rows, seeds[tree])
+        walks = [held.table.detours(tree, rows, g, n_groups, held.stop) for g in groups.layers]
+        outcomes = Outcomes(rows, walks[0][0], np.concatenate([found for _, found in walks]))
+        if held.stop[0]:  # the walks were cut short
+            return np.zeros(n_groups)
+        scores = scores_by_state(scoring, outcomes, model, tree, held.targets)
+        lost = np.full(n_groups, np.nan if np.isnan(scores[0]) else 0.0)
+        lost[outcomes.groups] = scores[0] - scores[1:]
+        return lost
+
+    return held.by_tree(groups.names, score_tree)
+
+
+def _warn_of_common_positive(model: Model, targets: Targets, option: str) -> None:
+    if positive_class(model) == 1 and (caution := common_positive(targets, option)):
+        warn(caution, DataWarning)
 
 
 def _check_random_state(value: Any) -> None:

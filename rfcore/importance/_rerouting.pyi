@@ -2,9 +2,7 @@ import numpy as np
 
 from .._input import Matrix
 from .._model.routing import Router
-from .._model.sampler import Sampler
 
-def out_of_bag_rows(sampler: Sampler, seed: int, is_scored: np.ndarray) -> np.ndarray: ...
 def shuffle(rows: np.ndarray, seed: int) -> None: ...
 
 class Table:

@@ -8,7 +8,6 @@ from libc.string cimport memcpy, memset
 from rfcore._base.basics cimport is_set, random_below, scratch, zeroed
 from rfcore._model.one_tree cimport Tree, column_at, step, tree_at
 from rfcore._model.routing cimport Block, Router, Source
-from rfcore._model.sampler cimport Sampler
 
 import numpy as np
 
@@ -23,21 +22,6 @@ cdef struct Reader:
 cdef struct Detour:
     # With this group's cells from another row, the row at this place ends in this node.
     uint32_t group, place, node
-
-
-def out_of_bag_rows(Sampler sampler, uint64_t seed, const uint8_t[::1] is_scored):
-    """The scored rows that the tree with this seed did not draw, in rising order."""
-    rows = np.empty(sampler.n_rows, np.uint32)
-    cdef uint32_t[::1] view = rows
-    cdef size_t row, n = 0
-    cdef bint kept
-    with nogil:
-        sampler.count(seed, &view[0])
-        for row in range(sampler.n_rows):  # the list overwrites counts that have been read
-            kept = (view[row] == 0) & (is_scored[row] != 0)
-            view[n] = row
-            n += kept
-    return rows[:n]
 
 
 def shuffle(uint32_t[::1] rows, uint64_t seed):

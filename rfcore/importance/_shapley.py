@@ -1,53 +1,41 @@
-"""Shapley values of a forest's predictions. `_kernels/shapley.pyx` has the derivation."""
+"""Shapley values of a forest's predictions. `_tree_shap.pyx` has the derivation."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from .._base.arrays import starts_of
 from .._base.threads import Workers, spans
-from .._input import read_like
+from .._estimators.base import Estimator
+from .._input import Matrix, Schema, read_like
+from .._model.blend import Blend, Member
 from .._model.model import Model
-from .._model.prediction import by_rows
-from ._forests import feature_names, fitted_model
-from ._tree_shap import BLOCK_ROWS, Explainer, survey
+from .._model.prediction import by_rows, predict_means
+from ._columns import dense_copy, feature_names
+from ._forests import fitted_model, output_names, positive_class
+from ._shapley_result import ShapleyValues
+from ._tree_shap import BLOCK_ROWS, Explainer, describe_trees
 
 _SCRATCH_BYTES = 64 << 20  # a thread takes fewer rows at a time rather than more than this
-_SURVEY_NODES = 2_000_000  # a fraction of a second, so Ctrl-C is prompt
+_DESCRIBED_NODES = 2_000_000  # a fraction of a second, so Ctrl-C is prompt
 _BRIEF_VISITS = 100_000  # of a row to a node: about a millisecond, as long as starting threads
 
 
-@dataclass(frozen=True, eq=False)
-class ShapleyValues:
-    """Each column's part in each prediction. ``shap.Explanation(**vars(result))`` takes it.
-
-    Attributes
-    ----------
-    values : ndarray of shape (rows, features) or (rows, features, classes or outputs)
-    base_values : ndarray of shape (rows,) or (rows, classes or outputs)
-        The prediction when no column is known, which is the same in every row.
-    feature_names : list of str
-        The columns' names, or "x0", "x1", ... if they have none.
-    """
-
-    values: np.ndarray
-    base_values: np.ndarray
-    feature_names: list[str]
-
-
-def shap_values(forest: Any, X: Any) -> ShapleyValues:
+def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
     """Return the exact path-dependent Shapley values of the forest's predictions.
 
     At a split on a column that is left out, a row goes both ways, in the shares of the training
-    weight. ``values.sum(axis=1) + base_values`` is `predict` for a regressor and `predict_proba`
-    for a classifier, with the classes of several outputs side by side.
+    weight. ``values.sum(axis=1) + base_values`` is `predict` for a regressor. For a classifier it
+    is `predict_proba` before any calibration, with the classes of several outputs side by side.
+    For an AutoForestClassifier it is the scores whose softmax is `predict_proba`.
 
     Parameters
     ----------
-    forest : fitted RandomForestClassifier or RandomForestRegressor
+    forest : fitted forest or AutoForest
         Its `n_jobs` sets the threads.
     X : array, sparse matrix or table of shape (rows, columns)
         Any rows that `predict` takes.
@@ -56,54 +44,115 @@ def shap_values(forest: Any, X: Any) -> ShapleyValues:
     -------
     result
         With `values` (rows x features, and x classes or x outputs if there are any), `base_values`
-        (the same without features) and `feature_names`.
+        (the same without features), `feature_names` and ``to_shap()``.
     """
     model = fitted_model(forest)
-    matrix = by_rows(read_like(X, model.schema, type(forest).__name__))
-    router, n_rows = model.router, matrix.shape[0]
-    values = np.zeros((n_rows, router.n_columns, router.width))
+    schema, names = model.schema, output_names(model)
+    matrix, cells = _read_rows(X, schema, type(forest).__name__)
     with Workers(forest.n_jobs) as workers:
-        plan = Plan(model, workers)
-        block_rows = min(BLOCK_ROWS, n_rows, max(1, _SCRATCH_BYTES // plan.bytes_per_row()))
-        explainers: dict[int, Explainer] = {}
-
-        def explain(span: tuple[int, int]) -> None:
-            thread = threading.get_ident()
-            if thread not in explainers:
-                explainers[thread] = Explainer(router, matrix, plan, block_rows, workers.stop)
-            explainers[thread].explain(*span, values)
-
-        brief = n_rows * len(model.trees.nodes) < _BRIEF_VISITS
-        workers.map(explain, spans(n_rows, block_rows, 1 if brief else workers.n_threads), brief)
-    base_values = np.tile(plan.expected.mean(axis=0), (n_rows, 1))
-    if model.classes is None and router.width == 1:
+        values, base = explain_model(model, matrix, workers)
+    base_values = np.tile(base, (len(values), 1))
+    if names is None:
         values, base_values = values[:, :, 0], base_values[:, 0]
-    return ShapleyValues(values, base_values, feature_names(model.schema))
+    quantity = "score" if isinstance(model, Blend) else "probability"
+    if isinstance(model, Model) and model.calibration is not None:
+        quantity = "uncalibrated probability"
+    return ShapleyValues(
+        values=values,
+        base_values=base_values,
+        feature_names=feature_names(schema),
+        _cells=cells,
+        _kinds=schema.kinds,
+        _levels=schema.levels,
+        _output_names=names,
+        _positive=positive_class(model),
+        _quantity="prediction" if model.classes is None else quantity,
+        _unlike_x=_difference_from_array(X, schema),
+    )
 
 
-class Plan:
-    """What the kernel needs of each tree, whatever the row."""
+def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray]:
+    """The rows for the trees, and a dense copy in which every unseen level is -1."""
+    # In an ordered column, an unseen level goes to a position that may be a real level's.
+    unseen = schema.unseen_positions
+    marking = replace(schema, unseen_positions=dict.fromkeys(unseen, -1)) if unseen else schema
+    matrix = by_rows(read_like(X, marking, owner))
+    cells = dense_copy(matrix)
+    if unseen:
+        matrix = cells.copy()
+        for j, position in unseen.items():
+            matrix[cells[:, j] < 0, j] = position
+    return matrix, cells
 
-    def __init__(self, model: Model, workers: Workers) -> None:
-        trees, router = model.trees, model.router
-        self.most_nodes = int(trees.node_counts.max())
-        self.shares = np.empty(len(trees.nodes))  # by node: of its parent's weight
-        self.right_first = np.zeros(len(trees.nodes), np.uint8)
-        self.extents = np.zeros((len(trees), 2), np.int64)  # most splits, most columns on a path
-        self.expected = np.zeros((len(trees), trees.width))
-        workers.map(
-            lambda span: survey(router, *span, trees.leaf_weight, self),
-            spans(len(trees), _SURVEY_NODES // self.most_nodes, workers.n_threads),
-            brief=len(trees.nodes) < _BRIEF_VISITS,
-        )
-        sizes, rule_of_tree = np.unique(count_points(self.extents[:, 1]), return_inverse=True)
-        self.points, self.weights = np.hstack([gauss_legendre(size) for size in sizes.tolist()])
-        self.rule_bounds = starts_of(sizes)[np.c_[rule_of_tree, rule_of_tree + 1]]
-        self.most_splits, self.most_points = int(self.extents[:, 0].max()), int(sizes[-1])
 
-    def bytes_per_row(self) -> int:
-        n_sums = self.most_nodes.bit_length() * self.expected.shape[1]
-        return 8 * self.most_points * (self.most_splits + 1 + n_sums)
+def _difference_from_array(X: Any, schema: Schema) -> str | None:
+    table = nw.from_native(X, pass_through=True)
+    if isinstance(table, nw.DataFrame) and set(schema.names or ()) & set(table.columns):
+        for j, (given, fitted) in enumerate(zip(table.columns, schema.names or (), strict=False)):
+            if given != fitted:
+                return f"its column {j} is {given!r}, and the forest's is {fitted!r}"
+    for name, kind in zip(feature_names(schema), schema.kinds, strict=True):
+        if kind != "number":
+            return f"column {name!r} does not hold the numbers that shap's plots need"
+    return None
+
+
+def explain_model(
+    model: Model | Blend, matrix: Matrix, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values as rows x features x width, and the base value of each number of a prediction."""
+    if isinstance(model, Model):
+        return _explain_trees(model, matrix, workers)
+    total, total_base = 0.0, model.offsets
+    for member in model.members:
+        values, base = _explain_trees(member, matrix, workers)
+        if member.floor is not None:
+            means = predict_means(member.router, matrix, workers.n_threads)
+            values *= _slope_of_log(means + member.floor, base + member.floor)[:, None]
+        values *= member.weight
+        total, total_base = total + values, total_base + member.term(base)
+    return np.asarray(total), total_base
+
+
+def _slope_of_log(ends: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The factor that turns parts of end - start into parts of log(end) - log(start)."""
+    rise = (ends - start) / start
+    gain = np.where(rise > -0.5, np.log1p(rise.clip(-0.5)), np.log(ends / start))
+    return np.divide(gain, rise, out=np.ones_like(rise), where=rise != 0) / start
+
+
+def _explain_trees(
+    forest: Model | Member, matrix: Matrix, workers: Workers
+) -> tuple[np.ndarray, np.ndarray]:
+    trees, router, n_rows = forest.trees, forest.router, matrix.shape[0]
+    n_nodes, most_nodes = len(trees.nodes), int(trees.node_counts.max())
+    shares = np.empty(n_nodes)  # by node: of its parent's weight
+    right_first = np.zeros(n_nodes, np.uint8)
+    extents = np.zeros((len(trees), 2), np.int64)  # the most splits, and columns, on a path
+    expected = np.zeros((len(trees), trees.width))
+    tables = shares, right_first, expected
+    workers.map(
+        lambda span: describe_trees(router, *span, most_nodes, trees.leaf_weight, *tables, extents),
+        spans(len(trees), _DESCRIBED_NODES // most_nodes, workers.n_threads),
+        brief=n_nodes < _BRIEF_VISITS,
+    )
+    sizes, rule_of_tree = np.unique(count_points(extents[:, 1]), return_inverse=True)
+    points, weights = np.hstack([gauss_legendre(size) for size in sizes.tolist()])
+    rules = points, weights, starts_of(sizes)[np.c_[rule_of_tree, rule_of_tree + 1]]
+    most_splits, most_points = int(extents[:, 0].max()), int(sizes[-1])
+    row_bytes = 8 * most_points * (most_splits + 1 + most_nodes.bit_length() * trees.width)
+    block_rows = min(BLOCK_ROWS, n_rows, max(1, _SCRATCH_BYTES // row_bytes))
+    limits = most_nodes, most_splits, most_points, block_rows
+    thread, values = threading.local(), np.zeros((n_rows, router.n_columns, router.width))
+
+    def explain(span: tuple[int, int]) -> None:
+        if not hasattr(thread, "explainer"):
+            thread.explainer = Explainer(router, matrix, *tables, *rules, *limits, workers.stop)
+        thread.explainer.explain(*span, values)
+
+    brief = n_rows * n_nodes < _BRIEF_VISITS
+    workers.map(explain, spans(n_rows, block_rows, 1 if brief else workers.n_threads), brief)
+    return values, expected.mean(axis=0)
 
 
 def count_points(n_columns: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Judges one tree by the leaves that rows reach: predictions, losses and impurity decrease."""
+"""Scores one tree by the leaves that rows reach: predictions, losses and impurity decrease."""
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t, uint32_t
@@ -110,7 +110,7 @@ def add_decreases(Router router, size_t index, const double[::1] leaf_weight,
                 nodes.total[reached[i]] += target_at(
                     truth, router.n_outputs, rows[i], rows[0], output_of_slot[slot], slot)
             fill_leaves(router, &tree, slot, nodes.value, slots, values)
-            judge_splits(&tree, nodes, &by_column[0])
+            score_splits(&tree, nodes, &by_column[0])
 
 
 cdef inline double target_at(Truth truth, size_t n_outputs, size_t row, size_t origin,
@@ -131,7 +131,7 @@ cdef void fill_leaves(Router router, const Tree* tree, int32_t slot, double* by_
                 by_node[node] += values[k] * (slots[k] == slot)
 
 
-cdef void judge_splits(const Tree* tree, Nodes nodes, double* by_column) noexcept nogil:
+cdef void score_splits(const Tree* tree, Nodes nodes, double* by_column) noexcept nogil:
     """Fill the inner nodes from the leaves up, and add their decreases."""
     cdef Py_ssize_t node, left, right
     cdef double gap, contrast

@@ -31,7 +31,7 @@ cdef enum:
 
 BLOCK_ROWS = MOST_ROWS
 
-# Compiles the walk twice. Without its loops over rows, a single row takes half the time.
+# Comsubtotals the walk twice. Without its loops over rows, a single row takes half the time.
 ctypedef char OneRow
 ctypedef fused RowCount:
     OneRow
@@ -41,11 +41,11 @@ cdef struct Edge:
     # The way into a node. The path holds one for each depth, and a neutral one at the root.
     size_t node, column
     size_t earlier  # the depth of the path's last edge on the same column, or 0
-    size_t pile  # the one that gets the node's sums
+    size_t subtotal  # the one that gets the node's sums
     int n_done  # children
     double share  # z, with the earlier edges on the column
 
-cdef struct Pile:
+cdef struct Subtotal:
     # A subtree's sums, for the slots that it holds: few, if there are many classes.
     double* sums  # [slot, point, row]
     uint8_t* holds  # by slot
@@ -53,16 +53,14 @@ cdef struct Pile:
     size_t n_slots
 
 
-def survey(Router router, size_t first, size_t last, const double[::1] leaf_weight, plan):
-    """Fill in what does not depend on the row, for these trees. `plan` is a `Plan`."""
+def describe_trees(Router router, size_t first, size_t last, size_t most_nodes,
+                   const double[::1] leaf_weight, double[::1] shares, uint8_t[::1] right_first,
+                   double[:, ::1] expected, int64_t[:, ::1] extents):
+    """Fill the last four arrays, which do not depend on the row, for these trees."""
     cdef list memory = []
-    cdef double[::1] shares = plan.shares
-    cdef uint8_t[::1] right_first = plan.right_first
-    cdef int64_t[:, ::1] extents = plan.extents
-    cdef double[:, ::1] expected = plan.expected
-    cdef size_t index, start, most = plan.most_nodes
-    cdef uint32_t* counts = <uint32_t*>scratch(memory, 4 * most)
-    cdef double* chances = <double*>scratch(memory, 8 * most)
+    cdef size_t index, start
+    cdef uint32_t* counts = <uint32_t*>scratch(memory, 4 * most_nodes)
+    cdef double* chances = <double*>scratch(memory, 8 * most_nodes)
     cdef uint32_t* uses = <uint32_t*>zeroed(memory, 4 * router.n_columns)
     cdef int32_t* slots = <int32_t*>scratch(memory, 4 * router.width)
     cdef double* values = <double*>scratch(memory, 8 * router.width)
@@ -135,7 +133,7 @@ cdef class Explainer:
     cdef Block block
     cdef const uint8_t* stop
     cdef size_t block_rows
-    # From the plan.
+    # By node or by tree, for the whole forest.
     cdef const double* shares
     cdef const uint8_t* right_first
     cdef const double* expected
@@ -154,23 +152,25 @@ cdef class Explainer:
     cdef double* inverses  # [depth, point]: 1 / f where o is 1
     cdef double* products  # [depth, point, row], times the point's weight
     cdef size_t* last_edge  # by column: its greatest depth on the path, or 0
-    cdef Pile* piles
+    cdef Subtotal* subtotals
     cdef int32_t* leaf_slots
     cdef double* leaf_values
 
-    def __init__(self, Router router, X, plan, size_t block_rows, stop):
+    def __init__(self, Router router, X, shares, right_first, expected, points, weights,
+                 rule_bounds, size_t most_nodes, size_t most_splits, size_t most_points,
+                 size_t block_rows, stop):
         cdef list memory = [X]
-        cdef size_t n_edges = plan.most_splits + 1, n_points = plan.most_points
+        cdef size_t n_edges = most_splits + 1, n_points = most_points
         self.router, self.memory, self.block_rows = router, memory, block_rows
         router.open_source(&self.source, X, memory)
         router.reserve_block(&self.block, block_rows, memory)
         self.stop = <uint8_t*>address(memory, stop, cnp.NPY_UINT8)
-        self.shares = <double*>address(memory, plan.shares, cnp.NPY_FLOAT64)
-        self.right_first = <uint8_t*>address(memory, plan.right_first, cnp.NPY_UINT8)
-        self.expected = <double*>address(memory, plan.expected, cnp.NPY_FLOAT64)
-        self.rule_bounds = <int64_t*>address(memory, plan.rule_bounds, cnp.NPY_INT64)
-        self.all_points = <double*>address(memory, plan.points, cnp.NPY_FLOAT64)
-        self.all_weights = <double*>address(memory, plan.weights, cnp.NPY_FLOAT64)
+        self.shares = <double*>address(memory, shares, cnp.NPY_FLOAT64)
+        self.right_first = <uint8_t*>address(memory, right_first, cnp.NPY_UINT8)
+        self.expected = <double*>address(memory, expected, cnp.NPY_FLOAT64)
+        self.rule_bounds = <int64_t*>address(memory, rule_bounds, cnp.NPY_INT64)
+        self.all_points = <double*>address(memory, points, cnp.NPY_FLOAT64)
+        self.all_weights = <double*>address(memory, weights, cnp.NPY_FLOAT64)
         self.two_classes = router.leaf_value == NULL and router.n_outputs == 1 and router.width == 2
         self.path = <Edge*>scratch(memory, sizeof(Edge) * n_edges)
         self.follows = <double*>scratch(memory, 8 * n_edges * block_rows)
@@ -179,15 +179,15 @@ cdef class Explainer:
         self.last_edge = <size_t*>zeroed(memory, sizeof(size_t) * router.n_columns)
         self.leaf_slots = <int32_t*>scratch(memory, 4 * router.width)
         self.leaf_values = <double*>scratch(memory, 8 * router.width)
-        self.reserve_piles(bit_length(<size_t>plan.most_nodes), n_points * block_rows)
+        self.reserve_subtotals(bit_length(most_nodes), n_points * block_rows)
 
-    cdef int reserve_piles(self, size_t n_piles, size_t n_cells) except -1:
+    cdef int reserve_subtotals(self, size_t n_subtotals, size_t n_cells) except -1:
         cdef size_t i, width = self.router.width
-        self.piles = <Pile*>zeroed(self.memory, sizeof(Pile) * n_piles)
-        for i in range(n_piles):
-            self.piles[i].sums = <double*>scratch(self.memory, 8 * width * n_cells)
-            self.piles[i].holds = <uint8_t*>zeroed(self.memory, width)
-            self.piles[i].slots = <int32_t*>scratch(self.memory, 4 * width)
+        self.subtotals = <Subtotal*>zeroed(self.memory, sizeof(Subtotal) * n_subtotals)
+        for i in range(n_subtotals):
+            self.subtotals[i].sums = <double*>scratch(self.memory, 8 * width * n_cells)
+            self.subtotals[i].holds = <uint8_t*>zeroed(self.memory, width)
+            self.subtotals[i].slots = <int32_t*>scratch(self.memory, 4 * width)
         return 0
 
     def explain(self, size_t first, size_t last, double[:, :, ::1] out):
@@ -216,7 +216,7 @@ cdef class Explainer:
         self.tree = tree_at(self.router, tree)
         self.points = self.all_points + first
         self.n_points = self.rule_bounds[2 * tree + 1] - first
-        self.path[0] = Edge(node=0, column=0, earlier=0, pile=0, n_done=0, share=1)
+        self.path[0] = Edge(node=0, column=0, earlier=0, subtotal=0, n_done=0, share=1)
         for row in range(n_rows):
             self.follows[row] = 1
         for point in range(self.n_points):
@@ -240,15 +240,16 @@ cdef class Explainer:
                 self.multiply(depth, count)
                 continue
             if depth == 0:
-                clear(&self.piles[0])
+                clear(&self.subtotals[0])
                 return
             if at_leaf:
-                self.pile_leaf(depth, count)
+                self.sum_leaf(depth, count)
             self.credit(depth, count)
             self.last_edge[edge.column] = edge.earlier
             depth -= 1
             if self.path[depth].n_done:
-                merge(&self.piles[edge.pile - 1], &self.piles[edge.pile], self.n_points * n_rows)
+                merge(&self.subtotals[edge.subtotal - 1], &self.subtotals[edge.subtotal],
+                      self.n_points * n_rows)
             self.path[depth].n_done += 1
 
     cdef void enter(self, size_t depth, RowCount count) noexcept nogil:
@@ -264,8 +265,8 @@ cdef class Explainer:
         cdef const double* followed = self.follows + earlier * n_rows
         self.last_edge[column] = depth
         self.path[depth] = Edge(
-            node=child, column=column, earlier=earlier, pile=above.pile + above.n_done, n_done=0,
-            share=self.path[earlier].share * self.shares[start + child])
+            node=child, column=column, earlier=earlier, subtotal=above.subtotal + above.n_done,
+            n_done=0, share=self.path[earlier].share * self.shares[start + child])
         for row in range(n_rows):
             follows[row] = followed[row] * (
                 step(&tree, parent, self.block.cells + row * self.block.row_bytes) == child)
@@ -295,9 +296,9 @@ cdef class Explainer:
                     + follows[row] * if_following)
             above, products = above + n_rows, products + n_rows
 
-    cdef void pile_leaf(self, size_t depth, RowCount count) noexcept nogil:
+    cdef void sum_leaf(self, size_t depth, RowCount count) noexcept nogil:
         cdef size_t n_rows = 1 if RowCount is OneRow else count
-        cdef Pile* pile = &self.piles[self.path[depth].pile]
+        cdef Subtotal* subtotal = &self.subtotals[self.path[depth].subtotal]
         cdef size_t k, i, n_cells = self.n_points * n_rows
         cdef int64_t leaf = self.router.leaf_at(self.tree.index, self.path[depth].node)
         cdef const double* products = self.products + depth * n_cells
@@ -310,7 +311,7 @@ cdef class Explainer:
                 continue
             if self.router.leaf_value != NULL:  # an offset changes no value, but costs digits
                 value -= self.expected[self.tree.index * self.router.width + slot]
-            sums = hold(pile, slot, n_cells)
+            sums = hold(subtotal, slot, n_cells)
             for i in range(n_cells):
                 sums[i] = value * products[i]
 
@@ -318,7 +319,7 @@ cdef class Explainer:
         """Give the edge's column its part of the sums below."""
         cdef size_t n_rows = 1 if RowCount is OneRow else count
         cdef const Edge* edge = &self.path[depth]
-        cdef const Pile* pile = &self.piles[edge.pile]
+        cdef const Subtotal* subtotal = &self.subtotals[edge.subtotal]
         cdef size_t k, point, row, n_points = self.n_points
         cdef size_t width = self.router.width, stride = self.router.n_columns * width
         cdef double before, if_following, if_leaving, gain
@@ -328,8 +329,8 @@ cdef class Explainer:
         cdef const double* followed = self.follows + edge.earlier * n_rows
         cdef const double* sums
         cdef double* out
-        for k in range(pile.n_slots):
-            sums = pile.sums + pile.slots[k] * n_points * n_rows
+        for k in range(subtotal.n_slots):
+            sums = subtotal.sums + subtotal.slots[k] * n_points * n_rows
             for row in range(n_rows):
                 following[row] = leaving[row] = 0
             for point in range(n_points):
@@ -340,7 +341,7 @@ cdef class Explainer:
                     following[row] += sums[row] * if_following
                     leaving[row] += sums[row] * if_leaving
                 sums += n_rows
-            out = self.out + edge.column * width + pile.slots[k]
+            out = self.out + edge.column * width + subtotal.slots[k]
             for row in range(n_rows):
                 gain = follows[row] * following[row] + (followed[row] - follows[row]) * leaving[row]
                 out[row * stride] += gain
@@ -348,32 +349,32 @@ cdef class Explainer:
                     (out - 1)[row * stride] -= gain
 
 
-cdef inline double* hold(Pile* pile, int32_t slot, size_t n_cells) noexcept nogil:
-    """Add a slot to the pile. Its sums are still to be written."""
-    pile.holds[slot], pile.slots[pile.n_slots] = True, slot
-    pile.n_slots += 1
-    return pile.sums + slot * n_cells
+cdef inline double* hold(Subtotal* subtotal, int32_t slot, size_t n_cells) noexcept nogil:
+    """Add a slot to the subtotal. Its sums are still to be written."""
+    subtotal.holds[slot], subtotal.slots[subtotal.n_slots] = True, slot
+    subtotal.n_slots += 1
+    return subtotal.sums + slot * n_cells
 
 
-cdef inline void clear(Pile* pile) noexcept nogil:
+cdef inline void clear(Subtotal* subtotal) noexcept nogil:
     cdef size_t k
-    for k in range(pile.n_slots):
-        pile.holds[pile.slots[k]] = False
-    pile.n_slots = 0
+    for k in range(subtotal.n_slots):
+        subtotal.holds[subtotal.slots[k]] = False
+    subtotal.n_slots = 0
 
 
-cdef inline void merge(Pile* pile, Pile* other, size_t n_cells) noexcept nogil:
-    """Move `other` onto `pile`."""
+cdef inline void merge(Subtotal* subtotal, Subtotal* other, size_t n_cells) noexcept nogil:
+    """Move `other` onto `subtotal`."""
     cdef size_t k, i
     cdef int32_t slot
     cdef double* sums
     cdef const double* added
     for k in range(other.n_slots):
         slot = other.slots[k]
-        sums, added = pile.sums + slot * n_cells, other.sums + slot * n_cells
-        if pile.holds[slot]:
+        sums, added = subtotal.sums + slot * n_cells, other.sums + slot * n_cells
+        if subtotal.holds[slot]:
             for i in range(n_cells):
                 sums[i] += added[i]
         else:
-            memcpy(hold(pile, slot, n_cells), added, 8 * n_cells)
+            memcpy(hold(subtotal, slot, n_cells), added, 8 * n_cells)
     clear(other)

@@ -1,13 +1,16 @@
 """Classification, ranking and regression metrics with scikit-learn's signatures, on NumPy alone."""
 
+from .._base.pickling import publish
 from ._areas import average_precision_score, roc_auc_score
+from ._checks import UndefinedMetricWarning
 from ._confusion import (
+    ConfusionCounts,
     accuracy_score,
     balanced_accuracy_score,
     confusion_counts,
     confusion_matrix,
 )
-from ._curves import best_threshold, precision_recall_curve, roc_curve
+from ._curves import BestThreshold, best_threshold, precision_recall_curve, roc_curve
 from ._precision_recall import (
     f1_score,
     fbeta_score,
@@ -49,3 +52,6 @@ __all__ = [
     "root_mean_squared_error",
     "specificity_score",
 ]
+
+publish(__name__, *map(globals().get, __all__))
+publish(__name__, BestThreshold, ConfusionCounts, UndefinedMetricWarning)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._base.sklearn import InvalidParameterError
 from .._input.labels import encode_labels
 from ._checks import check_choice, check_number, warn
 from ._curves import check_one_score_per_row, read_scored
@@ -100,7 +101,7 @@ def roc_auc_score(
     max_fpr = 1.0 if max_fpr is None else max_fpr
     check_number("max_fpr", max_fpr, 0, 1)
     if max_fpr == 0:
-        raise ValueError("max_fpr must be above 0, since there is no area up to 0.")
+        raise InvalidParameterError("max_fpr must be above 0, since there is no area up to 0.")
     area = partial(_roc_area, max_fpr=max_fpr)
     true, scores, weights = read_scored(y_true, y_score, sample_weight)
     if true.ndim == 2:

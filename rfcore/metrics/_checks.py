@@ -1,39 +1,41 @@
 """Argument checks and warnings that all metrics share."""
 
-import inspect
 import numbers
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from .._base import sklearn
+from .._base.sklearn import InvalidParameterError
+from .._base.warn import warn as warn_caller
 
-class UndefinedMetricWarning(UserWarning):
+
+class UndefinedMetricWarning(sklearn.UndefinedMetricWarning):
     """A metric has no value on this input, so a stand-in was returned."""
 
 
 def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None:
-    """Warn at the line that called the metric, however deep in this package the cause lies."""
-    frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warn_caller(message, category)
 
 
 def check_choice(name: str, value: Any, choices: Sequence[str | None], where: str = "") -> None:
     if not (isinstance(value, str | None) and value in choices):
-        raise ValueError(f"{name} must be one of {list(choices)}{where}, but got {value!r}.")
+        raise InvalidParameterError(
+            f"{name} must be one of {list(choices)}{where}, but got {value!r}."
+        )
 
 
 def check_number(name: str, value: Any, low: float, high: float) -> None:
     if not (isinstance(value, numbers.Real) and low <= float(value) <= high):
-        raise ValueError(f"{name} must be a number from {low} to {high}, but got {value!r}.")
+        raise InvalidParameterError(
+            f"{name} must be a number from {low} to {high}, but got {value!r}."
+        )
 
 
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, but got {value!r}.")
+        raise InvalidParameterError(f"{name} must be True or False, but got {value!r}.")
 
 
 def check_same_length(y_true: np.ndarray, other: np.ndarray, other_name: str) -> None:

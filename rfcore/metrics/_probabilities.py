@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._base.sklearn import InvalidParameterError
 from .._input.labels import encode_labels
 from ._checks import check_flag, warn
 from ._curves import read_scored
@@ -43,7 +44,9 @@ def brier_score_loss(
     """
     is_auto = isinstance(scale_by_half, str) and scale_by_half == "auto"
     if not (is_auto or isinstance(scale_by_half, bool | np.bool_)):
-        raise ValueError(f"scale_by_half must be True, False or 'auto', but got {scale_by_half!r}.")
+        raise InvalidParameterError(
+            f"scale_by_half must be True, False or 'auto', but got {scale_by_half!r}."
+        )
     true, proba, weights = _read_probabilities(y_true, y_proba, sample_weight)
     if proba.ndim == 1:
         losses = 2 * (_is_positive(true, pos_label) - proba) ** 2

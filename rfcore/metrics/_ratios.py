@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.sklearn import InvalidParameterError
 from ._checks import warn
 from ._counts import Counts
 
@@ -53,7 +54,9 @@ class Ratios:
         if isinstance(choice, numbers.Real) and (choice in (0, 1) or np.isnan(float(choice))):
             return
         if not (isinstance(choice, str) and choice == "warn"):
-            raise ValueError(f"zero_division must be 'warn', 0, 1 or nan, but got {choice!r}.")
+            raise InvalidParameterError(
+                f"zero_division must be 'warn', 0, 1 or nan, but got {choice!r}."
+            )
 
     def each(self, metric: str) -> np.ndarray:
         """Return the metric for each entry of the counts."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._base.sklearn import InvalidParameterError
 from ._checks import check_flag, warn
 from ._counts import count_by_class, count_by_row
 from ._ratios import PRECISION_RECALL_F, Ratios
@@ -54,7 +55,9 @@ def classification_report(
     """
     check_flag("output_dict", output_dict)
     if not isinstance(digits, numbers.Integral) or digits < 0:
-        raise ValueError(f"digits must be a whole number, 0 or more, but got {digits!r}.")
+        raise InvalidParameterError(
+            f"digits must be a whole number, 0 or more, but got {digits!r}."
+        )
     targets = read_targets(y_true, y_pred, sample_weight)
     listed = None if labels is None else read_label_list(labels)
     ratios = Ratios(count_by_class(targets, listed), zero_division)

@@ -10,7 +10,13 @@ from problems import TASKS, forest_for, make_problem
 from scipy import sparse
 from sklearn import metrics
 
-from rfcore import RandomForestClassifier, RandomForestRegressor, merge
+from rfcore import (
+    DataWarning,
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    merge,
+)
 from rfcore._fit.scoring import CLASSIFIER_METRICS
 from rfcore.importance import _permutation, oob_impurity_importance, oob_permutation_importance
 from rfcore.importance._rerouting import shuffle
@@ -109,6 +115,9 @@ def sklearn_score(name, truth, shares, threshold=None, positive=1):
         return np.mean(
             [getattr(metrics, f"{name}_score")(truth == k, shares[:, k]) for k in classes]
         )
+    if name.startswith("neg_"):
+        loss = metrics.log_loss if name == "neg_log_loss" else metrics.brier_score_loss
+        return -loss(truth, shares, labels=np.arange(shares.shape[1]))
     decided = shares.argmax(axis=1)
     if threshold is not None:
         decided = np.where(shares[:, positive] >= threshold, positive, 1 - positive)
@@ -354,3 +363,76 @@ def test_trees_that_cannot_be_scored_are_left_out():
     assert any(lacks_positives)
     assert_array_equal(np.isnan(result.importances[0]), lacks_positives)
     assert_allclose(result.importances_mean, np.nanmean(result.importances))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "grouped"),
+    [
+        (ExtraTreesClassifier, {"bootstrap": True, "categorical_features": [1]}, False),
+        (RandomForestClassifier, {"replace": False}, False),
+        (RandomForestClassifier, {"class_sampling": "balanced"}, False),
+        (RandomForestClassifier, {"calibration": "oob", "min_samples_leaf": 3}, False),
+        (RandomForestClassifier, {}, True),
+        (RandomForestClassifier, {"class_sampling": "balanced"}, True),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*never out of bag")
+def test_every_kind_of_sampling_is_scored_on_the_right_rows(kind, options, grouped, monkeypatch):
+    X, y = make_problem("two classes", 150)
+    groups = np.arange(150) // 10 if grouped else np.arange(150)
+    forest = kind(4, random_state=0, **options).fit(X, y, groups=groups if grouped else None)
+    # Balancing skips some rows of a drawn group, and those are not out of bag.
+    rows = [np.flatnonzero(~np.isin(groups, groups[drawn])) for drawn in forest.estimators_samples_]
+    monkeypatch.setitem(globals(), "held_out", lambda *_: rows)
+    assert_matches_rewalking(forest, X, y)
+    expected = [
+        decreases_by_definition(tree, X.shape[1], X[part], np.eye(2)[y[part]])
+        for tree, part in zip(forest, rows, strict=True)
+    ]
+    assert_allclose(oob_impurity_importance(forest, X, y).importances.T, expected, atol=1e-12)
+
+
+def test_the_threshold_meets_calibrated_shares():
+    X, y = make_problem("two classes", 300, spans=(5, 0, 0))
+    options = {"calibration": "oob", "decision_threshold": 0.3, "pos_label": 1}
+    forest = RandomForestClassifier(20, min_samples_leaf=20, random_state=0, **options).fit(X, y)
+
+    def score(forest, tree, X, y):
+        return sklearn_score("f1", y, forest._model.calibrated(tree.predict_proba(X)), 0.3)
+
+    assert_matches_rewalking(forest, X, y, score, scoring="f1")
+
+
+@BOTH
+def test_a_column_that_names_the_group_earns_nothing_on_unseen_groups(importance):
+    rng = np.random.default_rng(0)
+    groups = np.arange(1500) // 10
+    X = np.c_[rng.permutation(150)[groups], rng.normal(size=1500)]
+    y = rng.normal(size=150)[groups] + X[:, 1]
+    by_row = importance(RandomForestRegressor(20, random_state=0).fit(X, y), X, y)
+    by_group = importance(RandomForestRegressor(20, random_state=0).fit(X, y, groups=groups), X, y)
+    assert abs(by_group.importances_mean[0]) < 0.25 * by_row.importances_mean[0]
+
+
+@BOTH
+@pytest.mark.filterwarnings("error")
+def test_a_class_that_is_hardly_ever_out_of_bag_warns(importance):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    y = np.where(X[:, 0] > 1.65, "rare", "common")
+    for options, weights in [({"class_weight": "balanced"}, None), ({}, 1 + 30 * (y == "rare"))]:
+        forest = RandomForestClassifier(10, random_state=0, **options).fit(X, y, weights)
+        with pytest.warns(DataWarning, match="class 'rare'.*balanced_subsample") as caught:
+            importance(forest, X, y)
+        assert [each.filename for each in caught] == [__file__]
+    for remedy in ({"class_weight": "balanced_subsample"}, {"class_sampling": "balanced"}):
+        forest = RandomForestClassifier(10, random_state=0, **remedy).fit(X, y)
+        assert importance(forest, X, y).importances_mean.argmax() == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_scoring_of_the_common_class_warns_unless_it_was_named():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = np.where(X[:, 0] > 1, "leaves", "stays")
+    with pytest.warns(DataWarning, match="pos_label='leaves'"):
+        permutation(RandomForestClassifier(3).fit(X, y), X, y, scoring="f1")
+    permutation(RandomForestClassifier(3, pos_label="stays").fit(X, y), X, y, scoring="f1")

@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import matplotlib
@@ -27,6 +28,8 @@ CALLS = {
     plot.max_features_search: [FOREST],
     plot.confusion_matrix: [[0, 1], [1, 1]],
     plot.precision_recall: [[0, 1], [0.2, 0.8]],
+    plot.roc: [[0, 1], [0.2, 0.8]],
+    plot.calibration: [[0, 1], [0.2, 0.8]],
 }
 
 
@@ -80,8 +83,9 @@ def test_impurity_importances_are_sorted_from_the_top():
 
 
 def test_oob_importances_keep_their_sign_and_spread():
+    by_tree = [[-1.5, np.nan, -0.5], [2, np.nan, 6]]  # standard errors of 0.5 and 2
     result = SimpleNamespace(
-        feature_names=["noise", "signal"], importances_mean=[-1, 4], importances_std=[0.5, 2]
+        feature_names=["noise", "signal"], importances_mean=[-1, 4], importances=by_tree
     )
     ax = plot.importances(result)
     assert bars(ax) == [("signal", 4), ("noise", -1)]
@@ -180,7 +184,7 @@ def test_real_forests_and_results(kind):
     ):
         assert [name for name, _ in bars(plot.importances(source))] == [NOT_MATH, "noise"]
     curve = plot.oob_curve(forest)
-    assert_array_equal(curve.lines[0].get_ydata(), forest.oob_error_curve_)
+    assert len(curve.lines[0].get_ydata()) == 30
     assert ("squared" in curve.get_ylabel()) == (kind is RandomForestRegressor)
     searched = plot.max_features_search(forest).lines[0].get_xydata()
     assert dict(searched.tolist()) == forest.max_features_search_
@@ -194,3 +198,44 @@ def test_a_forest_without_the_figures_names_the_remedy():
         plot.oob_curve(forest)
     with pytest.raises(AttributeError, match='max_features="oob"'):
         plot.max_features_search(forest)
+
+
+def test_trees_lower_the_curve_and_whiskers_leave_zero_for_a_rare_class():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 4))
+    y = X[:, 0] + rng.normal(size=1500) > 2.4
+    forest = RandomForestClassifier(60, oob_score="average_precision", random_state=0).fit(X, y)
+    ax = plot.oob_curve(forest)
+    losses = ax.lines[0].get_ydata()
+    assert ax.get_ylabel() == "OOB Brier score"
+    assert losses[-1] == pytest.approx(np.mean((forest.oob_decision_function_[:, 1] - y) ** 2))
+    assert losses[-1] < 0.8 * losses[0]
+    ax = plot.importances(importance.oob_permutation_importance(forest, X, y, random_state=0))
+    (low, _), (high, _) = ax.collections[0].get_segments()[0]
+    assert 0.7 * high < low
+
+
+def test_a_released_forest_has_only_its_error_curve():
+    forest = RandomForestClassifier(30, oob_score=True).fit(np.eye(10), np.arange(10) % 2)
+    forest._model = replace(forest._model, oob=replace(forest._model.oob, loss_curve=None))
+    ax = plot.oob_curve(forest)
+    assert_array_equal(ax.lines[0].get_ydata(), forest.oob_error_curve_)
+    assert "misclassified" in ax.get_ylabel()
+
+
+def test_roc_leaves_out_rows_without_a_score():
+    ax = plot.roc([NOT_MATH, "b", NOT_MATH, "b"], [0.1, 0.5, 0.9, np.nan], pos_label=NOT_MATH)
+    ax.figure.canvas.draw()
+    assert_allclose(ax.lines[0].get_xydata(), [[0, 0], [0, 0.5], [1, 0.5], [1, 1]])
+    assert texts(ax.get_legend().texts)[0] == "ROC AUC 0.500"
+    with pytest.raises(ValueError, match="another class"):
+        plot.roc([0, 1], [np.nan, 0.5])
+
+
+def test_calibration_shows_observed_shares_with_wilson_intervals():
+    ax = plot.calibration([1] + [0] * 9 + [1] * 10 + [0], [0.2] * 10 + [0.9] * 10 + [np.nan])
+    assert_allclose(ax.lines[0].get_xydata(), [[0.2, 0.1], [0.9, 1]])
+    intervals = np.array(ax.collections[0].get_segments())[..., 1]
+    assert_allclose(intervals, [[0.0179, 0.4042], [0.7225, 1]], atol=1e-4)
+    with pytest.raises(ValueError, match="y_score must hold probabilities"):
+        plot.calibration([0, 1], [0, 2])

@@ -1,0 +1,78 @@
+"""Columns as users know them: by name or position, and in their own values."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._input import Matrix, Schema, SparseMatrix
+
+TIME_DTYPES = {"datetime": "M8[us]", "duration": "m8[us]"}
+
+
+def feature_names(schema: Schema) -> list[str]:
+    return list(schema.names or (f"x{j}" for j in range(schema.n_columns)))
+
+
+class ColumnFinder:
+    def __init__(self, schema: Schema) -> None:
+        self._position_of = {name: j for j, name in enumerate(feature_names(schema))}
+
+    def locate(self, columns: Any, argument: str) -> list[int]:
+        """The positions of one column or of several, each given by name or position."""
+        if isinstance(columns, str) or not np.iterable(columns):
+            columns = [columns]
+        return [self._locate_one(column, argument) for column in columns]
+
+    def _locate_one(self, column: Any, argument: str) -> int:
+        known = self._position_of
+        if isinstance(column, str) and column in known:
+            return known[column]
+        is_position = isinstance(column, Integral) and not isinstance(column, bool)
+        if is_position and 0 <= column < len(known):
+            return int(column)
+        raise ValueError(
+            f"{argument} holds {column!r}, which is not a column of the forest. Use a name such "
+            f"as {next(iter(known))!r}, or a position from 0 to {len(known) - 1}."
+        )
+
+
+def cells_of(matrix: Matrix, column: int) -> np.ndarray:
+    """One column as float64. It may share memory with the matrix."""
+    if not isinstance(matrix, SparseMatrix):
+        return matrix[:, column].astype(float, copy=False)
+    cells = np.zeros(matrix.shape[0])
+    if matrix.by_column:
+        stored = slice(*matrix.indptr[column : column + 2])
+        cells[matrix.indices[stored]] = matrix.data[stored]
+    else:
+        places = np.flatnonzero(matrix.indices == column)
+        cells[matrix.indptr.searchsorted(places, "right") - 1] = matrix.data[places]
+    return cells
+
+
+def dense_copy(matrix: Matrix) -> np.ndarray:
+    if not isinstance(matrix, SparseMatrix):
+        return matrix.astype(float)
+    rows, cells = matrix.as_rows(), np.zeros(matrix.shape)
+    cells[np.arange(len(cells)).repeat(np.diff(rows.indptr)), rows.indices] = rows.data
+    return cells
+
+
+def own_values(cells: np.ndarray, kind: str, levels: np.ndarray | None) -> np.ndarray:
+    """The levels, dates or numbers that some cells stand for. Codes must be those of levels."""
+    if levels is not None:
+        return levels[cells.astype(np.intp)]
+    return cells.round().astype(TIME_DTYPES[kind]) if kind in TIME_DTYPES else cells
+
+
+def show_value(value: Any) -> str:
+    """A level, date, duration or number as short text."""
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, unit="auto")).replace("T", " ")
+    if isinstance(value, np.timedelta64):
+        span = abs(value).astype("m8[us]").item()
+        return "-" * int(value < np.timedelta64(0, "us")) + str(span).removesuffix(", 0:00:00")
+    if isinstance(value, float | np.floating):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+    return str(value)

@@ -1,0 +1,194 @@
+"""Partial dependence: the mean prediction as one or two columns are set to each grid point."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._base.threads import Workers, spans
+from .._estimators.base import Estimator
+from .._input import Matrix, Schema, read_like
+from .._model.blend import Blend, softmax
+from .._model.model import Model
+from .._model.prediction import by_rows
+from ._columns import ColumnFinder, cells_of, feature_names, own_values
+from ._forests import fitted_model, output_names, positive_class
+from ._grid_sums import GridWalker
+
+# Rows share the visits to a tree's nodes, so blocks are larger than those of `predict`.
+_BLOCK_ROWS = 8192
+_BLOCK_BYTES = 8 << 20
+_BLOCKS_PER_WAVE = 32  # their sums wait to be added in order, so threads change no bit
+_MOST_POINTS = 1_000_000
+_BRIEF_WALKS = 30_000  # rows x trees: about as long as starting threads
+
+
+@dataclass(frozen=True, eq=False)
+class PartialDependence:
+    """The mean prediction at each point of a grid.
+
+    Attributes
+    ----------
+    grid : list of ndarray
+        Each column's values: levels, dates (in UTC), durations or numbers.
+    average : ndarray
+        An axis for each column, then one for the classes or outputs, if there are any.
+    feature_names : list of str
+        The one or two columns' names.
+    output_names : list of str or None
+        The names along the last axis, if there is one.
+    """
+
+    grid: list[np.ndarray]
+    average: np.ndarray
+    feature_names: list[str]
+    output_names: list[str] | None
+    _has_levels: list[bool] = field(repr=False)
+    _quantity: str = field(repr=False)
+    _positive: int | None = field(repr=False)
+
+
+def partial_dependence(
+    forest: Estimator, X: Any, columns: Any, *, grid_size: int = 20
+) -> PartialDependence:
+    """Return the mean prediction for `X` with one or two columns set to each point of a grid.
+
+    The prediction is that of `predict` for a regressor, and of `predict_proba` for a classifier.
+
+    Parameters
+    ----------
+    forest : fitted forest or AutoForest
+        Its `n_jobs` sets the threads.
+    X : array, sparse matrix or table of shape (rows, columns)
+        The rows to average over, which also give the grid. Any that `predict` takes.
+    columns : name or position, or a list of one or two
+    grid_size : int, default=20
+        The most values for each column. Of more levels, the commonest in `X` are taken. Of more
+        numbers or dates, values that occur in `X`, at even steps through its rows.
+
+    Returns
+    -------
+    result
+        With `grid` (a list with each column's values), `average` (an axis for each column, then
+        one for the classes or outputs, if there are any), `feature_names` and `output_names`.
+    """
+    model = fitted_model(forest)
+    positions = ColumnFinder(model.schema).locate(columns, "columns")
+    if len(positions) not in (1, 2) or len(set(positions)) < len(positions):
+        raise ValueError(f"columns must be one column or two different ones, but is {columns!r}.")
+    if isinstance(grid_size, bool) or not isinstance(grid_size, Integral) or grid_size < 1:
+        raise ValueError(f"grid_size must be a whole number, 1 or more, but is {grid_size!r}.")
+    matrix = by_rows(read_like(X, model.schema, type(forest).__name__))
+    return dependence_of(model, matrix, positions, int(grid_size), forest.n_jobs)
+
+
+def dependence_of(
+    model: Model | Blend, matrix: Matrix, columns: list[int], grid_size: int, n_jobs: int | None
+) -> PartialDependence:
+    schema, names = model.schema, output_names(model)
+    axes = [_choose_grid(cells_of(matrix, j), schema, j, grid_size) for j in columns]
+    shape = tuple(map(len, axes))
+    if np.prod(shape) > _MOST_POINTS:
+        raise ValueError(
+            f"The grid has {np.prod(shape):,} points, and the limit is {_MOST_POINTS:,}. "
+            "Lower grid_size."
+        )
+    average = _mean_prediction(model, matrix, columns, axes, n_jobs)
+    return PartialDependence(
+        [
+            own_values(a, schema.kinds[j], schema.levels[j])
+            for a, j in zip(axes, columns, strict=True)
+        ],
+        average.reshape(shape if names is None else (*shape, len(names))),
+        [feature_names(schema)[j] for j in columns],
+        names,
+        [schema.levels[j] is not None for j in columns],
+        "prediction" if model.classes is None else "probability",
+        positive_class(model),
+    )
+
+
+def _choose_grid(cells: np.ndarray, schema: Schema, column: int, size: int) -> np.ndarray:
+    levels = schema.levels[column]
+    if levels is None:
+        grid = _spread_values(*np.unique(cells[np.isfinite(cells)], return_counts=True), size)
+    else:
+        codes = cells[(cells >= 0) & (cells == cells.round())].astype(np.intp)
+        counts = np.bincount(codes, minlength=len(levels))
+        grid = np.sort(np.argsort(-counts, kind="stable")[:size]).astype(float)
+    if not len(grid):
+        raise ValueError(
+            f"Column {feature_names(schema)[column]!r} has no finite values to make a grid of. "
+            "Pass rows that have some, or choose another column."
+        )
+    return grid
+
+
+def _spread_values(values: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
+    """Evenly spaced quantiles, all distinct: a value that would fill several places takes one."""
+    if len(values) <= size:
+        return values
+    commonest = np.argsort(-counts, kind="stable")[:size]
+    top = counts[commonest]
+    rows_left = counts.sum() - top.cumsum() + top
+    n_common = np.argmax(top * (size - np.arange(size)) <= rows_left)
+    others = counts.copy()
+    others[commonest[:n_common]] = 0
+    steps = (np.arange(size - n_common) + 0.5) * rows_left[n_common] / (size - n_common)
+    return values[np.union1d(commonest[:n_common], others.cumsum().searchsorted(steps))]
+
+
+def _mean_prediction(
+    model: Model | Blend,
+    matrix: Matrix,
+    columns: list[int],
+    axes: list[np.ndarray],
+    n_jobs: int | None,
+) -> np.ndarray:
+    """Grid points x width."""
+    parts = model.members if isinstance(model, Blend) else [model]
+    routers, (combine, is_linear) = [part.router for part in parts], _combination(model)
+    (n_rows, n_columns), width = matrix.shape, routers[0].width
+    sizes = len(axes[0]), len(axes[1]) if len(axes) == 2 else 1
+    grid = np.zeros((max(sizes), n_columns))
+    for column, axis in zip(columns, axes, strict=True):
+        grid[: len(axis), column] = axis
+    n_points = sizes[0] * sizes[1]
+    row_bytes = 8 * (n_columns + (0 if is_linear else n_points * width)) * len(routers)
+    blocks = spans(n_rows, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes), 1, 1)
+    layout = grid, (columns[0], columns[-1]), sizes, blocks[0][1]
+    thread, total = threading.local(), np.zeros((n_points, width))
+
+    def sum_block(span: tuple[int, int]) -> np.ndarray:
+        if not hasattr(thread, "walkers"):
+            thread.walkers = [GridWalker(router, matrix, *layout) for router in routers]
+        # Where predictions are linear in the trees, the mean row can stand for all.
+        n_kept, n_merged = (1, span[1] - span[0]) if is_linear else (span[1] - span[0], 1)
+        means = []
+        for walker, router in zip(thread.walkers, routers, strict=True):
+            sums = np.zeros((n_kept, *sizes, width))
+            walker.add(*span, sums, workers.stop)
+            means.append(sums.reshape(-1, width) / (router.n_trees * n_merged))
+        return n_merged * combine(means).reshape(n_kept, n_points, width).sum(axis=0)
+
+    brief = n_rows * sum(router.n_trees for router in routers) < _BRIEF_WALKS
+    with Workers(n_jobs) as workers:
+        for first in range(0, len(blocks), _BLOCKS_PER_WAVE):
+            total += sum(workers.map(sum_block, blocks[first : first + _BLOCKS_PER_WAVE], brief))
+    return total / n_rows
+
+
+def _combination(model: Model | Blend) -> tuple[Callable[[list[np.ndarray]], np.ndarray], bool]:
+    """The map from each forest's mean leaf values to predictions, and whether it is linear."""
+    if isinstance(model, Blend):
+
+        def blend(means: list[np.ndarray]) -> np.ndarray:
+            terms = (member.term(each) for member, each in zip(model.members, means, strict=True))
+            scores = sum(terms, model.offsets)
+            return scores if model.classes is None else softmax(scores)
+
+        return blend, model.classes is None
+    return lambda means: model.calibrated(means[0]), model.calibration is None

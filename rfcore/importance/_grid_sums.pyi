@@ -1,0 +1,18 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._input import Matrix
+from .._model.routing import Router
+
+class GridWalker:
+    def __init__(
+        self,
+        router: Router,
+        X: Matrix,
+        grid: np.ndarray,
+        columns: Sequence[int],
+        sizes: Sequence[int],
+        block_rows: int,
+    ) -> None: ...
+    def add(self, first: int, last: int, sums: np.ndarray, stop: np.ndarray) -> None: ...

@@ -1,0 +1,167 @@
+"""Sums a forest's leaf values over rows, with one or two columns set to each point of a grid.
+
+Predicting once for each grid point would walk the same paths again and again. Here a set of rows
+and each column's set of grid values go down a tree together. A split on a grid column parts that
+column's values, and hands all the rows to both sides. Any other split parts the rows. A leaf then
+holds for every pairing of the rows and values that reach it.
+"""
+
+cimport cython
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+
+from rfcore._base.basics cimport is_set, scratch
+from rfcore._model.nodes cimport (
+    NarrowNode, PackedNode, WideNode, column_of, is_leaf, left_child, next_node,
+)
+from rfcore._model.one_tree cimport Tree, read_leaf, tree_at
+from rfcore._model.routing cimport Block, Router, Source
+
+cnp.import_array()
+
+cdef enum:
+    ROWS = 2  # of the three sets; 0 and 1 are the values of the two grid columns
+
+cdef struct Visit:
+    # A node, and the range of each set that reaches it.
+    uint32_t node
+    uint32_t first[3]
+    uint32_t last[3]
+
+
+@cython.final
+cdef class GridWalker:
+    """One thread's memory. Row k of the matrix `grid` holds the kth value of each grid column.
+
+    With one grid column, name it twice and give the second a size of 1.
+    """
+
+    cdef Router router
+    cdef list memory
+    cdef Source source
+    cdef Block rows, grid
+    cdef size_t block_rows, n_grid_rows
+    cdef size_t[2] columns, sizes
+    cdef uint32_t* members[3]  # of each set, as rows of its block
+    cdef uint32_t* identity  # 0, 1, 2, ...
+    cdef Visit* stack
+    cdef int32_t* slots
+    cdef double* values
+
+    def __init__(self, Router router, X, grid, columns, sizes, size_t block_rows):
+        cdef list memory = [X]
+        cdef Source grid_source
+        cdef size_t i, most_nodes = 1
+        self.router, self.memory, self.block_rows = router, memory, block_rows
+        self.columns, self.sizes, self.n_grid_rows = columns, sizes, max(sizes)
+        router.open_source(&self.source, X, memory)
+        router.open_source(&grid_source, grid, memory)
+        router.reserve_block(&self.rows, block_rows, memory)
+        router.reserve_block(&self.grid, self.n_grid_rows, memory)
+        router.load_block(&self.grid, &grid_source, 0, self.n_grid_rows)
+        cdef size_t most_members = max(block_rows, self.n_grid_rows)
+        self.identity = <uint32_t*>scratch(memory, 4 * most_members)
+        for i in range(most_members):
+            self.identity[i] = i
+        for i in range(3):
+            self.members[i] = <uint32_t*>scratch(memory, 4 * most_members)
+        for i in range(router.n_trees):
+            most_nodes = max(most_nodes, tree_at(router, i).n_nodes)
+        # At most one child waits for each split on a path.
+        self.stack = <Visit*>scratch(memory, sizeof(Visit) * (most_nodes // 2 + 1))
+        self.slots = <int32_t*>scratch(memory, 4 * router.width)
+        self.values = <double*>scratch(memory, 8 * router.width)
+
+    def add(self, size_t first, size_t last, double[:, :, :, ::1] sums, const uint8_t[::1] stop):
+        """Add every tree's values for some rows to `sums`: rows x sizes[0] x sizes[1] x width.
+
+        If `sums` has room for only one row, that gets the total of them all.
+        """
+        cdef size_t index, k, i, n_rows = last - first
+        cdef bint by_row = sums.shape[0] > 1
+        cdef Visit root = Visit(0, [0, 0, 0], [self.sizes[0], self.sizes[1], n_rows])
+        cdef Tree tree
+        shape = n_rows if by_row else 1, self.sizes[0], self.sizes[1], self.router.width
+        if not 0 < n_rows <= self.block_rows or sums.base.shape != shape:
+            raise ValueError("the rows do not fit in a block, or their sums have another shape")
+        with nogil:
+            self.router.load_block(&self.rows, &self.source, first, n_rows)
+            for index in range(self.router.n_trees):
+                if is_set(&stop[0]):
+                    break
+                self.router.score_levels(&self.rows, index, self.identity, n_rows)
+                self.router.score_levels(&self.grid, index, self.identity, self.n_grid_rows)
+                for k in range(3):
+                    for i in range(root.last[k]):
+                        self.members[k][i] = i
+                tree, self.stack[0] = tree_at(self.router, index), root
+                if tree.narrow != NULL:
+                    self.walk(<NarrowNode*>tree.narrow, &tree, &sums[0, 0, 0, 0], by_row)
+                else:
+                    self.walk(<WideNode*>tree.wide, &tree, &sums[0, 0, 0, 0], by_row)
+
+    cdef void walk(self, const PackedNode* nodes, const Tree* tree, double* sums,
+                   bint by_row) noexcept nogil:
+        """Depth first. A subtree only reorders its own ranges, so waiting visits stay valid."""
+        cdef size_t n_waiting = 1, column, parted, middle
+        cdef int bits = tree.column_bits
+        cdef const PackedNode* node
+        cdef Visit* visit
+        cdef Block* block
+        while n_waiting:
+            visit = &self.stack[n_waiting - 1]
+            node = nodes + visit.node
+            if is_leaf(node):
+                self.add_leaf(self.router.leaf_at(tree.index, visit.node), visit, sums, by_row)
+                n_waiting -= 1
+                continue
+            column = column_of(node, bits)
+            parted, block = ROWS, &self.rows
+            if column == self.columns[0] or column == self.columns[1]:
+                parted, block = column != self.columns[0], &self.grid
+            middle = partition(
+                node[0], bits, block, self.members[parted], visit.first[parted], visit.last[parted])
+            visit.node = left_child(node, bits) + (middle < visit.last[parted])
+            if visit.first[parted] < middle < visit.last[parted]:
+                visit[1] = visit[0]
+                visit[1].node, visit[1].last[parted] = visit.node - 1, middle
+                visit.first[parted] = middle
+                n_waiting += 1
+
+    cdef void add_leaf(self, int64_t leaf, const Visit* visit, double* sums,
+                       bint by_row) noexcept nogil:
+        cdef size_t k, i, width = self.router.width
+        cdef size_t row_size = self.sizes[0] * self.sizes[1] * width
+        cdef size_t first = visit.first[ROWS], last = visit.last[ROWS]
+        for k in range(read_leaf(self.router, leaf, self.slots, self.values)):
+            if not by_row:
+                self.add_to_points(visit, sums + self.slots[k], (last - first) * self.values[k])
+                continue
+            for i in range(first, last):
+                self.add_to_points(
+                    visit, sums + self.members[ROWS][i] * row_size + self.slots[k], self.values[k])
+
+    cdef inline void add_to_points(self, const Visit* visit, double* sums,
+                                   double value) noexcept nogil:
+        cdef size_t i, j, width = self.router.width, stride = self.sizes[1] * width
+        cdef double* line
+        for j in range(visit.first[1], visit.last[1]):
+            line = sums + self.members[1][j] * width
+            for i in range(visit.first[0], visit.last[0]):
+                line[self.members[0][i] * stride] += value
+
+
+cdef inline size_t partition(PackedNode node, int column_bits, const Block* block,
+                             uint32_t* members, size_t first, size_t last) noexcept nogil:
+    """Put the members that go left first, without branches. Returns where the others start."""
+    cdef size_t i, middle = first, right = left_child(&node, column_bits) + 1
+    cdef size_t row_bytes = block.row_bytes
+    cdef const char* cells = block.cells
+    cdef bint any_gaps = block.any_gaps
+    cdef uint32_t member
+    for i in range(first, last):
+        member = members[i]
+        members[i] = members[middle]
+        members[middle] = member
+        middle += right - next_node(&node, column_bits, cells + member * row_bytes, any_gaps)
+    return middle

@@ -1,0 +1,122 @@
+"""What Shapley values carry for the plots of the shap package."""
+
+import copy
+import pickle
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose, assert_array_equal
+
+from rfcore import DataWarning, ExtraTreesRegressor, RandomForestClassifier
+from rfcore.importance import ShapleyValues, shap_values
+
+shap = pytest.importorskip("shap")
+matplotlib.use("Agg")
+pytestmark = pytest.mark.filterwarnings("error::rfcore.DataWarning")
+SIZES = ["small", "medium", "large"]
+
+
+@pytest.fixture(scope="module")
+def raw():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "city": rng.choice(["Lima", "Oslo", None], 120),
+            "size": pd.Categorical(SIZES * 40, SIZES, ordered=True),
+            "day": np.datetime64("2024-01-01", "us") + np.arange(120).astype("m8[D]"),
+            "age": np.where(rng.random(120) < 0.1, np.nan, rng.integers(90, size=120)),
+        }
+    )
+    y = np.where((X.city == "Lima") | (X.age > 70), "yes", "no")
+    return RandomForestClassifier(5, random_state=0).fit(X, y), X
+
+
+def test_data_follow_the_forests_columns(raw):
+    forest, X = raw
+    result = shap_values(forest, X[X.columns[::-1]])
+    for each in (result, copy.copy(result), pickle.loads(pickle.dumps(result))):
+        found = each.to_shap()
+        assert found.feature_names == list(X.columns)
+        assert found.output_names == ["no", "yes"]
+        assert_array_equal(found[:, "age"].data, X.age)
+        assert found[:, "city"].display_data.tolist() == X.city.fillna("(missing)").tolist()
+        assert str(found.display_data[31, 2]) == "2024-02-01"
+        assert_array_equal(found[:, :, "yes"].values, result.values[:, :, 1])
+        assert_array_equal(found[:, :, "yes"].base_values, result.base_values[:, 1])
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 4])  # as many rows as classes, or as features
+def test_axes_of_equal_length_are_not_mixed_up(raw, n_rows):
+    forest, X = raw
+    one = shap_values(forest, X[:n_rows]).to_shap()[0, :, "yes"]
+    assert one.base_values + one.values.sum() == pytest.approx(forest.predict_proba(X[:1])[0, 1])
+    assert list(one.feature_names) == list(X.columns)
+
+
+@pytest.mark.filterwarnings("ignore::rfcore.DataWarning")
+def test_an_unseen_level_is_not_shown_as_the_level_whose_place_it_takes(raw):
+    forest, X = raw
+    rows = X[:10].assign(size="huge", city="Rome")
+    result = shap_values(forest, rows)
+    assert result.to_shap().display_data[0, :2].tolist() == ["(unseen)", "(unseen)"]
+    assert_allclose(result.values.sum(axis=1) + result.base_values, forest.predict_proba(rows))
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_shaps_plots_take_categories_dates_and_gaps(raw):
+    found = shap_values(*raw).to_shap()[:, :, "yes"]
+
+    def labels(draw, *arguments, axis="x", **options):
+        draw(*arguments, show=False, **options)
+        pyplot.gcf().canvas.draw()
+        ticks = getattr(pyplot.gcf().axes[0], f"get_{axis}ticklabels")()
+        pyplot.close("all")
+        return {tick.get_text() for tick in ticks}
+
+    assert labels(shap.plots.scatter, found[:, "city"]) == {"Lima", "Oslo", "(missing)"}
+    assert len(labels(shap.plots.scatter, found[:, "day"], color=found[:, "city"])) < 15
+    assert labels(shap.plots.scatter, found[:, "age"], color=found)
+    assert labels(shap.plots.beeswarm, found, axis="y") == set(raw[1].columns)
+    assert {"small = size", "2024-01-01 = day"} <= labels(shap.plots.waterfall, found[0], axis="y")
+
+
+def test_the_released_recipe_is_right_or_warns(raw):
+    X = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["a", "b"])
+    forest = ExtraTreesRegressor(2).fit(X, X.a)
+    result = shap_values(forest, X)
+    assert list(vars(result)) == ["values", "base_values", "feature_names"]
+    recipe = shap.Explanation(**vars(result), data=np.asarray(X))
+    assert_array_equal(recipe.data, result.to_shap().data)
+    reordered, with_text = shap_values(forest, X[["b", "a"]]), shap_values(*raw)
+    with pytest.warns(DataWarning, match="its column 0 is 'b'.*to_shap"):
+        vars(reordered)
+    with pytest.warns(DataWarning, match="column 'city'.*to_shap"):
+        vars(with_text)
+
+
+def test_a_later_change_to_x_does_not_reach_the_result():
+    X = np.arange(20.0).reshape(10, 2)
+    result = shap_values(ExtraTreesRegressor(2).fit(X, X[:, 0]), X)
+    X[:] = 0
+    assert result.to_shap().data[9, 1] == 19
+
+
+def test_values_without_their_rows_name_the_remedy():
+    old = ShapleyValues(values=np.zeros((1, 1)), base_values=np.zeros(1), feature_names=["a"])
+    with pytest.raises(ValueError, match="Call shap_values again"):
+        old.to_shap()
+
+
+def test_values_explain_the_probabilities_before_calibration():
+    X = np.random.default_rng(0).random((200, 3))
+    plain, calibrated = (
+        RandomForestClassifier(30, calibration=each, random_state=0).fit(X, X[:, 0] + X[:, 1] > 1)
+        for each in (None, "oob")
+    )
+    result = shap_values(calibrated, X[:20])
+    assert_allclose(
+        result.values.sum(1) + result.base_values, plain.predict_proba(X[:20]), atol=1e-12
+    )
