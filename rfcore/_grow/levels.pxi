@@ -1,162 +1,197 @@
-# Each tree orders a category's levels by their mean target among its own in-bag rows, which
-# makes the category one more column of ranks. Out-of-bag rows never touch the order.
+# Each tree gives every level of a category a score, which makes the category one more column of
+# ranks. Only the tree's own rows count; a level without any keeps the score 0 of an unseen one.
 #
-# A thin level's mean mostly repeats its own rows' targets, and the tree would learn that noise.
-# So its rows are ranked by the mean of the level's other folds. That scatters a level along the
-# order, which hides its interactions, so a full level's folds stay side by side instead. A split
-# between them is a random one, and makes the trees less alike.
+# A level's mean target partly repeats its rows' own noise. Ranked by it, the category would look
+# better than it is and crowd out the real features. So a tree picks one of three orders:
 #
-# The constants were chosen by test R² on the category benchmarks and on a level x slope target.
+# - few levels: by their means, which leak too little to matter;
+# - levels whose effects show: by an estimate of the effect that does not flatter it;
+# - any others: by their codes, as if the column held integers.
+#
+# The benchmark group `category_sweep` holds the constants to "never worse than integer codes".
 
-cdef double PRIOR_ROWS = 10  # pull a level's mean toward the tree's; 3 and 30 did as well
-cdef double THIN_ROWS = 30  # 15 learned noise, and 100 lost interactions
-cdef size_t FEW_LEVELS = 8  # too few to overfit however thin, so they get no folds
+from libc.math cimport sqrt
+
+cdef size_t FEW_LEVELS = 8
+cdef double EFFECT_ERRORS = 2  # standard errors; noise passes in about one tree of 40
+cdef double NEARBY_ERRORS = 2.5  # stricter, since a false alarm here gives up real effects
+# Each tree draws its limit for a thin level between these. Under 4 rows, a level that stands in
+# for another feature leaks; over 16, levels lose interactions that integer codes would find.
+cdef double LEAST_THIN_ROWS = 4, MOST_THIN_ROWS = 16
 cdef double FOLD_STEP = 1e-6  # a few float32 steps
 cdef float LEAST_STEP = 1e-30  # between tied levels, clear of subnormal numbers
-cdef int POWER_STEPS = 3
+cdef double TINY = 1e-280  # keeps a divisor above zero
+
+include "level_targets.pxi"
+include "level_effects.pxi"
 
 cdef struct LevelOrder:
+    # What the bag shows the split search.
     int32_t* ranks
     float* values
     uint8_t* row_folds
-    int32_t* levels  # by position in the bag
-    double* projected  # by position: the target as one number, centred
-    double* direction
-    double* sums  # by (level, fold): weight, weighted target, rows
-    float* fold_scores
-    uint64_t* cells
-    uint64_t* spare_cells
+    LevelTargets targets
+    bint any_many_levels
+    # The category in hand.
+    LevelSums* sums
+    float* level_scores  # for prediction
+    float* fold_scores  # for growth, by (level, fold)
+    uint64_t* items  # each (level, fold) that has rows, keyed by its score
+    uint64_t* spare_items
+    size_t n_items
 
 
 cdef int reserve_levels(LevelOrder* order, const Task* task, list memory, size_t n) except -1:
     cdef size_t j, most = 0, n_entries = task.n_level_slots * FOLDS
     for j in range(task.n_columns):
         if task.columns[j].first_level >= 0:
-            most = max(most, <size_t>(task.columns[j].n_values + 1) * FOLDS)
+            most = max(most, <size_t>task.columns[j].n_values)
+    order.any_many_levels = most > FEW_LEVELS
     order.ranks = <int32_t*>zeroed(memory, n_entries * sizeof(int32_t))
     order.values = <float*>scratch(memory, n_entries * sizeof(float))
-    order.row_folds = <uint8_t*>scratch(memory, task.n_rows)
-    order.levels = <int32_t*>scratch(memory, n * sizeof(int32_t))
-    order.projected = <double*>scratch(memory, n * sizeof(double))
-    order.direction = <double*>scratch(memory, (task.n_slots + task.n_outputs) * sizeof(double))
-    order.sums = <double*>scratch(memory, 3 * most * sizeof(double))
-    order.fold_scores = <float*>scratch(memory, most * sizeof(float))
-    order.cells = <uint64_t*>scratch(memory, most * sizeof(uint64_t))
-    order.spare_cells = <uint64_t*>scratch(memory, most * sizeof(uint64_t))
-    return 0
+    order.row_folds = <uint8_t*>zeroed(memory, task.n_rows)
+    order.sums = <LevelSums*>scratch(memory, (most + 1) * sizeof(LevelSums))
+    order.level_scores = <float*>scratch(memory, most * sizeof(float))
+    order.fold_scores = <float*>scratch(memory, most * FOLDS * sizeof(float))
+    order.items = <uint64_t*>scratch(memory, most * FOLDS * sizeof(uint64_t))
+    order.spare_items = <uint64_t*>scratch(memory, most * FOLDS * sizeof(uint64_t))
+    return reserve_level_targets(&order.targets, task, memory, n)
 
 
-cdef void project_targets(LevelOrder* order, const Task* task, const Bag* bag) noexcept nogil:
-    """Each row's target along `direction`, centred and scaled into [-1, 1]."""
-    cdef size_t i, k, first, root = bag.samples[0].row * task.n_outputs
-    cdef double value, mean = 0, widest = 1e-300
-    for i in range(bag.n):
-        first, value = bag.samples[i].row * task.n_outputs, 0
-        for k in range(task.n_outputs):
-            if task.n_slots:
-                value += order.direction[task.slots[first + k]]
-            else:
-                value += order.direction[k] * (task.targets[first + k] - task.targets[root + k])
-        order.projected[i] = value
-        mean += weight_of(bag, &bag.samples[i]) * value
-        widest = max(widest, fabs(value))
-    mean, widest = mean / bag.weight, 0.5 / widest
-    for i in range(bag.n):
-        order.projected[i] = (order.projected[i] - mean) * widest
+cdef inline void score_fold(LevelOrder* order, size_t level, size_t fold,
+                            float score) noexcept nogil:
+    order.fold_scores[level * FOLDS + fold] = score
+    order.items[order.n_items] = keyed(float_key(score), level * FOLDS + fold)
+    order.n_items += 1
 
 
-cdef void sum_levels(LevelOrder* order, const Bag* bag, size_t n_levels,
-                     bint by_fold) noexcept nogil:
-    cdef size_t i, at
-    cdef double w
-    memset(order.sums, 0, 3 * (n_levels + 1) * (FOLDS if by_fold else 1) * sizeof(double))
-    for i in range(bag.n):
-        at, w = order.levels[i], weight_of(bag, &bag.samples[i])
-        if by_fold:
-            at = at * FOLDS + order.row_folds[bag.samples[i].row]
-        order.sums[3 * at] += w
-        order.sums[3 * at + 1] += w * order.projected[i]
-        order.sums[3 * at + 2] += 1
+cdef inline void score_level(LevelOrder* order, size_t level, float score) noexcept nogil:
+    """For a category without folds."""
+    order.level_scores[level] = score
+    score_fold(order, level, 0, score)
 
 
-cdef void find_direction(LevelOrder* order, const Task* task, Bag* bag,
-                         size_t n_levels) noexcept nogil:
-    """Approach the first principal component of the levels' means by power iteration.
-
-    Coppersmith, Hong and Hosking (1999) order levels by it for more than two classes.
-    """
-    cdef size_t i, k, at, first, width = task.n_slots or task.n_outputs
-    cdef size_t root = bag.samples[0].row * task.n_outputs
-    cdef double pull, largest, prior = PRIOR_ROWS * bag.weight / bag.n
-    for k in range(width):
-        order.direction[k] = random_fraction(&bag.random) - 0.5
-    for _ in range(POWER_STEPS):
-        project_targets(order, task, bag)
-        sum_levels(order, bag, n_levels, False)
-        memset(order.direction, 0, width * sizeof(double))
-        for i in range(bag.n):
-            at, first = 3 * order.levels[i], bag.samples[i].row * task.n_outputs
-            pull = weight_of(bag, &bag.samples[i]) * order.sums[at + 1] / (order.sums[at] + prior)
-            for k in range(task.n_outputs):
-                if task.n_slots:
-                    order.direction[task.slots[first + k]] += pull
-                else:
-                    order.direction[k] += pull * (task.targets[first + k] - task.targets[root + k])
-        largest = 1e-300
-        for k in range(width):
-            largest = max(largest, fabs(order.direction[k]))
-        for k in range(width):
-            order.direction[k] /= largest
-    project_targets(order, task, bag)
-
-
-cdef size_t score_levels(LevelOrder* order, const Task* task, const Bag* bag,
-                         const Column* column, float* scores) noexcept nogil:
-    """Write each level's score for prediction, and list the scores that train its folds."""
-    cdef size_t level, fold, at, n_cells = 0, n_levels = column.n_values
-    cdef double prior = PRIOR_ROWS * bag.weight / bag.n, weight, total, rows
-    cdef const double* sums = order.sums
-    cdef float score
-    for level in range(n_levels):
-        weight, total, rows = 0, 0, 0
-        for at in range(level * FOLDS, (level + 1) * FOLDS):
-            weight, total = weight + sums[3 * at], total + sums[3 * at + 1]
-            rows += sums[3 * at + 2]
-        score = total / (weight + prior)
-        scores[column.first_score + <size_t>value_at(task, column, level)] = score
-        for fold in range(FOLDS if column.has_folds else 1):
-            at = level * FOLDS + fold
-            if column.has_folds and rows < THIN_ROWS:
-                score = (total - sums[3 * at + 1]) / (weight - sums[3 * at] + prior)
-            elif column.has_folds:
-                score = total / (weight + prior) * (1 + (<double>fold - FOLDS // 2) * FOLD_STEP)
-            order.fold_scores[at] = score
-            order.cells[n_cells] = keyed(float_key(score), at)
-            n_cells += (sums[3 * at + 2] if column.has_folds else rows) > 0
-    return n_cells
-
-
-cdef void part_tied_levels(LevelOrder* order, const Task* task, const Column* column,
-                           uint64_t* cells, size_t n_cells, float* scores) noexcept nogil:
-    """Levels with equal means may still interact, so each sorted level gets a score of its own."""
+cdef void score_by_means(LevelOrder* order, size_t n_levels) noexcept nogil:
+    """For one number, the best cut in this order is the best of all subsets (Fisher, 1958)."""
+    cdef LevelTargets* targets = &order.targets
+    cdef const uint64_t* items
     cdef float score = -INFINITY
-    cdef size_t i, at
-    for i in range(n_cells):
-        at = <uint32_t>cells[i]
-        score = max(order.fold_scores[at], nextafterf(score + LEAST_STEP, INFINITY))
-        scores[column.first_score + <size_t>value_at(task, column, at // FOLDS)] = score
-        order.fold_scores[at], cells[i] = score, keyed(float_key(score), at)
+    cdef size_t i, level, n_items
+    project_buckets(targets)
+    scale_to_one(targets.bucket_means, n_levels)
+    for level in range(n_levels):
+        if targets.bucket_weights[level] > 0:
+            score_level(order, level, targets.bucket_means[level])
+    # Levels with equal means may still interact, so each gets a score of its own.
+    items, n_items = sort_keyed(order.items, order.spare_items, order.n_items), order.n_items
+    order.n_items = 0
+    for i in range(n_items):
+        level = position_of(items[i]) // FOLDS
+        score = max(order.level_scores[level], nextafterf(score + LEAST_STEP, INFINITY))
+        score_level(order, level, score)
 
 
-cdef void rank_levels(LevelOrder* order, Column* column, const uint64_t* cells,
-                      size_t n_cells) noexcept nogil:
+cdef void score_by_codes(LevelOrder* order, size_t n_levels, const Effects* effects,
+                         bint is_identifier, uint64_t* random) noexcept nogil:
+    """Unseen levels get a random place, so that the forest averages over the seen ones.
+
+    An identifier's new rows bring new levels. Its singletons train as unseen ones, or a table
+    that is sorted by its target would teach the tree nothing but the codes.
+    """
+    cdef double place = 0.5 - random_below(random, effects.n_levels + 1)
+    cdef size_t level
+    for level in range(n_levels):
+        if order.sums[level].weight > 0:
+            score_level(order, level,
+                        0 if is_identifier and is_singleton(&order.sums[level]) else place)
+            place += 1
+
+
+cdef inline void score_thin_level(LevelOrder* order, size_t level,
+                                  const Effects* effects) noexcept nogil:
+    """Cross-fit: each fold is ranked by the shrunken mean of the others."""
+    cdef const LevelSums* sums = &order.sums[level]
+    cdef double prior = effects.prior_rows * sums.weight / effective_rows(sums)
+    cdef size_t fold
+    order.level_scores[level] = sums.total / (sums.weight + prior)
+    for fold in range(FOLDS):
+        if sums.fold_weight[fold] > 0:
+            score_fold(order, level, fold, (sums.total - sums.fold_total[fold])
+                       / (sums.weight - sums.fold_weight[fold] + prior))
+
+
+cdef inline void score_full_level(LevelOrder* order, size_t level, const Effects* effects,
+                                  uint64_t* random) noexcept nogil:
+    """Draw the effect from its posterior, as multiple imputation does (Rubin, 1987).
+
+    A draw agrees with the level's targets just as well as the true effect would, and no better.
+    Unlike cross-fitting, it keeps the level's rows together, so their interactions show. The
+    folds lie side by side: a split between them is a random one, and makes the trees less alike.
+    """
+    cdef const LevelSums* sums = &order.sums[level]
+    cdef double trust = reliability(sums, effects), bell = -3, score
+    cdef size_t fold
+    for _ in range(3):  # nearly normal, with variance 1
+        bell += 2 * random_fraction(random)
+    score = trust * sums.total / sums.weight + bell * sqrt(effects.variance * (1 - trust))
+    order.level_scores[level] = score
+    for fold in range(FOLDS):
+        if sums.fold_weight[fold] > 0:
+            score_fold(order, level, fold, score * (1 + (<double>fold - FOLDS // 2) * FOLD_STEP))
+
+
+cdef void score_by_effects(LevelOrder* order, size_t n_levels, const Effects* effects,
+                           uint64_t* random) noexcept nogil:
+    cdef double thin_rows = LEAST_THIN_ROWS + (
+        MOST_THIN_ROWS - LEAST_THIN_ROWS) * random_fraction(random)
+    cdef size_t level
+    for level in range(n_levels):
+        if order.sums[level].weight == 0:
+            continue
+        if effective_rows(&order.sums[level]) < thin_rows:
+            score_thin_level(order, level, effects)
+        else:
+            score_full_level(order, level, effects, random)
+
+
+cdef bint codes_explain_more(const LevelSums* sums, size_t n_levels, const Effects* effects,
+                             uint64_t* random) noexcept nogil:
+    """Neighbours lend each other rows, as postcodes do. In a close call the trees differ."""
+    cdef double by_codes = estimate(&effects.nearby, NEARBY_ERRORS)
+    return by_codes > sqrt(random_fraction(random)) * explained_by_means(sums, n_levels, effects)
+
+
+cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
+                            Column* column) noexcept nogil:
+    cdef size_t n_levels = column.n_values
+    if not is_one_number(task):
+        tabulate_levels(&order.targets, task, bag, column)
+        project_rows(&order.targets, task, bag)
+    sum_levels(order.sums, &order.targets, task, bag, column)
+    cdef Effects effects = measure_effects(order.sums, n_levels, bag.n)
+    # The singletons' share of the rows is the chance that a new row's level is unseen (Good, 1953).
+    cdef bint is_identifier = 2 * effects.singleton_weight > effects.weight
+    column.has_folds = effects.variance > 0 and (
+        is_identifier or not codes_explain_more(order.sums, n_levels, &effects, &bag.random))
+    if column.has_folds:
+        score_by_effects(order, n_levels, &effects, &bag.random)
+    else:
+        score_by_codes(order, n_levels, &effects, is_identifier, &bag.random)
+
+
+cdef void rank_levels(LevelOrder* order, const Task* task, Column* column,
+                      float* scores) noexcept nogil:
+    """Hand the ranks to the split search, and the levels' scores to the fitted tree."""
+    cdef const uint64_t* items = sort_keyed(order.items, order.spare_items, order.n_items)
     cdef int32_t* ranks = order.ranks + column.first_level * FOLDS
     cdef int32_t rank = -1
-    cdef size_t i
-    for i in range(n_cells):
-        rank += i == 0 or cells[i] >> 32 != cells[i - 1] >> 32
-        ranks[<uint32_t>cells[i]] = rank
-        order.values[column.first_level * FOLDS + rank] = order.fold_scores[<uint32_t>cells[i]]
+    cdef size_t i, at
+    for i in range(order.n_items):
+        at = position_of(items[i])
+        rank += i == 0 or key_of(items[i]) != key_of(items[i - 1])
+        ranks[at] = rank
+        order.values[column.first_level * FOLDS + rank] = order.fold_scores[at]
+        scores[<size_t>value_at(task, column, at // FOLDS)] = order.level_scores[at // FOLDS]
     if column.gap_rank != NO_GAPS:
         column.gap_rank = rank + 1
         for i in range(FOLDS):
@@ -164,30 +199,24 @@ cdef void rank_levels(LevelOrder* order, Column* column, const uint64_t* cells,
 
 
 cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* scores) noexcept nogil:
-    """A level that the tree has not seen keeps the score 0 of an average level."""
-    cdef bint one_number = task.n_outputs == 1 and task.n_slots <= 2
+    """Order every category for the tree of this bag, and write the tree's level scores."""
     cdef Column* column
-    cdef uint64_t* cells
-    cdef size_t i, j, n_cells
+    cdef size_t i, j
     memset(scores, 0, task.n_scores * sizeof(float))
-    for i in range(bag.n):
-        order.row_folds[bag.samples[i].row] = random_below(&bag.random, FOLDS)
-    if one_number:
-        order.direction[0] = task.n_slots == 0
-        order.direction[task.n_slots > 0] = 1
-        project_targets(order, task, bag)
+    weigh_rows(&order.targets, task, bag)
+    if order.any_many_levels:
+        for i in range(bag.n):
+            order.row_folds[bag.samples[i].row] = random_below(&bag.random, FOLDS)
+        if is_one_number(task):
+            project_rows(&order.targets, task, bag)
     for j in range(task.n_columns):
         column = &bag.columns[j]
         if column.first_level < 0 or is_set(task.stop):
             continue
-        for i in range(bag.n):
-            order.levels[i] = packed_rank(task, column, bag.samples[i].row)
-        if not one_number:
-            find_direction(order, task, bag, column.n_values)
-        sum_levels(order, bag, column.n_values, True)
-        column.has_folds = task.bootstrap and <size_t>column.n_values > FEW_LEVELS
-        n_cells = score_levels(order, task, bag, column, scores)
-        cells = sort_keyed(order.cells, order.spare_cells, n_cells)
-        if not column.has_folds:
-            part_tied_levels(order, task, column, cells, n_cells, scores)
-        rank_levels(order, column, cells, n_cells)
+        order.n_items = 0
+        if <size_t>column.n_values > FEW_LEVELS:
+            score_many_levels(order, task, bag, column)
+        else:
+            tabulate_levels(&order.targets, task, bag, column)
+            score_by_means(order, column.n_values)
+        rank_levels(order, task, column, scores + column.first_score)
