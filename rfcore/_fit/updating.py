@@ -18,7 +18,7 @@ from .._input.targets import (
     unite_classes,
 )
 from .._model.model import Model, newest_runs
-from .._model.trees import MAX_TREES, TREE_ARRAYS
+from .._model.trees import MAX_TREES
 from .drawing import plan_draws
 from .settings import Settings
 from .training import train
@@ -82,16 +82,16 @@ def _without_dead_levels(model: Model) -> Model:
     trees, schema = model.trees, model.schema
     if model.n_grown == len(trees):
         return model
-    alive = np.count_nonzero(trees.level_scores, axis=0) > 0
-    levels = list(schema.levels)
+    alive = trees.scored_levels()
+    if alive.all():
+        return model
+    levels, new_codes = list(schema.levels), {}
     for j in np.flatnonzero(trees.level_counts > 0).tolist():
         own = alive[slice(*trees.score_start[j : j + 2])]
         own[-1] |= not own.any()  # one level stays, to tell text from numbers
-        levels[j] = schema.level_arrays[j][own]
+        levels[j], new_codes[j] = schema.level_arrays[j][own], own.cumsum() - 1
     schema = replace(schema, levels=tuple(levels))
-    scores = trees.level_scores.compress(alive, axis=1)
-    trees = replace(trees, level_counts=schema.level_counts, level_scores=scores)
-    return replace(model, schema=schema, trees=trees)
+    return replace(model, schema=schema, trees=trees.with_levels(schema.level_counts, new_codes))
 
 
 def _read_like_targets(y: Any, n_rows: int, model: Model) -> Targets:
@@ -131,13 +131,11 @@ def _batch_classes(found: Classes, declared: Any, model: Model | None) -> Classe
 
 
 def _widened(model: Model, data: TrainingSet) -> Model:
-    """The model with room for the levels and classes of `data`."""
-    trees, classes = model.trees, data.targets.classes
-    if not np.array_equal(trees.level_counts, data.schema.level_counts):
-        trees = trees.with_levels(data.schema.level_counts)
+    """The model with room for more trees, and for the levels and classes of `data`."""
+    trees, classes = model.trees.with_levels(data.schema.level_counts), data.targets.classes
     if model.classes and classes and class_counts(classes).sum() > trees.width:
         trees = trees.with_classes(class_counts(classes), slots_among(model.classes, classes))
-    return replace(model, schema=data.schema, classes=classes, trees=trees)
+    return replace(model, schema=data.schema, classes=classes, trees=trees.extensible())
 
 
 def _settled(settings: Settings, model: Model) -> Settings:
@@ -159,7 +157,5 @@ def _newest(model: Model, max_trees: int | None) -> Model:
     n_trees = len(model.trees)
     if max_trees is None or n_trees <= max_trees:
         return model
-    kept = model.trees.take(n_trees - max_trees, n_trees)
-    # Copies, so that the dropped trees' memory is freed.
-    trees = replace(kept, **{name: getattr(kept, name).copy() for name in TREE_ARRAYS})
+    trees = model.trees.take(n_trees - max_trees, n_trees).copy()
     return replace(model, trees=trees, runs=newest_runs(model.runs, max_trees), oob=_STALE)

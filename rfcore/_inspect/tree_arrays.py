@@ -71,7 +71,7 @@ class TreeArrays:
 
     @cached_property
     def _router(self) -> Router:
-        return Router(self._tree)
+        return self._tree.router()
 
     @cached_property
     def _unpacked(self) -> tuple[np.ndarray, ...]:

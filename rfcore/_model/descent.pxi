@@ -1,4 +1,5 @@
 # Rows to leaves. A step waits on two loads, so many independent walks are interleaved.
+# Each descent returns the number of steps that it took.
 
 cdef enum:
     WALKS = 4  # in one turn of the loop
@@ -21,12 +22,12 @@ cdef inline void step_rows(const PackedNode* tree, int bits, const char** cells,
                 nodes[i + j] = at
 
 
-cdef void descend_rows(const PackedNode* tree, int bits, const Block* block, const uint32_t* rows,
-                       size_t n, uint32_t* reached) noexcept nogil:
+cdef size_t descend_rows(const PackedNode* tree, int bits, const Block* block, const uint32_t* rows,
+                         size_t n, uint32_t* reached) noexcept nogil:
     """Up to GROUP_ROWS rows down one tree. Finished rows drop out, so depths may differ freely."""
     cdef const char* cells[GROUP_ROWS + WALKS]
     cdef uint32_t[GROUP_ROWS + WALKS] nodes, places
-    cdef size_t i, kept
+    cdef size_t i, kept, steps = 0
     cdef uint32_t node
     for i in range(n):
         cells[i], nodes[i], places[i] = block.cells + rows[i] * block.row_bytes, 0, i
@@ -42,27 +43,28 @@ cdef void descend_rows(const PackedNode* tree, int bits, const Block* block, con
             step_rows(tree, bits, cells, nodes, n, False)
         else:
             step_rows(tree, bits, cells, nodes, n, True)
-        kept = 0
+        kept, steps = 0, steps + STEPS * n
         for i in range(n):
             node = nodes[i]
             reached[places[i]] = node
             cells[kept], nodes[kept], places[kept] = cells[i], node, places[i]
             kept += not is_leaf(&tree[node])
         n = kept
+    return steps
 
 
-cdef void descend_trees(const PackedNode* forest, Router router, const Block* block,
-                        size_t first_tree, size_t n, uint32_t* reached) noexcept nogil:
+cdef size_t descend_trees(const PackedNode* forest, Router router, const Block* block,
+                          size_t first_tree, size_t n, uint32_t* reached) noexcept nogil:
     """The block's first row down up to GROUP_TREES trees. Wins on few rows, and on sparse ones."""
     cdef uint32_t[GROUP_TREES] walking
     cdef const int64_t* starts = router.node_start + first_tree
     cdef const PackedNode* node
-    cdef size_t i, tree, kept, column, following
+    cdef size_t i, tree, kept, column, following, steps = 0
     cdef int bits = router.column_bits
     for i in range(n):
         walking[i], reached[i] = i, 0
     while n:
-        kept = 0
+        kept, steps = 0, steps + n
         for i in range(n):
             tree = walking[i]
             node = forest + starts[tree] + reached[tree]
@@ -75,6 +77,7 @@ cdef void descend_trees(const PackedNode* forest, Router router, const Block* bl
             kept += following != reached[tree]
             reached[tree] = following
         n = kept
+    return steps
 
 
 cdef inline size_t category_at(Router router, size_t column) noexcept nogil:
@@ -85,7 +88,24 @@ cdef inline void put_score(Router router, const Block* block, size_t row, size_t
                            size_t tree) noexcept nogil:
     """Replace a category cell by its level's score in this tree."""
     cdef int32_t at = block.score_at[row * router.n_categories + category]
-    if at >= 0:
-        put_cell(router.narrow, block.cells + row * block.row_bytes,
-                 router.category_columns[category],
-                 router.level_scores[tree * router.n_scores + at])
+    cdef size_t column = router.category_columns[category]
+    cdef float score
+    if at < 0:
+        return
+    if router.listed_keys == NULL:
+        score = router.level_scores[tree * router.n_scores + at]
+    else:
+        score = listed_score(router, tree, <int64_t>column << 32 | at - router.first_score[column])
+    put_cell(router.narrow, block.cells + row * block.row_bytes, column, score)
+
+
+cdef float listed_score(Router router, size_t tree, int64_t key) noexcept nogil:
+    """A binary search, with no branch on the keys. A level that is not listed scores 0."""
+    cdef int64_t at = router.listed_start[tree], n = router.listed_start[tree + 1] - at, half
+    if n == 0:
+        return 0
+    while n > 1:
+        half = n >> 1
+        at += half * (router.listed_keys[at + half] <= key)
+        n -= half
+    return router.level_scores[at] if router.listed_keys[at] == key else 0

@@ -15,8 +15,11 @@ cdef struct Tree:
 cdef inline Tree tree_at(Router router, size_t index) noexcept nogil:
     cdef Tree tree
     cdef size_t start = router.node_start[index]
-    tree.narrow = <const NarrowNode*>router.nodes + start if router.narrow else NULL
-    tree.wide = NULL if router.narrow else <const WideNode*>router.nodes + start
+    tree.narrow, tree.wide = NULL, NULL
+    if router.narrow:
+        tree.narrow = <const NarrowNode*>router.nodes + start
+    else:
+        tree.wide = <const WideNode*>router.nodes + start
     tree.index, tree.n_nodes = index, router.node_start[index + 1] - start
     tree.column_bits = router.column_bits
     return tree

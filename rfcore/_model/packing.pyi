@@ -8,6 +8,7 @@ def node_dtype(n_columns: int, most_nodes: int, float32_thresholds: bool) -> np.
 def unpack(
     nodes: np.ndarray, n_columns: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
+def widen(nodes: np.ndarray) -> np.ndarray: ...
 def pack(
     column: np.ndarray,
     child: np.ndarray,

@@ -4,8 +4,8 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from rfcore._model.nodes cimport (
-    NarrowNode, PackedNode, WideNode, column_of, is_leaf, left_child, missing_goes_right,
-    write_leaf, write_split,
+    NarrowNode, PackedNode, WideNode, column_of, is_leaf, leaf_number, left_child,
+    missing_goes_right, write_leaf, write_split,
 )
 
 import numpy as np
@@ -61,6 +61,22 @@ def unpack(nodes, n_columns):
     else:
         unpack_nodes(<WideNode*>cnp.PyArray_DATA(packed), n, bits, plain)
     return arrays
+
+
+def widen(nodes):
+    """The same nodes as wide ones."""
+    if nodes.dtype == WIDE:
+        return nodes
+    cdef cnp.ndarray source = np.ascontiguousarray(nodes), widened = np.empty(len(nodes), WIDE)
+    cdef const NarrowNode* narrow = <NarrowNode*>cnp.PyArray_DATA(source)
+    cdef WideNode* wide = <WideNode*>cnp.PyArray_DATA(widened)
+    cdef Py_ssize_t i
+    for i in range(len(source)):
+        wide[i].threshold = narrow[i].threshold
+        if is_leaf(&narrow[i]):
+            write_leaf(&wide[i], 0, 0, leaf_number(&narrow[i]))
+        wide[i].link = narrow[i].link
+    return widened
 
 
 cdef int pack_nodes(PackedNode* nodes, const int64_t[::1] node_counts, int64_t n_columns,

@@ -32,7 +32,9 @@ cdef class Router:
     cdef const int32_t* category_columns
     cdef const int32_t* level_counts  # by column; -1 unless a category
     cdef const int64_t* first_score  # by column
-    cdef const float* level_scores
+    cdef const float* level_scores  # a table of trees x n_scores, or a list; see level_scores.py
+    cdef const int64_t* listed_keys  # NULL for a table
+    cdef const int64_t* listed_start  # by tree
     cdef const double* leaf_value  # NULL for classes
     cdef int32_t* leaf_vote  # [leaf, output]: the slot that gets a whole vote, or -1
     cdef int64_t* share_start
@@ -48,10 +50,10 @@ cdef class Router:
                        bint follows) noexcept nogil
     cdef void score_levels(self, Block* block, size_t tree, const uint32_t* rows,
                            size_t n) noexcept nogil
-    cdef void descend(self, const Block* block, size_t tree, const uint32_t* rows, size_t n,
-                      uint32_t* nodes) noexcept nogil
-    cdef void descend_forest(self, const Block* block, size_t first_tree, size_t n,
-                             uint32_t* nodes) noexcept nogil
+    cdef size_t descend(self, const Block* block, size_t tree, const uint32_t* rows, size_t n,
+                        uint32_t* nodes) noexcept nogil
+    cdef size_t descend_forest(self, const Block* block, size_t first_tree, size_t n,
+                               uint32_t* nodes) noexcept nogil
     cdef int64_t leaf_at(self, size_t tree, size_t node) noexcept nogil
     cdef void fetch_leaves(self, size_t tree, const uint32_t* nodes, size_t n,
                            int64_t* leaves) noexcept nogil

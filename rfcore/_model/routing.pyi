@@ -8,6 +8,8 @@ class Router:
     @property
     def n_trees(self) -> int: ...
     @property
+    def n_nodes(self) -> int: ...
+    @property
     def n_columns(self) -> int: ...
     @property
     def n_outputs(self) -> int: ...
@@ -16,6 +18,22 @@ class Router:
     @property
     def narrow(self) -> bool: ...
     def means(
-        self, X: Matrix, first: int, last: int, out: np.ndarray | None = None
+        self,
+        X: Matrix,
+        first: int,
+        last: int,
+        out: np.ndarray | None = None,
+        stop: np.ndarray | None = None,
     ) -> np.ndarray: ...
-    def leaves(self, X: Matrix, first: int, last: int, out: np.ndarray) -> None: ...
+    def leaves(
+        self, X: Matrix, first: int, last: int, out: np.ndarray, stop: np.ndarray | None = None
+    ) -> None: ...
+    def paths(
+        self,
+        X: Matrix,
+        first: int,
+        last: int,
+        places: np.ndarray,
+        stop: np.ndarray | None = None,
+        nodes: np.ndarray | None = None,
+    ) -> None: ...

@@ -2,25 +2,41 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cython cimport floating
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from rfcore._base.basics cimport address, prefetch, scratch
+from rfcore._base.basics cimport address, is_set, prefetch, scratch, zeroed
 from rfcore._model.nodes cimport (
-    NarrowNode, PackedNode, WideNode, column_of, float_at_least, is_leaf, leaf_number, next_node,
+    NarrowNode, PackedNode, WideNode, column_of, float_at_least, is_leaf, leaf_number, left_child,
+    next_node,
 )
 
 import numpy as np
 
+from rfcore._base.arrays import starts_of
 from rfcore._model.packing import column_bits
 
 cnp.import_array()
 
 cdef enum:
     FEW_ROWS = 8  # below this a group of rows cannot fill the walks
+    POLL_STEPS = 1 << 22  # between looks for Ctrl-C: some tens of milliseconds at most
+
+cdef struct Job:
+    # One call's rows, and where their results go: one of `sums` and `reached` is NULL.
+    Source source
+    size_t first, n_rows
+    double* sums  # rows x width
+    int64_t* reached  # rows x trees
+    const uint8_t* stop  # a flag that another thread may set, or NULL
+    size_t steps  # since the last look for Ctrl-C
 
 include "blocks.pxi"
 include "descent.pxi"
+include "paths.pxi"
+include "row_sets.pxi"
 
 
 @cython.final
@@ -46,6 +62,11 @@ cdef class Router:
             self.level_counts = <int32_t*>address(memory, trees.level_counts, cnp.NPY_INT32)
             self.first_score = <int64_t*>address(memory, trees.score_start, cnp.NPY_INT64)
             self.level_scores = <float*>address(memory, trees.level_scores, cnp.NPY_FLOAT32)
+            if trees.is_listed:
+                self.level_scores = <float*>address(memory, trees.listed_scores, cnp.NPY_FLOAT32)
+                self.listed_keys = <int64_t*>address(memory, trees.listed_keys, cnp.NPY_INT64)
+                self.listed_start = <int64_t*>address(
+                    memory, starts_of(trees.listed_counts), cnp.NPY_INT64)
         if len(trees.class_counts) == 0:
             self.leaf_value = <double*>address(memory, trees.leaf_value, cnp.NPY_FLOAT64)
             return
@@ -55,6 +76,10 @@ cdef class Router:
         if hard:
             elect_classes(self, len(trees.leaf_classes),
                           np.repeat(np.arange(self.n_outputs, dtype=np.int32), trees.class_counts))
+
+    @property
+    def n_nodes(self):
+        return self.node_start[self.n_trees]
 
     cdef int open_source(self, Source* source, X, list memory) except -1:
         """Take a float array or a `SparseMatrix` by rows, as the input layer makes them."""
@@ -115,27 +140,27 @@ cdef class Router:
             for i in range(n):
                 put_score(self, block, rows[i], category, tree)
 
-    cdef void descend(self, const Block* block, size_t tree, const uint32_t* rows, size_t n,
-                      uint32_t* nodes) noexcept nogil:
+    cdef size_t descend(self, const Block* block, size_t tree, const uint32_t* rows, size_t n,
+                        uint32_t* nodes) noexcept nogil:
         """The nodes where up to GROUP_ROWS rows end, once their levels are scored."""
         if self.narrow:
-            descend_rows(<NarrowNode*>self.nodes + self.node_start[tree], self.column_bits, block,
-                         rows, n, nodes)
-        else:
-            descend_rows(<WideNode*>self.nodes + self.node_start[tree], self.column_bits, block,
-                         rows, n, nodes)
+            return descend_rows(<NarrowNode*>self.nodes + self.node_start[tree], self.column_bits,
+                                block, rows, n, nodes)
+        return descend_rows(<WideNode*>self.nodes + self.node_start[tree], self.column_bits,
+                            block, rows, n, nodes)
 
-    cdef void descend_forest(self, const Block* block, size_t first_tree, size_t n,
-                             uint32_t* nodes) noexcept nogil:
+    cdef size_t descend_forest(self, const Block* block, size_t first_tree, size_t n,
+                               uint32_t* nodes) noexcept nogil:
         """The nodes where the block's first row ends in `n` trees."""
-        cdef size_t done
+        cdef size_t done, steps = 0
         for done from 0 <= done < n by GROUP_TREES:
             if self.narrow:
-                descend_trees(<NarrowNode*>self.nodes, self, block, first_tree + done,
-                              min(<size_t>GROUP_TREES, n - done), nodes + done)
+                steps += descend_trees(<NarrowNode*>self.nodes, self, block, first_tree + done,
+                                       min(<size_t>GROUP_TREES, n - done), nodes + done)
             else:
-                descend_trees(<WideNode*>self.nodes, self, block, first_tree + done,
-                              min(<size_t>GROUP_TREES, n - done), nodes + done)
+                steps += descend_trees(<WideNode*>self.nodes, self, block, first_tree + done,
+                                       min(<size_t>GROUP_TREES, n - done), nodes + done)
+        return steps
 
     cdef int64_t leaf_at(self, size_t tree, size_t node) noexcept nogil:
         """A leaf node's index in the forest's leaf arrays."""
@@ -155,18 +180,48 @@ cdef class Router:
             else:
                 prefetch(self.leaf_vote + leaves[i] * self.n_outputs)
 
-    def means(self, X, size_t first, size_t last, cnp.ndarray out=None):
-        """The mean over the trees for rows `first` to `last`, in those rows of `out` if given."""
+    def means(self, X, size_t first, size_t last, cnp.ndarray out=None, stop=None):
+        """The mean over the trees for rows `first` to `last`, in those rows of `out` if given.
+
+        Here and below, the result is incomplete if another thread sets the flag `stop`.
+        """
         cdef cnp.npy_intp[2] shape = [last, self.width]
         if out is None:
             out = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, 0)
-        cdef double* sums = <double*>cnp.PyArray_DATA(out) + first * self.width
-        route(self, X, first, last - first, sums, NULL)
+        cdef list memory = []
+        cdef Job job
+        cdef size_t i
+        open_job(&job, self, X, first, last, stop, memory)
+        job.sums = <double*>cnp.PyArray_DATA(out) + first * self.width
+        memset(job.sums, 0, job.n_rows * self.width * sizeof(double))
+        route(self, &job, memory)
+        for i in range(job.n_rows * self.width):
+            job.sums[i] /= self.n_trees
         return out
 
-    def leaves(self, X, size_t first, size_t last, int64_t[:, ::1] out):
+    def leaves(self, X, size_t first, size_t last, int64_t[:, ::1] out, stop=None):
         """Write the node that rows `first` to `last` reach in each tree to those rows of `out`."""
-        route(self, X, first, last - first, NULL, &out[first, 0])
+        cdef list memory = []
+        cdef Job job
+        open_job(&job, self, X, first, last, stop, memory)
+        job.reached = &out[first, 0]
+        route(self, &job, memory)
+
+    def paths(self, X, size_t first, size_t last, int64_t[:, ::1] places, stop=None,
+              int64_t[::1] nodes=None):
+        """Add the length of each row's path in each tree to `places`, rows x trees.
+
+        With `nodes`, also write the path there from that place on, as indices into all nodes.
+        """
+        cdef list memory = []
+        cdef Job job
+        cdef Block block
+        cdef int64_t* out = NULL if nodes is None else &nodes[0]
+        open_job(&job, self, X, first, last, stop, memory)
+        job.reached = &places[first, 0]
+        self.reserve_block(&block, 1, memory)
+        with nogil:
+            trace_paths(self, &job, &block, out)
 
 
 cdef int index_shares(Router router, const uint32_t[::1] leaf_classes) except -1:
@@ -204,62 +259,111 @@ cdef int elect_classes(Router router, size_t n_leaves, const int32_t[::1] output
     return 0
 
 
-cdef int route(Router router, X, size_t first, size_t n, double* sums, int64_t* reached) except -1:
-    """Fill `sums` with means or `reached` with nodes. Trees are always summed in order."""
-    cdef list memory = []
-    cdef Source source
+cdef int open_job(Job* job, Router router, X, size_t first, size_t last, stop,
+                  list memory) except -1:
+    job.first, job.n_rows, job.steps = first, last - first, 0
+    job.sums, job.reached = NULL, NULL
+    job.stop = <uint8_t*>address(memory, stop, cnp.NPY_UINT8)
+    return router.open_source(&job.source, X, memory)
+
+
+cdef inline int must_stop(Job* job, size_t steps) except -1 nogil:
+    """Count some steps. The main thread raises on Ctrl-C, and the others see it in the flag."""
+    job.steps += steps
+    if job.steps < POLL_STEPS:
+        return False
+    job.steps = 0
+    if job.stop != NULL:
+        return is_set(job.stop) != 0
+    return check_signals()
+
+
+cdef int check_signals() except -1 with gil:
+    return PyErr_CheckSignals()
+
+
+cdef int route(Router router, Job* job, list memory) except -1:
+    """Every way adds the trees in order, so all give the same bits."""
     cdef Block block
-    cdef size_t i
-    router.open_source(&source, X, memory)
-    cdef bint row_by_row = n < FEW_ROWS or source.row_start != NULL
-    router.reserve_block(&block, 1 if row_by_row else n, memory)
-    with nogil:
-        if sums != NULL:
-            memset(sums, 0, n * router.width * sizeof(double))
-        if row_by_row:
-            route_row_by_row(router, &block, &source, first, n, sums, reached)
-        else:
-            route_tree_by_tree(router, &block, &source, first, n, sums, reached)
-        if sums != NULL:
-            for i in range(n * router.width):
-                sums[i] /= router.n_trees
+    cdef ColumnSets sets
+    if reserve_sets(&sets, router, &job.source, job.first, job.n_rows, memory):
+        with nogil:
+            route_sets(router, job, &sets)
+    elif job.n_rows < FEW_ROWS or job.source.row_start != NULL:
+        router.reserve_block(&block, 1, memory)
+        with nogil:
+            route_row_by_row(router, job, &block)
+    else:
+        router.reserve_block(&block, job.n_rows, memory)
+        with nogil:
+            route_tree_by_tree(router, job, &block)
     return 0
 
 
-cdef void route_row_by_row(Router router, Block* block, const Source* source, size_t first,
-                           size_t n_rows, double* sums, int64_t* reached) noexcept nogil:
+cdef int route_row_by_row(Router router, Job* job, Block* block) except -1 nogil:
     cdef uint32_t[GROUP_TREES] nodes
     cdef size_t row, tree, i, n
-    for row in range(n_rows):
-        router.next_row(block, source, first + row, row > 0)
+    for row in range(job.n_rows):
+        router.next_row(block, &job.source, job.first + row, row > 0)
         for tree from 0 <= tree < router.n_trees by GROUP_TREES:
             n = min(<size_t>GROUP_TREES, router.n_trees - tree)
-            router.descend_forest(block, tree, n, nodes)
+            if must_stop(job, router.descend_forest(block, tree, n, nodes)):
+                return 0
             for i in range(n):
-                if sums == NULL:
-                    reached[row * router.n_trees + tree + i] = nodes[i]
+                if job.sums == NULL:
+                    job.reached[row * router.n_trees + tree + i] = nodes[i]
                 else:
-                    add_leaf(router, router.leaf_at(tree + i, nodes[i]), sums + row * router.width)
+                    add_leaf(router, router.leaf_at(tree + i, nodes[i]),
+                             job.sums + row * router.width)
+    return 0
 
 
-cdef void route_tree_by_tree(Router router, Block* block, const Source* source, size_t first,
-                             size_t n_rows, double* sums, int64_t* reached) noexcept nogil:
+cdef int route_tree_by_tree(Router router, Job* job, Block* block) except -1 nogil:
     """Each tree takes the whole block while it is in the cache."""
     cdef uint32_t[GROUP_ROWS] rows, nodes
-    cdef int64_t[GROUP_ROWS] leaves
     cdef size_t tree, start, i, n
-    router.load_block(block, source, first, n_rows)
+    router.load_block(block, &job.source, job.first, job.n_rows)
     for tree in range(router.n_trees):
-        for start from 0 <= start < n_rows by GROUP_ROWS:
-            n = min(<size_t>GROUP_ROWS, n_rows - start)
+        for start from 0 <= start < job.n_rows by GROUP_ROWS:
+            n = min(<size_t>GROUP_ROWS, job.n_rows - start)
             for i in range(n):
                 rows[i] = start + i
             router.score_levels(block, tree, rows, n)
-            router.descend(block, tree, rows, n, nodes)
-            if sums == NULL:
-                for i in range(n):
-                    reached[(start + i) * router.n_trees + tree] = nodes[i]
+            if must_stop(job, router.descend(block, tree, rows, n, nodes)):
+                return 0
+            record_nodes(router, job, tree, start, nodes, n)
+    return 0
+
+
+cdef int route_sets(Router router, Job* job, ColumnSets* sets) except -1 nogil:
+    cdef uint32_t[SET_ROWS] nodes
+    cdef size_t tree, start, n, steps
+    for start from 0 <= start < job.n_rows by SET_ROWS:
+        n = min(<size_t>SET_ROWS, job.n_rows - start)
+        load_sets(sets, &job.source, job.first + start, n)
+        for tree in range(router.n_trees):
+            if router.narrow:
+                steps = descend_sets(<NarrowNode*>router.nodes + router.node_start[tree],
+                                     router.column_bits, sets, n, nodes)
             else:
-                router.fetch_leaves(tree, nodes, n, leaves)
-                for i in range(n):
-                    add_leaf(router, leaves[i], sums + (start + i) * router.width)
+                steps = descend_sets(<WideNode*>router.nodes + router.node_start[tree],
+                                     router.column_bits, sets, n, nodes)
+            if must_stop(job, steps):
+                return 0
+            record_nodes(router, job, tree, start, nodes, n)
+        unload_sets(sets, &job.source, job.first + start, n)
+    return 0
+
+
+cdef inline void record_nodes(Router router, const Job* job, size_t tree, size_t first_row,
+                              const uint32_t* nodes, size_t n) noexcept nogil:
+    """Note where a group of the job's rows ended in one tree."""
+    cdef int64_t[GROUP_ROWS + SET_ROWS] leaves  # enough for either group
+    cdef size_t i
+    if job.sums == NULL:
+        for i in range(n):
+            job.reached[(first_row + i) * router.n_trees + tree] = nodes[i]
+    else:
+        router.fetch_leaves(tree, nodes, n, leaves)
+        for i in range(n):
+            add_leaf(router, leaves[i], job.sums + (first_row + i) * router.width)

@@ -1,51 +1,68 @@
 """The trees of a forest, as flat arrays that run on from one tree to the next."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .._base.arrays import starts_of
+from .._base.arrays import SpareRoom, starts_of
 from .._base.threads import Workers
 from . import packing
+from .level_scores import Listed, places_of, recoded, to_list, to_table
 from .members import Members
+from .routing import Router
 
 MAX_TREES = 1_000_000
 _BRIEF_NODES = 200_000
+# Prediction reads a table of level scores faster than a list, so it makes one of up to this many
+# cells for each listed score: four times the list's bytes.
+_CELLS_PER_SCORE = 12
+
+
+def _by(unit: str, empty: type | None = None) -> Any:
+    """An array with one row for each `unit`; with a dtype, it is `empty` by default."""
+    if empty is None:
+        return field(metadata={"unit": unit})
+    return field(metadata={"unit": unit}, default_factory=lambda: np.empty(0, empty))
 
 
 @dataclass(frozen=True, eq=False)
 class Trees:
     """Statistics live at the leaves, in node order; those of inner nodes are derived on demand.
 
-    A slot is a class, numbered on through the outputs. Kernels trust every index in here.
+    A slot is a class, numbered on through the outputs. A share is one class's part of one leaf.
+    A decrease is what one column takes off one tree's impurity. An array that does not apply is
+    empty. Kernels trust every index in here.
     """
 
     level_counts: np.ndarray  # int32 by column; -1 unless an unordered category
     class_counts: np.ndarray  # int32 by output; empty for regression
-    # By tree.
-    seeds: np.ndarray  # uint64
-    node_counts: np.ndarray  # int64
-    stat_counts: np.ndarray  # int64: its rows in node_stats, all or none
-    decrease_counts: np.ndarray  # int64
-    level_scores: np.ndarray  # float32, trees x all levels: the number that stands for a level
-    # By node.
-    nodes: np.ndarray  # packed; see nodes.pxd
-    node_stats: np.ndarray  # impurity, then values, for medians and for monotonic bounds
-    # By leaf.
-    leaf_rows: np.ndarray  # uint32
-    leaf_weight: np.ndarray
-    leaf_impurity: np.ndarray  # regression only
-    leaf_value: np.ndarray  # regression only; leaves x outputs
-    leaf_classes: np.ndarray  # uint32, classification only: how many shares it has
-    # By class in a leaf.
-    share_slot: np.ndarray  # int32
-    share_value: np.ndarray
-    # By column that lowers a tree's impurity.
-    decrease_column: np.ndarray  # int32
-    decrease_value: np.ndarray
+
+    seeds: np.ndarray = _by("tree")  # uint64
+    node_counts: np.ndarray = _by("tree")  # int64
+    stat_counts: np.ndarray = _by("tree")  # int64: its rows in node_stats, all nodes or none
+    decrease_counts: np.ndarray = _by("tree")  # int64
+    level_scores: np.ndarray = _by("tree")  # float32, trees x levels; trees x 0 if they are listed
+    nodes: np.ndarray = _by("node")  # packed; see nodes.pxd
+    node_stats: np.ndarray = _by("stat")  # impurity, then values, for medians and monotonic bounds
+    leaf_rows: np.ndarray = _by("leaf")  # uint32
+    leaf_weight: np.ndarray = _by("leaf")
+    leaf_impurity: np.ndarray = _by("leaf")  # regression only
+    leaf_value: np.ndarray = _by("leaf")  # regression only; leaves x outputs
+    leaf_classes: np.ndarray = _by("leaf")  # uint32, classification only: how many shares it has
+    share_slot: np.ndarray = _by("share")  # int32
+    share_value: np.ndarray = _by("share")
+    decrease_column: np.ndarray = _by("decrease")  # int32
+    decrease_value: np.ndarray = _by("decrease")
+    # The other form of the level scores; see level_scores.py.
+    listed_counts: np.ndarray = _by("tree", np.int64)
+    listed_keys: np.ndarray = _by("listed score", np.int64)
+    listed_scores: np.ndarray = _by("listed score", np.float32)
+
     members: tuple[Members, ...] = ()  # by tree; empty unless the rows are kept
+    room: SpareRoom | None = None  # for trees that expect more; see `extensible`
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -63,40 +80,94 @@ class Trees:
         """The length of one row's prediction: its slots, or its outputs."""
         return int(self.class_counts.sum()) or self.n_outputs
 
+    @property
+    def is_listed(self) -> bool:
+        return len(self.listed_counts) > 0
+
     @cached_property
     def node_start(self) -> np.ndarray:
         return starts_of(self.node_counts)
 
     @cached_property
     def score_start(self) -> np.ndarray:
-        """Each column's start in a row of `level_scores`."""
+        """Each column's start in `scores_of`."""
         return starts_of(np.maximum(self.level_counts, 0))
 
     @cached_property
     def _starts(self) -> dict[str, np.ndarray]:
-        """Each tree's start in the arrays whose names begin with the key."""
+        """Each tree's start in the arrays of each unit."""
         leaves = starts_of((self.node_counts + 1) // 2)
+        nowhere = np.zeros_like(leaves)
         return {
-            "nodes": self.node_start,
-            "node_stats": starts_of(self.stat_counts),
+            "tree": np.arange(len(leaves)),
+            "node": self.node_start,
+            "stat": starts_of(self.stat_counts),
             "leaf": leaves,
-            "share": starts_of(self.leaf_classes)[leaves if len(self.leaf_classes) else 0 * leaves],
-            "decrease_column": starts_of(self.decrease_counts),
-            "decrease_value": starts_of(self.decrease_counts),
+            "share": starts_of(self.leaf_classes)[leaves] if len(self.leaf_classes) else nowhere,
+            "decrease": starts_of(self.decrease_counts),
+            "listed score": starts_of(self.listed_counts) if self.is_listed else nowhere,
         }
 
     def take(self, first: int, last: int) -> "Trees":
         """A view of trees `first` to `last`."""
-        arrays = {}
-        for name in TREE_ARRAYS:
-            starts = self._starts.get(name, self._starts.get(name.partition("_")[0]))
-            part = slice(first, last) if starts is None else slice(starts[first], starts[last])
-            arrays[name] = getattr(self, name)[part]
-        return replace(self, **arrays, members=self.members[first:last])
+        parts = {unit: slice(starts[first], starts[last]) for unit, starts in self._starts.items()}
+        arrays = {name: getattr(self, name)[parts[unit]] for name, unit in TREE_ARRAYS.items()}
+        return replace(self, **arrays, members=self.members[first:last], room=None)
+
+    def copy(self) -> "Trees":
+        """The same trees in arrays of their own, which keep no others alive."""
+        arrays = {name: getattr(self, name).copy() for name in TREE_ARRAYS}
+        return replace(self, **arrays, room=None)
+
+    def extensible(self) -> "Trees":
+        """The same trees, to which `join_trees` adds others in the time that those take."""
+        return self if self.room else replace(self, room=SpareRoom())
+
+    def router(self, hard: bool = False) -> Router:
+        """The kernels' view of the trees. With `hard`, each leaf votes for its largest class."""
+        return Router(self.tabled(_CELLS_PER_SCORE), hard)
 
     def scores_of(self, tree: int) -> np.ndarray:
         """One tree's score for each level, column after column from `score_start`."""
+        if self.is_listed:
+            return to_table(self.take(tree, tree + 1).score_list(), self.score_start)[0]
         return self.level_scores[tree]
+
+    def score_list(self) -> Listed:
+        if self.is_listed:
+            return Listed(self.listed_counts, self.listed_keys, self.listed_scores)
+        return to_list(self.level_scores, self.score_start)
+
+    def scored_levels(self) -> np.ndarray:
+        """For each place in `scores_of`, whether any tree tells that level from an unseen one."""
+        if not self.is_listed:
+            return np.count_nonzero(self.level_scores, axis=0) > 0
+        places = places_of(self.listed_keys, self.score_start)
+        return np.bincount(places, minlength=self.score_start[-1]) > 0
+
+    def listed(self, scores: Listed | None = None) -> "Trees":
+        """The same trees with their level scores, or these, in a list."""
+        counts, keys, values = scores or self.score_list()
+        return replace(
+            self,
+            level_scores=self.level_scores if self.is_listed else _no_table(len(self)),
+            listed_counts=counts,
+            listed_keys=keys,
+            listed_scores=values,
+        )
+
+    def tabled(self, cells_per_score: float) -> "Trees":
+        """The same trees with their level scores in a table, unless it would be larger than so."""
+        n_cells = len(self) * int(self.score_start[-1])
+        if not self.is_listed or n_cells > cells_per_score * len(self.listed_keys):
+            return self
+        return replace(
+            self,
+            level_scores=to_table(self.score_list(), self.score_start),
+            listed_counts=np.empty(0, np.int64),
+            listed_keys=np.empty(0, np.int64),
+            listed_scores=np.empty(0, np.float32),
+        )
 
     def unpacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """By node: column, left child within the tree, threshold, and whether gaps go left."""
@@ -119,35 +190,64 @@ class Trees:
     def with_levels(
         self, level_counts: np.ndarray, new_codes: Mapping[int, np.ndarray] | None = None
     ) -> "Trees":
-        """The same trees among more levels, which they treat as unseen. Codes stay by default."""
-        starts = starts_of(np.maximum(level_counts, 0))
-        scores = np.zeros((len(self), starts[-1]), np.float32)
-        for j in np.flatnonzero(self.level_counts > 0).tolist():
-            codes = new_codes[j] if new_codes else np.arange(self.level_counts[j])
-            old = slice(*self.score_start[j : j + 2])
-            scores[:, starts[j] + codes] = self.level_scores[:, old]
-        return replace(self, level_counts=level_counts, level_scores=scores)
+        """The same trees among other levels, of which the new ones count as unseen.
+
+        `new_codes` holds, for every category column, the new code at the index of each old one. By
+        default codes stay.
+        """
+        scores = None
+        if new_codes and any((each != np.arange(len(each))).any() for each in new_codes.values()):
+            codes = np.concatenate([new_codes[j] for j in sorted(new_codes)])
+            scores = recoded(self.score_list(), self.score_start, codes)
+        elif np.array_equal(level_counts, self.level_counts):
+            return self
+        return replace(self.listed(scores), level_counts=level_counts)
 
 
-TREE_ARRAYS = tuple(field.name for field in fields(Trees))[2:-1]
+# The name and the unit of each array that runs on through the trees.
+TREE_ARRAYS = {each.name: each.metadata["unit"] for each in fields(Trees) if each.metadata}
+
+
+def _no_table(n_trees: int) -> np.ndarray:
+    return np.empty((n_trees, 0), np.float32)
 
 
 def join_trees(parts: list[Trees], workers: Workers | None = None) -> Trees:
     """One `Trees` from parts with the same levels and classes. Empties `parts` to save memory."""
-    if len({part.nodes.dtype for part in parts}) > 1:
-        parts[:] = _with_one_node_type(parts)
-    first = parts[0]
-    layout = first.level_counts, first.class_counts
+    _make_alike(parts)
+    layout, earlier_room = (parts[0].level_counts, parts[0].class_counts), parts[0].room
     kept = all(part.members for part in parts)
     members = tuple(each for part in parts for each in part.members) if kept else ()
-    if workers is None or sum(len(part.nodes) for part in parts) < _BRIEF_NODES:
-        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in TREE_ARRAYS}
-        parts.clear()
-        return Trees(*layout, **arrays, members=members)
+    room = None
+    if earlier_room and len(parts) > 1:
+        room = SpareRoom()
+        arrays = {name: room.join(name, _arrays(parts, name), earlier_room) for name in TREE_ARRAYS}
+    elif workers is None or sum(len(part.nodes) for part in parts) < _BRIEF_NODES:
+        arrays = {name: np.concatenate(_arrays(parts, name)) for name in TREE_ARRAYS}
+    else:
+        arrays = _move_together(parts, workers)
+    parts.clear()
+    return Trees(*layout, **arrays, members=members, room=room)
+
+
+def _arrays(parts: list[Trees], name: str) -> list[np.ndarray]:
+    return [getattr(part, name) for part in parts]
+
+
+def _make_alike(parts: list[Trees]) -> None:
+    """Give all parts one form of level scores and one type of node."""
+    if any(part.is_listed for part in parts):
+        parts[:] = [part.listed() for part in parts]
+    if len({part.nodes.dtype for part in parts}) > 1:
+        parts[:] = [replace(part, nodes=packing.widen(part.nodes)) for part in parts]
+
+
+def _move_together(parts: list[Trees], workers: Workers) -> dict[str, np.ndarray]:
+    """Concatenate on all threads, and let each part go once it is copied."""
     starts, arrays = {}, {}
     for name in TREE_ARRAYS:
-        like = getattr(first, name)
-        starts[name] = starts_of(np.array([len(getattr(part, name)) for part in parts]))
+        like = getattr(parts[0], name)
+        starts[name] = starts_of(np.array(list(map(len, _arrays(parts, name)))))
         arrays[name] = np.empty((starts[name][-1], *like.shape[1:]), like.dtype)
     waiting = dict(enumerate(parts))
     parts.clear()
@@ -158,13 +258,4 @@ def join_trees(parts: list[Trees], workers: Workers | None = None) -> Trees:
             array[starts[name][i] : starts[name][i + 1]] = getattr(part, name)
 
     workers.map(move, list(waiting))
-    return Trees(*layout, **arrays, members=members)
-
-
-def _with_one_node_type(parts: Sequence[Trees]) -> list[Trees]:
-    columns = (np.concatenate(each) for each in zip(*(p.unpacked() for p in parts), strict=True))
-    column, child, threshold, missing_left = columns
-    counts = np.concatenate([part.node_counts for part in parts])
-    nodes = packing.pack(column, child, threshold, missing_left, counts, parts[0].n_columns)
-    pieces = np.split(nodes, np.cumsum([len(part.nodes) for part in parts])[:-1])
-    return [replace(part, nodes=piece) for part, piece in zip(parts, pieces, strict=True)]
+    return arrays

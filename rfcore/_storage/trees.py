@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._base.arrays import starts_of
 from .._input import MAX_ROWS
 from .._model import packing
+from .._model.level_scores import keys_at, places_of
 from .._model.trees import MAX_TREES, Trees
 from .entries import (
     LARGEST,
@@ -18,6 +20,7 @@ from .entries import (
 )
 
 _MAX_NODES = 2 * MAX_ROWS - 1  # in one tree
+_CELLS_PER_SCORE = 2  # up to here a table of level scores is as small as their list
 _FINITE = (-LARGEST, LARGEST)
 _FINITE_FLOAT32 = (float(np.finfo(np.float32).min), float(np.finfo(np.float32).max))
 
@@ -35,7 +38,7 @@ def store_trees(trees: Trees) -> dict[str, Any]:
         "split_distance": narrow_integers(child[splits] - _in_tree(splits, trees.node_counts)),
         "split_threshold": narrow_floats(threshold[splits]),
         "split_missing_left": np.packbits(missing_left[splits]),
-        "level_scores": narrow_floats(trees.level_scores),
+        "level_scores": _store_scores(trees.tabled(_CELLS_PER_SCORE)),
         "has_node_stats": np.packbits(trees.stat_counts > 0),
         "node_stats": narrow_floats(trees.node_stats),
         "leaf_rows": narrow_integers(trees.leaf_rows),
@@ -52,6 +55,36 @@ def store_trees(trees: Trees) -> dict[str, Any]:
         stored["leaf_value"] = narrow_floats(trees.leaf_value)
         stored["leaf_impurity"] = exceptions(trees.leaf_impurity, 0)
     return stored
+
+
+def _store_scores(trees: Trees) -> Any:
+    """A table, or the list of its cells that are not 0."""
+    if not trees.is_listed:
+        return narrow_floats(trees.level_scores)
+    return {
+        "counts": narrow_integers(trees.listed_counts),
+        "places": narrow_integers(places_of(trees.listed_keys, trees.score_start)),
+        "values": narrow_floats(trees.listed_scores),
+    }
+
+
+def _scores(stored: Entries, n_trees: int, level_counts: np.ndarray) -> dict[str, Any]:
+    score_start = starts_of(np.maximum(level_counts, 0))
+    n_levels = int(score_start[-1])
+    if not isinstance(stored.raw("level_scores"), dict):
+        table = stored.array("level_scores", np.float32, (n_trees, n_levels), _FINITE_FLOAT32)
+        return {"level_scores": table}
+    part = stored.part("level_scores")
+    counts = part.array("counts", np.int64, (n_trees,), (0, n_levels))
+    places = part.array("places", np.int64, (int(counts.sum()),), (0, n_levels - 1))
+    cells = np.repeat(np.arange(n_trees), counts) * n_levels + places
+    part.check((np.diff(cells) > 0).all(), "places", "does not rise within each tree")
+    return {
+        "level_scores": np.empty((n_trees, 0), np.float32),
+        "listed_counts": counts,
+        "listed_keys": keys_at(places, score_start),
+        "listed_scores": part.array("values", np.float32, places.shape, _FINITE_FLOAT32),
+    }
 
 
 def _in_tree(splits: np.ndarray, node_counts: np.ndarray) -> np.ndarray:
@@ -75,7 +108,6 @@ def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.nd
     else:
         values = _real_leaves(stored, n_leaves)
     width = int(class_counts.sum()) or values["leaf_value"].shape[1]
-    n_scores = int(np.maximum(level_counts, 0).sum())
     stat_counts = node_counts * stored.bits("has_node_stats", n_trees)
     fits = len(class_counts) < 2 or not stat_counts.any()
     stored.check(fits, "has_node_stats", "is set for a classifier with several outputs")
@@ -88,7 +120,6 @@ def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.nd
         node_counts=node_counts,
         stat_counts=stat_counts,
         decrease_counts=decrease_counts,
-        level_scores=stored.array("level_scores", np.float32, (n_trees, n_scores), _FINITE_FLOAT32),
         nodes=_nodes(stored, node_counts, n_columns),
         node_stats=stored.array("node_stats", float, (int(stat_counts.sum()), 1 + width)),
         leaf_rows=leaf_rows,
@@ -96,6 +127,7 @@ def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.nd
         decrease_column=stored.array("decrease_column", np.int32, by_decrease, (0, n_columns - 1)),
         decrease_value=stored.array("decrease_value", float, by_decrease),
         **values,
+        **_scores(stored, n_trees, level_counts),
     )
 
 
