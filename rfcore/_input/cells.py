@@ -16,6 +16,10 @@ class Instant(float):
     """Microseconds since 1970 UTC."""
 
 
+class ZonedInstant(Instant):
+    """An instant that came with a time zone."""
+
+
 class Span(float):
     """A duration in microseconds."""
 
@@ -28,6 +32,7 @@ FAMILIES: dict[type, str] = {
     float: "number",
     str: "text",
     Instant: "datetime",
+    ZonedInstant: "datetime",
     Span: "duration",
 }
 FAMILY_WORDS = {"number": "numbers", "text": "text", "datetime": "dates", "duration": "durations"}
@@ -69,7 +74,8 @@ def plain_value(cell: Any) -> Value:
 
 def _plain_time(cell: dt.date | dt.timedelta | dt.time) -> Value:
     if hasattr(cell, "asm8"):  # pandas' Timestamp, Timedelta and NaT
-        return plain_value(cell.asm8)
+        value = plain_value(cell.asm8)
+        return ZonedInstant(value) if value is not None and getattr(cell, "tzinfo", None) else value
     if isinstance(cell, dt.timedelta):
         return Span(cell // _MICROSECOND)
     if isinstance(cell, dt.time):
@@ -92,14 +98,19 @@ def _plain_rarity(cell: Any) -> Value:
         if isinstance(cell, pandas.Period):
             return plain_value(cell.start_time)
         if isinstance(cell, pandas.Interval):
-            # pandas turns whole ends into floats beside a gap, so its own text is not stable.
-            left, right = (str(end).removesuffix(".0") for end in (cell.left, cell.right))
-            return f"{'(['[cell.closed_left]}{left}, {right}{')]'[cell.closed_right]}"
+            return interval_text(cell.left, cell.right, cell.closed)
     raise ColumnError(
         f"{reprlib.repr(cell)} is a {type(cell).__name__}. Each cell of this argument must be a "
         "string, a number, a date, a duration or missing. Convert the column or drop it.",
         TypeError,
     )
+
+
+def interval_text(left: Any, right: Any, closed: str) -> str:
+    """Write a bin as a level. `closed` is "left", "right", "both" or "neither"."""
+    # pandas turns whole ends into floats beside a gap, so its own text is not stable.
+    ends = ", ".join(str(end).removesuffix(".0") for end in (left, right))
+    return f"{'(['[closed in ('left', 'both')]}{ends}{')]'[closed in ('right', 'both')]}"
 
 
 def complex_error() -> ColumnError:
@@ -112,8 +123,9 @@ def complex_error() -> ColumnError:
 
 def instant(moment: dt.datetime) -> Instant:
     """Count microseconds since 1970; a moment with no zone is UTC."""
-    epoch = _EPOCH if moment.utcoffset() is None else _EPOCH_UTC
-    return Instant((moment - epoch) // _MICROSECOND)
+    if moment.utcoffset() is None:
+        return Instant((moment - _EPOCH) // _MICROSECOND)
+    return ZonedInstant((moment - _EPOCH_UTC) // _MICROSECOND)
 
 
 def microseconds(times: np.ndarray) -> np.ndarray:
@@ -132,7 +144,9 @@ def microseconds(times: np.ndarray) -> np.ndarray:
 def show(value: Any) -> str:
     """Write a value for a message."""
     if isinstance(value, Instant):
-        return str(np.datetime64(int(value), "us"))
+        text = str(np.datetime64(int(value // 10**6), "s")).replace("T", " ")
+        text += f".{int(value % 10**6):06}" if value % 10**6 else ""
+        return f"{text} UTC" if isinstance(value, ZonedInstant) else text
     if isinstance(value, Span):
         return f"{value / 1e6:g} s"
     return repr(value[:60] + "...") if isinstance(value, str) and len(value) > 60 else repr(value)

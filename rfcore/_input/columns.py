@@ -1,23 +1,31 @@
 """The two forms in which every table library hands over a column."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .cells import Instant, Span, complex_error, microseconds, plain_value
+from .cells import Instant, Span, ZonedInstant, complex_error, microseconds, plain_value
 
 _VALUE_TYPES = {"datetime": Instant, "duration": Span}
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Numbers, or microseconds. A cell is missing if it is NaN or is marked in `missing`."""
+    """Numbers, or microseconds. A cell is missing if it is NaN or is marked in `missing`.
+
+    `zoned` says whether dates came with a time zone. Periods from Arrow or Polars keep the integers
+    that stored them as `ordinals`, for a forest that was fitted on those.
+    """
 
     values: np.ndarray
     kind: str = "number"
     missing: np.ndarray | None = None
+    zoned: bool = False
+    ordinals: "Column | None" = None
 
     def floats(self) -> np.ndarray:
         """Return the cells as the narrowest floats that hold their dtype."""
@@ -32,7 +40,11 @@ class Measured:
         distinct, inverse = _factorise_numbers(self.values[present])
         codes = np.full(len(present), -1, dtype=np.intp)
         codes[present] = inverse
-        return Coded(codes, list(map(_VALUE_TYPES.get(self.kind, plain_value), distinct)))
+        if self.kind != "number":
+            distinct = list(map(ZonedInstant if self.zoned else _VALUE_TYPES[self.kind], distinct))
+        elif self.values.dtype.itemsize > 8:  # long doubles are not Python floats yet
+            distinct = list(map(float, distinct))
+        return Coded(codes, distinct)
 
 
 @dataclass(frozen=True)
@@ -41,33 +53,38 @@ class Coded:
 
     `values` holds plain values (see `cells`). Some may be unused, repeated or None.
     `declared` is "category" or "ordered" where the column's dtype says so.
+    `ordinals` is as in `Measured`.
     """
 
     codes: np.ndarray
     values: list[Any]
     declared: str | None = None
+    ordinals: "Column | None" = None
 
     def coded(self) -> "Coded":
         """Return the column itself, so that callers need not tell the two forms apart."""
         return self
 
+    @cached_property
     def counts(self) -> np.ndarray:
-        """Count the rows of each value."""
+        """The rows of each value."""
         shifted = np.add(self.codes, 1, dtype=np.intp)
         return np.bincount(shifted, minlength=len(self.values) + 1)[1:]
 
     def used(self) -> "Coded":
         """Return the column with only the values that occur, and with no None among them."""
-        kept = [i for i in np.flatnonzero(self.counts()).tolist() if self.values[i] is not None]
-        if len(kept) == len(self.values):
+        if np.count_nonzero(self.counts) == len(self.values) and None not in self.values:
             return self
+        kept = [i for i in np.flatnonzero(self.counts).tolist() if self.values[i] is not None]
         new_codes = np.full(len(self.values) + 1, -1, dtype=np.intp)
         new_codes[kept] = np.arange(len(kept))
         return Coded(new_codes[self.codes], [self.values[i] for i in kept], self.declared)
 
-    def spread(self, per_value: list[float], dtype: type) -> np.ndarray:
+    def spread(self, per_value: Sequence[float] | np.ndarray, dtype: type) -> np.ndarray:
         """Give each row the float of its value."""
-        return np.array([*per_value, np.nan], dtype=dtype).take(self.codes)
+        floats: np.ndarray = np.empty(len(per_value) + 1, dtype)
+        floats[:-1], floats[-1] = per_value, np.nan
+        return floats.take(self.codes)
 
 
 Column = Measured | Coded
@@ -97,7 +114,7 @@ def from_objects(cells: list[Any]) -> Column:
     return from_codes(codes, list(distinct))
 
 
-def from_array(cells: np.ndarray) -> Column:
+def from_array(cells: np.ndarray, zoned: bool = False) -> Column:
     """Make a column from a one-dimensional NumPy array of any dtype, masked or not."""
     kind = cells.dtype.kind
     if kind == "c":
@@ -106,7 +123,9 @@ def from_array(cells: np.ndarray) -> Column:
         return from_objects(cells.tolist())  # masked cells come out as None
     values = np.asarray(cells)
     if kind in "Mm":
-        column = Measured(microseconds(values), "datetime" if kind == "M" else "duration")
+        column = Measured(
+            microseconds(values), "datetime" if kind == "M" else "duration", None, zoned
+        )
     else:
         column = Measured(values)
     if isinstance(cells, np.ma.MaskedArray):

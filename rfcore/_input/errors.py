@@ -1,6 +1,11 @@
-"""Errors about one column, raised where its name is not known and named on the way out."""
+"""Errors and doubts about one column. They arise where its name is not known, and gain it later."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from .._base.warn import DataWarning, warn
+
+_MOST_EXPLAINED = 3  # doubts in one warning; further columns are only named
 
 
 class ColumnError(Exception):
@@ -13,6 +18,31 @@ class ColumnError(Exception):
     def naming(self, names: Sequence[str] | None, position: int) -> Exception:
         """Return the error that the user sees."""
         return self.error_type(f"In {column_label(names, position)} of X, {self}")
+
+
+class Doubt(NamedTuple):
+    """What is probably wrong with a column that was accepted, worded like a `ColumnError`."""
+
+    column: str  # from `column_label`
+    problem: str
+
+
+Report = Callable[[list[Doubt]], None]
+
+
+def describe(doubts: list[Doubt]) -> str:
+    """Put the doubts about one table into one message."""
+    lines = [f"In {column} of X, {problem}" for column, problem in doubts[:_MOST_EXPLAINED]]
+    if further := list(dict.fromkeys(column for column, _ in doubts[_MOST_EXPLAINED:])):
+        more = f" and {len(further) - 10:,} more" if len(further) > 10 else ""
+        lines.append(f"Also check {', '.join(further[:10])}{more}.")
+    return "\n".join(lines)
+
+
+def warn_of(doubts: list[Doubt]) -> None:
+    """Raise one warning for all the doubts, if there are any."""
+    if doubts:
+        warn(describe(doubts), DataWarning)
 
 
 def column_label(names: Sequence[str] | None, position: int) -> str:

@@ -1,13 +1,19 @@
 """The levels of a category column: stored as an array, looked up by value."""
 
+import itertools
+from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .cells import FAMILIES, FAMILY_WORDS, Instant, Span, show
 from .errors import ColumnError
+from .spelling import gist, parse_as, parse_interval
 
 _ARRAY_FAMILIES = {"O": "text", "M": "datetime", "m": "duration"}
+EXACT_IN_FLOAT32 = 2**24  # every integer up to here
+_LAST_DIGITS = 1e-14  # the relative error that a float may bring back from a CSV file
 
 
 def common_family(values: list[Any]) -> str | None:
@@ -70,20 +76,117 @@ class LevelLookup:
         The levels, in the order of their codes.
     unseen : float
         The code of any other value.
+    exact : bool
+        Whether a value of the levels' own family must equal its level, as in a format 1 model.
     """
 
-    def __init__(self, levels: np.ndarray, unseen: float) -> None:
+    def __init__(self, levels: np.ndarray, unseen: float, exact: bool = False) -> None:
         self.codes = dict(zip(level_values(levels), range(len(levels)), strict=True))
         self.family = _ARRAY_FAMILIES.get(levels.dtype.kind, "number") if len(levels) else None
-        self.unseen = unseen
+        self.levels, self.unseen, self.exact = levels, unseen, exact
+        self._spellings: dict[str, dict[Any, list[str]]] = {}
+        self._roundings: dict[type, dict[float, int]] = {}
 
-    def code(self, value: Any) -> float:
-        """Return the code of a plain value that is not missing."""
+    def find(self, values: list[Any]) -> list[int]:
+        """Return the code of each plain value, or -1 if it is unseen. None of them is missing."""
+        is_own_family = all(FAMILIES[each] == self.family for each in set(map(type, values)))
+        if is_own_family:
+            codes = list(map(self.codes.get, values, itertools.repeat(-1)))
+            if -1 not in codes or self.exact or not self.has_variants:
+                return codes
+        return [self.codes.get(self.respell(value), -1) for value in values]
+
+    def respell(self, value: Any) -> Any:
+        """Return the level that a value stands for, or else the value in the levels' family."""
         family = FAMILIES[type(value)]
-        if family != self.family and self.family is not None:
-            raise ColumnError(
-                f"the levels were {FAMILY_WORDS[self.family]} at fit, such as "
-                f"{show(next(iter(self.codes)))}, but it now holds {FAMILY_WORDS[family]}, such as "
-                f"{show(value)}. Convert it to {FAMILY_WORDS[self.family]}."
-            )
-        return self.codes.get(value, self.unseen)
+        if family != self.family:
+            return value if self.family is None else self._converted(value, family)
+        if value in self.codes or self.exact or not self.has_variants:
+            return value
+        return self.variant(value)
+
+    @cached_property
+    def has_variants(self) -> bool:
+        """Whether some level has other forms in its own family: bins and floats do."""
+        return bool(self._bins or self._fractions)
+
+    def variant(self, value: Any) -> Any:
+        """Return the level of which a value of the same family is another form, or the value."""
+        if self.family == "text":
+            return self._bins.get(parse_interval(value), value)
+        return self._in_other_precision(value)
+
+    def _converted(self, value: Any, family: str) -> Any:
+        """A CSV reader makes numbers of text, or text of numbers, by what else the file holds."""
+        assert self.family is not None
+        parsed = parse_as(value, self.family) if family == "text" else None
+        if parsed is not None and parsed == parsed:  # "nan" is no level
+            return self.respell(parsed)
+        spellings = self.spellings(family) if self.family == "text" else {}
+        if len(levels := spellings.get(value, [])) == 1:
+            return levels[0]
+        if levels or len(spellings) > 1:  # one level such as "0" among words proves nothing
+            return show(int(value) if type(value) is float and value.is_integer() else value)
+        raise ColumnError(
+            f"the levels were {FAMILY_WORDS[self.family]} at fit, such as "
+            f"{show(next(iter(self.codes)))}, but it now holds {FAMILY_WORDS[family]}, such as "
+            f"{show(value)}. Convert it to {FAMILY_WORDS[self.family]}."
+        )
+
+    def _in_other_precision(self, number: float) -> float:
+        if abs(number) < EXACT_IN_FLOAT32:
+            rounded = float(np.float32(number))
+            levels = self._fractions.get(rounded, [])
+            for level in levels:
+                if abs(level - number) <= _LAST_DIGITS * abs(level):
+                    return level
+            if len(levels) == 1 and rounded in (number, levels[0]):
+                return levels[0]
+        return number
+
+    def spellings(self, family: str) -> dict[Any, list[str]]:
+        """The text levels that spell each number, or each date."""
+        if family not in self._spellings:
+            pairs = ((parse_as(level, family), level) for level in self.codes)
+            self._spellings[family] = _grouped(pairs)
+        return self._spellings[family]
+
+    def roundings(self, dtype: type) -> dict[float, int]:
+        """For each integer level that a float dtype cannot hold: what it becomes, and the level."""
+        if dtype not in self._roundings:
+            numbers = self.spellings("number") if self.family == "text" else self.codes
+            long = [n for n in numbers if type(n) is int and EXACT_IN_FLOAT32 < abs(n) < 2**127]
+            rounded = np.array(long, np.float64).astype(dtype).tolist()
+            self._roundings[dtype] = {r: n for r, n in zip(rounded, long, strict=True) if r != n}
+        return self._roundings[dtype]
+
+    @cached_property
+    def gists(self) -> dict[Hashable, str]:
+        """The text levels by their `gist`. Empty if two share one: then such details count."""
+        levels = {gist(level): level for level in self.codes} if self.family == "text" else {}
+        return levels if len(levels) == len(self.codes) else {}
+
+    @cached_property
+    def _bins(self) -> dict[Hashable, str]:
+        """The levels that are intervals, by their ends."""
+        if self.family != "text":
+            return {}
+        pairs = ((parse_interval(level), level) for level in self.codes if level[-1:] in ")]")
+        return {ends: levels[0] for ends, levels in _grouped(pairs).items() if len(levels) == 1}
+
+    @cached_property
+    def _fractions(self) -> dict[float, list[float]]:
+        """Float levels by the float32 that is nearest."""
+        if self.levels.dtype.kind != "f":
+            return {}
+        levels = self.levels[abs(self.levels) < EXACT_IN_FLOAT32]
+        return _grouped(zip(levels.astype(np.float32).tolist(), levels.tolist(), strict=True))
+
+
+def _grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
+    """The levels of each key but None and NaN."""
+    groups: dict[Any, list[Any]] = {}
+    for key, level in pairs:
+        if key is not None and key == key:
+            groups.setdefault(key, []).append(level)
+    return groups

@@ -1,20 +1,21 @@
 """The three ways to read X: for a first fit, for prediction, and for a further fit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .columns import Column, float_dtype
+from .checks import INDEX_PROBLEM, is_index
+from .columns import Column
 from .encoding import encode, encode_rows
-from .errors import ColumnError, column_label
+from .errors import Doubt, Report, column_label, warn_of
+from .filling import fill_matrix
 from .frames import frame_table
-from .inference import extended_levels, infer
-from .levels import LevelLookup
+from .inference import Inferred, extend, infer
 from .limits import MAX_ROWS, check_shape
 from .schema import Schema
-from .selection import check_width, locate_columns, marked_columns, training_names
+from .selection import check_width, label_texts, locate_columns, marked_columns, training_names
 from .sparse import SparseMatrix, is_sparse, read_sparse
 from .tables import Table, array_table, list_table
 
@@ -25,15 +26,19 @@ _FLOAT_DTYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _FEW_ROWS = 8
 
 
-def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Schema, Matrix]:
+def read_training(
+    X: Any, categorical_features: Any = "from_dtype", report: Report = warn_of
+) -> tuple[Schema, Matrix]:
     """Decide the kind of each column of X, and read it.
 
     Parameters
     ----------
     X : array, list of rows, sparse matrix or DataFrame
         The training rows. It is never modified.
-    categorical_features : "from_dtype", or names, positions or a mask
+    categorical_features : "from_dtype", None, or names, positions or a mask
         Further columns to read as categories.
+    report : callable
+        Gets the list of doubts about X. By default they become one DataWarning.
 
     Returns
     -------
@@ -53,23 +58,50 @@ def read_training(X: Any, categorical_features: Any = "from_dtype") -> tuple[Sch
         return Schema.of_numbers(X.shape[1]), read_sparse(X)
 
     table = _open(X)
-    names = training_names(table.labels)
+    names = training_names(table)
     marked = marked_columns(categorical_features, names, table.n_columns)
-    kinds = ["number"] * table.n_columns
-    levels: list[np.ndarray | None] = [None] * table.n_columns
-    unseen_positions = {}
+    inferred: dict[int, Inferred] = {}
 
     def read_column(j: int, column: Column) -> np.ndarray:
-        cells, kinds[j], levels[j], unseen_position = infer(column, j in marked)
-        if unseen_position is not None:
-            unseen_positions[j] = unseen_position
-        return cells
+        inferred[j] = infer(column, j in marked)
+        return inferred[j].cells
 
-    matrix = _read(table, list(range(table.n_columns)), names, marked, read_column)
-    return Schema(names, tuple(kinds), tuple(levels), unseen_positions), matrix
+    positions = list(range(table.n_columns))
+    matrix = fill_matrix(table, positions, names, marked, read_column, infers=True)
+    blank = Schema.of_numbers(table.n_columns, names)
+    labels = None if names else label_texts(table.labels)
+    report(_index_doubts(table, names, matrix) + _doubts_of(inferred, names))
+    return replace(_updated(blank, inferred), labels=labels), matrix
 
 
-def read_like(X: Any, schema: Schema, owner: str = "RandomForestClassifier") -> Matrix:
+def _updated(schema: Schema, inferred: dict[int, Inferred]) -> Schema:
+    kinds, levels = list(schema.kinds), list(schema.levels)
+    unseen, profiles = dict(schema.unseen_positions), dict(schema.profiles)
+    for j, column in inferred.items():
+        kinds[j], levels[j] = column.kind, column.levels
+        if column.unseen_position is not None:
+            unseen[j] = column.unseen_position
+        if column.profile is not None:
+            profiles[j] = column.profile
+    return Schema(schema.names, tuple(kinds), tuple(levels), unseen, profiles, schema.labels)
+
+
+def _doubts_of(inferred: dict[int, Inferred], names: tuple[str, ...] | None) -> list[Doubt]:
+    return [Doubt(column_label(names, j), c.problem) for j, c in inferred.items() if c.problem]
+
+
+def _index_doubts(table: Table, names: tuple[str, ...] | None, matrix: Matrix) -> list[Doubt]:
+    declared = table.index_columns()
+    return [
+        Doubt(column_label(names, j), INDEX_PROBLEM)
+        for j, name in enumerate(names or ())
+        if name in declared or is_index(name, j, matrix)
+    ]
+
+
+def read_like(
+    X: Any, schema: Schema, owner: str = "RandomForestClassifier", report: Report = warn_of
+) -> Matrix:
     """Read X with the kinds and levels of the training data.
 
     Parameters
@@ -80,6 +112,8 @@ def read_like(X: Any, schema: Schema, owner: str = "RandomForestClassifier") -> 
         From `read_training`.
     owner : str
         The estimator's name, for messages.
+    report : callable
+        As for `read_training`.
 
     Returns
     -------
@@ -95,14 +129,21 @@ def read_like(X: Any, schema: Schema, owner: str = "RandomForestClassifier") -> 
         return _read_sparse_like(X, schema, owner)
 
     table = _open(X)
-    positions = locate_columns(table.labels, table.n_columns, schema, owner)
-    if table.n_rows <= _FEW_ROWS and (rows := table.rows(positions)) is not None:
-        return encode_rows(rows, schema)
+    doubts: list[Doubt] = []
+    positions = locate_columns(table, schema, owner, doubts)
 
     def read_column(j: int, column: Column) -> np.ndarray:
-        return encode(column, schema.kinds[j], schema.lookups[j])
+        cells, problem = encode(column, schema, j)
+        if problem:
+            doubts.append(Doubt(column_label(schema.names, j), problem))
+        return cells
 
-    return _read(table, positions, schema.names, _non_numbers(schema), read_column)
+    rows = table.rows(positions) if table.n_rows <= _FEW_ROWS else None
+    matrix: Matrix | None = None if rows is None else encode_rows(rows, schema)
+    if matrix is None:
+        matrix = fill_matrix(table, positions, schema.names, _non_numbers(schema), read_column)
+    report(doubts)
+    return matrix
 
 
 def read_extending(
@@ -130,19 +171,17 @@ def read_extending(
         return schema, _read_sparse_like(X, schema, owner)
 
     table = _open(X)
-    positions = locate_columns(table.labels, table.n_columns, schema, owner)
-    levels = list(schema.levels)
+    doubts: list[Doubt] = []
+    positions = locate_columns(table, schema, owner, doubts)
+    extended: dict[int, Inferred] = {}
 
     def read_column(j: int, column: Column) -> np.ndarray:
-        kind, lookup = schema.kinds[j], schema.lookups[j]
-        if lookup is not None:
-            column = column.coded()
-            if (extended := extended_levels(column, kind, lookup)) is not None:
-                levels[j], lookup = extended, LevelLookup(extended, lookup.unseen)
-        return encode(column, kind, lookup)
+        extended[j] = extend(column, schema, j)
+        return extended[j].cells
 
-    matrix = _read(table, positions, schema.names, _non_numbers(schema), read_column)
-    return replace(schema, levels=tuple(levels)), matrix
+    matrix = fill_matrix(table, positions, schema.names, _non_numbers(schema), read_column)
+    warn_of(doubts + _doubts_of(extended, schema.names))
+    return _updated(schema, extended), matrix
 
 
 def _non_numbers(schema: Schema) -> set[int]:
@@ -181,39 +220,3 @@ def _open(X: Any) -> Table:
             f"{type(X).__name__}."
         )
     return array_table(array)
-
-
-def _read(
-    table: Table,
-    positions: list[int],
-    names: tuple[str, ...] | None,
-    non_numbers: set[int],
-    read_column: Callable[[int, Column], np.ndarray],
-) -> np.ndarray:
-    """Fill a matrix from the table's columns at `positions`.
-
-    Numeric columns outside `non_numbers` are copied in one step, or not at all. Every other column
-    goes through `read_column`, with its position in the matrix.
-    """
-    number_dtypes = table.number_dtypes()
-    bulk, bulk_dtypes, singles = [], set(), {}
-    for j, position in enumerate(positions):
-        if (number_dtype := number_dtypes[position]) is not None and j not in non_numbers:
-            bulk.append(j)
-            bulk_dtypes.add(number_dtype)
-            continue
-        try:
-            singles[j] = read_column(j, table.column(position))
-        except ColumnError as error:
-            raise error.naming(names, j) from None
-
-    dtypes = bulk_dtypes | {cells.dtype for cells in singles.values()}
-    dtype = np.float64 if np.float64 in map(float_dtype, dtypes) else np.float32
-    if not singles:
-        return table.numbers(positions, dtype)
-    matrix: np.ndarray = np.empty((table.n_rows, len(positions)), dtype, order="F")
-    if bulk:
-        matrix[:, bulk] = table.numbers([positions[j] for j in bulk], dtype)
-    for j, cells in singles.items():
-        matrix[:, j] = cells
-    return matrix

@@ -10,6 +10,7 @@ import numpy as np
 
 from .levels import LevelLookup
 from .limits import MAX_COLUMNS
+from .profiles import Profile
 
 # A stored kind is a position in this tuple, so only ever append to it.
 KINDS = ("number", "datetime", "duration", "ordered", "category")
@@ -33,17 +34,27 @@ class Schema:
     unseen_positions : mapping of int to float
         For each "ordered" column, the mean position of its training rows: where an unseen level
         goes.
+    profiles : mapping of int to Profile
+        For each column of levels or dates, what the checks of later input need. A format 1 model
+        has none, and matches its levels exactly.
+    labels : tuple of str or None
+        Where there are no `names`: the columns' other labels as text, if they all differ.
+
+    Schemas are equal if they give the same kinds and codes, whatever their profiles and labels.
     """
 
     names: tuple[str, ...] | None
     kinds: tuple[str, ...]
     levels: tuple[np.ndarray | None, ...]
     unseen_positions: Mapping[int, float] = field(default_factory=dict)
+    profiles: Mapping[int, Profile] = field(default_factory=dict)
+    labels: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         # Rounded, so that a float32 and a float64 matrix hold the same cell.
         positions = {j: float(np.float32(at)) for j, at in self.unseen_positions.items()}
         object.__setattr__(self, "unseen_positions", MappingProxyType(positions))
+        object.__setattr__(self, "profiles", MappingProxyType(dict(self.profiles)))
         for levels in self.level_arrays.values():
             levels.flags.writeable = False
 
@@ -80,10 +91,11 @@ class Schema:
     @cached_property
     def lookups(self) -> tuple[LevelLookup | None, ...]:
         """The lookup from value to code of each column that has levels."""
-        return tuple(
-            None if levels is None else LevelLookup(levels, self.unseen_positions.get(j, -1))
-            for j, levels in enumerate(self.levels)
-        )
+        lookups: list[LevelLookup | None] = [None] * self.n_columns
+        for j, levels in self.level_arrays.items():
+            unseen = self.unseen_positions.get(j, -1)
+            lookups[j] = LevelLookup(levels, unseen, exact=j not in self.profiles)
+        return tuple(lookups)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Schema):
@@ -115,6 +127,10 @@ class Schema:
             state[f"levels_{j}"] = levels.tolist() if levels.dtype == object else levels
         for j, position in self.unseen_positions.items():
             state[f"unseen_{j}"] = position
+        for j, profile in self.profiles.items():
+            state[f"profile_{j}"] = list(profile)
+        if self.labels is not None:
+            state["labels"] = list(self.labels)
         return state
 
     @classmethod
@@ -123,17 +139,19 @@ class Schema:
         _require(isinstance(state, Mapping) and "names" in state, "it has no 'names'")
         unread = dict(state)
         kinds = _stored_kinds(unread.pop("kinds", None))
-        names = unread.pop("names")
-        _require(
-            names is None or (_is_distinct_text(names) and len(names) == len(kinds)),
-            "'names' is not one distinct string for each column",
-        )
+        names, labels = (_stored_names(unread, key, len(kinds)) for key in ("names", "labels"))
         levels: list[np.ndarray | None] = [None] * len(kinds)
-        unseen_positions = {}
+        unseen_positions, profiles = {}, {}
         for j, kind in enumerate(kinds):
+            if kind not in ("number", "duration") and f"profile_{j}" in unread:
+                profiles[j] = _stored_profile(unread.pop(f"profile_{j}"), j)
             if kind not in KINDS_WITH_LEVELS:
                 continue
             levels[j] = stored = _stored_levels(unread.pop(f"levels_{j}", None), j)
+            _require(
+                len(stored) > 0 or not profiles.get(j, Profile()).n_rows,
+                f"'profile_{j}' counts rows of a column that has no levels",
+            )
             if kind == "ordered":
                 unseen_positions[j] = position = unread.pop(f"unseen_{j}", None)
                 _require(
@@ -141,7 +159,7 @@ class Schema:
                     f"'unseen_{j}' is not a position among the column's levels",
                 )
         _require(not unread, f"it has the unknown entries {list(unread)[:5]}")
-        return cls(None if names is None else tuple(names), kinds, tuple(levels), unseen_positions)
+        return cls(names, kinds, tuple(levels), unseen_positions, profiles, labels)
 
 
 def _require(condition: bool, problem: str) -> None:
@@ -153,6 +171,26 @@ def _is_distinct_text(items: Any) -> bool:
     return (
         isinstance(items, list) and set(map(type, items)) <= {str} and len(set(items)) == len(items)
     )
+
+
+def _stored_names(unread: dict[str, Any], key: str, n_columns: int) -> tuple[str, ...] | None:
+    if (names := unread.pop(key, None)) is None:
+        return None
+    _require(
+        _is_distinct_text(names) and len(names) == n_columns,
+        f"{key!r} is not one distinct string for each column",
+    )
+    return tuple(names)
+
+
+def _stored_profile(stored: Any, position: int) -> Profile:
+    _require(
+        isinstance(stored, list)
+        and list(map(type, stored)) in ([int, int, bool], [int, int, type(None)])
+        and 0 <= stored[1] <= stored[0] < 2**63,
+        f"'profile_{position}' is not a count of rows, a count among them and a flag",
+    )
+    return Profile(*stored)
 
 
 def _stored_kinds(codes: Any) -> tuple[str, ...]:

@@ -6,17 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from .errors import listing
+from .errors import Doubt, column_label, listing
 from .schema import Schema
+from .tables import Table
 
 
-def training_names(labels: Sequence[Any] | None) -> tuple[str, ...] | None:
+def training_names(table: Table) -> tuple[str, ...] | None:
     """Return the column names to remember: None unless all are strings."""
-    if labels is None or not all(isinstance(label, str) for label in labels):
+    labels = table.labels
+    if labels is None or not table.is_named or not all(isinstance(each, str) for each in labels):
         return None
     names = tuple(map(str.__str__, labels))
     _refuse_repeats(names)
     return names
+
+
+def label_texts(labels: Sequence[Any] | None) -> tuple[str, ...] | None:
+    """Return labels of any type as text; None if two are the same."""
+    texts = () if labels is None else tuple(map(str, labels))
+    return texts if texts and len(set(texts)) == len(texts) else None
 
 
 def _refuse_repeats(names: Sequence[str]) -> None:
@@ -36,14 +44,11 @@ def check_width(n_columns: int, schema: Schema, owner: str) -> None:
         )
 
 
-def locate_columns(
-    labels: Sequence[Any] | None, n_columns: int, schema: Schema, owner: str
-) -> list[int]:
-    """Return where each of the schema's columns stands in a table with these labels."""
-    names = schema.names
-    if names is None or labels is None or not any(isinstance(label, str) for label in labels):
-        check_width(n_columns, schema, owner)
-        return list(range(n_columns))
+def locate_columns(table: Table, schema: Schema, owner: str, doubts: list[Doubt]) -> list[int]:
+    """Return where each of the schema's columns stands in a table."""
+    names, labels, n_columns = schema.names, table.labels, table.n_columns
+    if not (names and labels and table.is_named and any(isinstance(each, str) for each in labels)):
+        return _locate_loosely(table, schema, owner, doubts)
     position_of = dict(zip(labels, range(n_columns), strict=True))
     if len(position_of) < n_columns:
         wanted = set(names)
@@ -61,10 +66,44 @@ def locate_columns(
         ) from None
 
 
+def _locate_loosely(table: Table, schema: Schema, owner: str, doubts: list[Doubt]) -> list[int]:
+    """Match by labels if both sides have the same, and by position otherwise."""
+    known = schema.names or schema.labels
+    given = label_texts(table.labels) if known else None
+    if not known or not given or known == given:
+        check_width(table.n_columns, schema, owner)
+        return list(range(table.n_columns))
+    position_of = dict(zip(given, range(len(given)), strict=True))
+    # Integer labels may be names, or only the places that the columns once had.
+    if all(label in position_of for label in known) and not all(map(str.isdecimal, known)):
+        return [position_of[label] for label in known]
+    check_width(table.n_columns, schema, owner)
+    moved = [j for j, label in enumerate(known) if position_of.get(label, j) != j]
+    is_reordered = len(moved) == sum(map(str.__ne__, known, given))
+    if moved and (is_reordered or not known[moved[0]].isdecimal()):
+        j = moved[0]
+        problem = (
+            f"the label is {given[j]}, but it was {known[j]} at fit, which is now column "
+            f"{position_of[known[j]]}. These columns are matched by position. Pass them in the "
+            "order of the fit, or name all of them by strings."
+        )
+        doubts.append(Doubt(column_label(None, j), problem))
+    return list(range(table.n_columns))
+
+
+def in_column_order(values: Any, names: tuple[str, ...] | None) -> Any:
+    """Put a pandas Series that is indexed by the column names in their order."""
+    labels: list[Any] = getattr(getattr(values, "index", None), "tolist", list)()
+    if names is None or len(labels) != len(names) or set(labels) != set(names):
+        return values
+    return values.loc[list(names)]
+
+
 def marked_columns(marks: Any, names: tuple[str, ...] | None, n_columns: int) -> set[int]:
     """Return the positions that `categorical_features` marks as categories."""
-    if isinstance(marks, str) and marks == "from_dtype":
+    if marks is None or (isinstance(marks, str) and marks == "from_dtype"):
         return set()
+    marks = in_column_order(marks, names)
     is_collection = isinstance(marks, Iterable) and not isinstance(marks, (str, bytes, dict))
     if is_collection and getattr(marks, "ndim", 1) == 1:
         items = [item.item() if isinstance(item, np.generic) else item for item in marks]
@@ -76,8 +115,8 @@ def marked_columns(marks: Any, names: tuple[str, ...] | None, n_columns: int) ->
         if all(isinstance(item, str) for item in items):
             return _marked_by_name(items, names)
     raise ValueError(
-        "categorical_features must be 'from_dtype', a list of column names, a list of positions "
-        f"or a boolean mask, but is {marks!r}."
+        "categorical_features must be 'from_dtype', None, a list of column names, a list of "
+        f"positions or a boolean mask, but is {marks!r}."
     )
 
 

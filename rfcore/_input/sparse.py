@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.arrays import starts_of
 from .columns import float_dtype
 from .limits import check_shape
 
@@ -47,6 +48,13 @@ class SparseMatrix:
         """Return the CSC form."""
         return self if self.by_column else _other_form(self)
 
+    def as_dense(self) -> np.ndarray:
+        """Return the matrix with its zeros."""
+        dense = np.zeros(self.shape, self.data.dtype)
+        lines = np.arange(len(self.indptr) - 1).repeat(np.diff(self.indptr))
+        (dense.T if self.by_column else dense)[lines, self.indices] = self.data
+        return dense
+
 
 def is_sparse(X: Any) -> bool:
     """Tell a SciPy sparse matrix without importing SciPy: if there is one, that has been done."""
@@ -70,6 +78,19 @@ def read_sparse(X: Any) -> SparseMatrix:
         # exactly as in toarray().
         matrix = _other_form(_other_form(matrix, sum_duplicates=True))
     return replace(matrix, data=np.require(matrix.data, float_dtype(matrix.data.dtype), ["C", "A"]))
+
+
+def from_columns(n_rows: int, columns: list[tuple[np.ndarray, np.ndarray]]) -> SparseMatrix:
+    """Make a matrix from the ascending rows and the values that each column stores."""
+    rows, values = zip(*columns, strict=True)
+    is_wide = np.float64 in {float_dtype(each.dtype) for each in values}
+    data = np.concatenate(values, dtype=np.float64 if is_wide else np.float32, casting="unsafe")
+    indices = _indices(np.concatenate(rows), n_rows, "row indices")
+    indptr = starts_of(np.array(list(map(len, rows))))
+    matrix = _assemble((n_rows, len(columns)), data, indices, indptr, by_column=True)
+    _require(len(data) == len(indices), "indices and data differ in length")
+    _require(_is_strictly_ascending(matrix), "the rows of a column do not ascend")
+    return matrix
 
 
 def _other_form(matrix: SparseMatrix, sum_duplicates: bool = False) -> SparseMatrix:

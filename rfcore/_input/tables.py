@@ -9,10 +9,17 @@ import numpy as np
 
 from .columns import Column, from_array, from_objects
 from .limits import check_shape
+from .sparse import SparseMatrix
 
 
 class Table(ABC):
-    """A table of an accepted shape. `labels` are its column names of any type, if it has any."""
+    """A table of an accepted shape. `labels` are its column names of any type, if it has any.
+
+    The labels of a table that is not `is_named`, such as the fields of named tuples, are used where
+    they match, but need not be there.
+    """
+
+    is_named = True
 
     def __init__(self, shape: tuple[int, ...], labels: Sequence[Any] | None) -> None:
         check_shape(shape)
@@ -35,12 +42,30 @@ class Table(ABC):
         """Return several numeric columns in one step, as a matrix with NaN for gaps."""
         raise NotImplementedError("This table offers no column to read in bulk.")
 
+    def object_columns(self) -> list[bool]:
+        """Return for each column whether `objects` can read it."""
+        return [False] * self.n_columns
+
+    def objects(self, positions: list[int], rows: slice) -> np.ndarray:
+        """Return several columns of Python objects or text in one step, as an object matrix."""
+        raise NotImplementedError("This table offers no objects to read in bulk.")
+
+    def sparse(self, positions: list[int]) -> SparseMatrix | None:
+        """Return these columns as a sparse matrix, if the table holds them in such a form."""
+        return None
+
+    def index_columns(self) -> list[str]:
+        """Return the columns that the table itself says were a pandas index."""
+        return []
+
 
 class ArrayTable(Table):
     """A two-dimensional NumPy array, masked or not."""
 
-    def __init__(self, array: np.ndarray) -> None:
-        super().__init__(array.shape, None)
+    is_named = False
+
+    def __init__(self, array: np.ndarray, labels: Sequence[Any] | None = None) -> None:
+        super().__init__(array.shape, labels)
         self.array = array
 
     def column(self, position: int) -> Column:
@@ -55,6 +80,14 @@ class ArrayTable(Table):
     def numbers(self, positions: list[int], dtype: type) -> np.ndarray:
         is_whole = positions == list(range(self.n_columns))
         return float_matrix(self.array if is_whole else self.array[:, positions], dtype)
+
+    def object_columns(self) -> list[bool]:
+        return [self.array.dtype.kind in "OUT" and type(self.array) is np.ndarray] * self.n_columns
+
+    def objects(self, positions: list[int], rows: slice) -> np.ndarray:
+        is_whole = positions == list(range(self.n_columns))
+        cells = self.array[rows] if is_whole else self.array[rows, positions]
+        return cells.astype(object, copy=False)
 
 
 class StructuredTable(Table):
@@ -121,7 +154,29 @@ def list_table(rows: Sequence[Any]) -> Table:
                 f"The rows of X differ in length: row 0 has {width} cells, but row {i} {found}. "
                 "Give every row one cell for each column, with None for gaps."
             )
-    return ArrayTable(_stack(rows, width))
+    labels = _labels_of(rows[0])
+    if labels is None or len(labels) != width:
+        return ArrayTable(_stack(rows, width))
+    if not (isinstance(rows[0], tuple) and len(set(map(type, rows))) == 1):
+        rows = [_in_order(row, labels) for row in rows]
+    return ArrayTable(_stack(rows, width), labels)
+
+
+def _labels_of(row: Any) -> list[Any] | None:
+    """The labels of a named tuple, a NumPy record, a pandas Series or a database row."""
+    if isinstance(row, np.void):
+        return list(row.dtype.names or ())
+    if hasattr(type(row), "_fields"):
+        return list(row._fields)
+    return list(row.keys()) if hasattr(type(row), "keys") else None
+
+
+def _in_order(row: Any, labels: list[Any]) -> Any:
+    own = _labels_of(row)
+    if own is None or own == labels or set(own) != set(labels) or len(set(own)) < len(own):
+        return row
+    cells = dict(zip(own, row, strict=True))
+    return [cells[label] for label in labels] if any(isinstance(x, str) for x in own) else row
 
 
 def _is_row(row: Any) -> bool:

@@ -1,14 +1,20 @@
 """One schema for forests that were fitted apart."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from .errors import ColumnError, column_label, listing
+from .errors import ColumnError, Doubt, column_label, listing, warn_of
 from .levels import LevelLookup, common_family, level_array, level_values
+from .profiles import Profile, unite_profiles
 from .schema import Schema
 
 _EMPTY_HINT = " A column that holds only gaps is read as 'number'."
+_MIXED_ZONES = (
+    "the dates of one forest or partition had a time zone, and those of another had none. The "
+    "second were read as UTC, which shifts a local time by hours. Give all the dates their zone."
+)
 
 
 def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.ndarray]]]:
@@ -36,7 +42,7 @@ def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.
     levels = list(first.levels)
     maps: list[dict[int, np.ndarray]] = [{} for _ in schemas]
     for j in first.level_arrays:
-        own_values = [level_values(schema.level_arrays[j]) for schema in schemas]
+        own_values = [_spelled_as(first, schema, j) for schema in schemas]
         every_value = [value for values in own_values for value in values]
         label = column_label(first.names, j)
         try:
@@ -55,7 +61,38 @@ def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.
         j: float(np.mean([schema.unseen_positions[j] for schema in schemas]))
         for j in first.unseen_positions
     }
-    return Schema(first.names, first.kinds, tuple(levels), unseen_positions), maps
+    profiles = _unite_profiles(schemas)
+    labels = _unite_labels(schemas)
+    return Schema(first.names, first.kinds, tuple(levels), unseen_positions, profiles, labels), maps
+
+
+def _spelled_as(first: Schema, other: Schema, j: int) -> list[Any]:
+    """The levels of `other`, but those that `first` has in another form are in that form."""
+    values, lookup = level_values(other.level_arrays[j]), first.lookups[j]
+    assert lookup is not None
+    is_alike = other.level_arrays[j].dtype == lookup.levels.dtype
+    if other is first or not (is_alike and j in other.profiles and lookup.has_variants):
+        return values
+    respelled = list(map(lookup.respell, values))
+    return respelled if len(set(respelled)) == len(values) else values
+
+
+def _unite_profiles(schemas: Sequence[Schema]) -> dict[int, Profile]:
+    """A column keeps a profile only if every schema has one for it."""
+    united, doubts = {}, []
+    for j in schemas[0].profiles:
+        if all(j in schema.profiles for schema in schemas):
+            parts = [schema.profiles[j] for schema in schemas]
+            united[j] = unite_profiles(parts)
+            if {True, False} <= {part.zoned for part in parts}:
+                doubts.append(Doubt(column_label(schemas[0].names, j), _MIXED_ZONES))
+    warn_of(doubts)
+    return united
+
+
+def _unite_labels(schemas: Sequence[Schema]) -> tuple[str, ...] | None:
+    labels = {schema.labels for schema in schemas}
+    return labels.pop() if len(labels) == 1 else None
 
 
 def _check_same_columns(first: Schema, other: Schema) -> None:

@@ -111,7 +111,7 @@ def test_codes_in_a_narrow_range_skip_unused_levels():
     assert_array_equal(matrix[:, 0], [2, 0, 1] * 1000)
 
 
-@pytest.mark.parametrize("marks", ["a", None, 1, [3], [-1], [True], [0.5], ["z"], [0, "a"]])
+@pytest.mark.parametrize("marks", ["a", 1, [3], [-1], [True], [0.5], ["z"], [0, "a"]])
 def test_bad_categorical_features_are_refused(marks):
     with pytest.raises(ValueError, match="categorical_features"):
         read_training([{"a": 1, "b": 2}], marks)

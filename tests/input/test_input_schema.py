@@ -51,6 +51,7 @@ def test_levels_come_back_exactly(cells, dtype):
             stored[key] = json.loads(json.dumps(entry, allow_nan=False))
     for restored in (Schema.from_state(stored), pickle.loads(pickle.dumps(schema))):
         assert restored == schema
+        assert restored.profiles == schema.profiles
         assert hash(restored) == hash(schema)
         assert restored.levels[0].dtype == dtype
         assert_array_equal(read_like(table(cells), restored), read_like(table(cells), schema))
@@ -100,6 +101,17 @@ def test_schemas_are_immutable_values():
         {"unseen_0": 2.0},
         {"unseen_0": np.nan},
         {"unseen_0": "0"},
+        {"profile_0": [1, 2, None]},
+        {"profile_0": [2, -1, None]},
+        {"profile_0": [2**63, 0, None]},
+        {"profile_0": [2.0, 1, None]},
+        {"profile_0": [2, 1, "no"]},
+        {"profile_0": [2, 1]},
+        {"profile_0": None},
+        {"profile_1": [2, 1, None]},
+        {"levels_0": [], "unseen_0": 0},
+        {"labels": ["0", "1"]},
+        {"labels": [0]},
     ],
     ids=str,
 )
@@ -110,7 +122,7 @@ def test_a_damaged_state_is_refused(change):
 
 def test_an_incomplete_state_is_refused():
     state = schema_of(ordered("ab", "ab")).to_state()
-    for absent in state:
+    for absent in set(state) - {"profile_0"}:  # which format 1 lacks
         with pytest.raises(ValueError, match="damaged"):
             Schema.from_state({key: state[key] for key in state if key != absent})
 

@@ -1,0 +1,82 @@
+"""Fills the matrix from a table, with as few steps in Python as its columns allow."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .columns import Column, float_dtype
+from .errors import ColumnError
+from .parsing import LIKE_CODES, NOT_NUMBERS, parse_numbers
+from .sparse import SparseMatrix
+from .tables import Table
+
+_PROBE_ROWS = 32  # show most columns of words for what they are, before a matrix is made for them
+_BLOCK_CELLS = 1 << 18  # bounds the Python strings that an array of fixed-width text becomes
+
+
+def fill_matrix(
+    table: Table,
+    positions: list[int],
+    names: tuple[str, ...] | None,
+    non_numbers: set[int],
+    read_column: Callable[[int, Column], np.ndarray],
+    infers: bool = False,
+) -> np.ndarray | SparseMatrix:
+    """Return the table's columns at `positions` as floats.
+
+    Outside `non_numbers`, all numeric columns are copied in one step, or not at all, and all that
+    hold numbers as objects or text are parsed in another. Every other column goes through
+    `read_column`, with its position in the matrix. So does text like "007" if the caller `infers`
+    the kinds.
+    """
+    if not non_numbers and (sparse := table.sparse(positions)) is not None:
+        return sparse
+    number_dtypes, holds_objects = table.number_dtypes(), table.object_columns()
+    candidates = {j: position for j, position in enumerate(positions) if j not in non_numbers}
+    copied = [j for j, position in candidates.items() if number_dtypes[position] is not None]
+    objects = {j: position for j, position in candidates.items() if holds_objects[position]}
+    parsed, numbers = _parse(table, objects, NOT_NUMBERS | (LIKE_CODES if infers else 0))
+    if len(parsed) == len(positions):
+        return numbers
+
+    singles = {}
+    for j in sorted(set(range(len(positions))).difference(copied, parsed)):
+        try:
+            singles[j] = read_column(j, table.column(positions[j]))
+        except ColumnError as error:
+            raise error.naming(names, j) from None
+    dtypes = {number_dtypes[positions[j]] for j in copied} | {c.dtype for c in singles.values()}
+    is_wide = parsed or any(float_dtype(np.dtype(each)) is np.float64 for each in dtypes)
+    dtype = np.float64 if is_wide else np.float32
+    if len(copied) == len(positions):
+        return table.numbers(positions, dtype)
+    matrix: np.ndarray = np.empty((table.n_rows, len(positions)), dtype, order="F")
+    if copied:
+        matrix[:, copied] = table.numbers([positions[j] for j in copied], dtype)
+    if parsed:
+        matrix[:, parsed] = numbers
+    for j, cells in singles.items():
+        matrix[:, j] = cells
+    return matrix
+
+
+def _parse(table: Table, objects: dict[int, int], refused: int) -> tuple[list[int], np.ndarray]:
+    """Return the columns that raise none of the `refused` flags, and their numbers.
+
+    `objects` maps a column of the matrix to its position in the table.
+    """
+    columns = list(objects)
+    if columns:
+        flags = parse_numbers(table.objects(list(objects.values()), slice(_PROBE_ROWS)))[1]
+        columns = [j for j, flag in zip(columns, flags & refused, strict=True) if not flag]
+    numbers = np.empty((table.n_rows, len(columns)))
+    if not columns:
+        return columns, numbers
+    positions, flags = [objects[j] for j in columns], np.zeros(len(columns), np.uint8)
+    step = max(_PROBE_ROWS, _BLOCK_CELLS // len(columns))
+    for first in range(0, table.n_rows, step):
+        rows = slice(first, first + step)
+        numbers[rows], found = parse_numbers(table.objects(positions, rows))
+        flags |= found
+    kept = np.flatnonzero(flags & refused == 0)
+    return [columns[k] for k in kept], numbers if len(kept) == len(columns) else numbers[:, kept]

@@ -1,0 +1,137 @@
+"""pandas' DataFrames."""
+
+import importlib.util
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .arrow_tables import arrow_column
+from .cells import plain_value
+from .columns import Column, Measured, from_array, from_codes
+from .encoding import encode_measures
+from .sparse import SparseMatrix, from_columns
+from .tables import Table, float_matrix
+
+# An entry of a sparse matrix takes up to twice a cell's bytes, and is slower to search.
+_MOST_STORED_SHARE = 0.25
+
+
+class PandasTable(Table):
+    """A pandas DataFrame. Columns are taken by position, as labels may repeat."""
+
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame.shape, frame.columns.tolist())
+        self.frame = frame
+
+    @cached_property
+    def dtypes(self) -> list[Any]:
+        return self.frame.dtypes.tolist()
+
+    def _array(self, position: int) -> Any:
+        return self.frame.iloc[:, position].array
+
+    def column(self, position: int) -> Column:
+        import pandas as pd
+
+        dtype, array = self.dtypes[position], self._array(position)
+        if isinstance(dtype, pd.CategoricalDtype):
+            declared = "ordered" if dtype.ordered else "category"
+            return from_codes(array.codes, np.asarray(dtype.categories, object).tolist(), declared)
+        if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", None) == "pyarrow":
+            return arrow_column(array.__arrow_array__())
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            return from_array(array.tz_convert(None).to_numpy(), zoned=True)
+        if isinstance(dtype, pd.PeriodDtype):
+            return from_array(array.to_timestamp().to_numpy())
+        if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):  # nullable
+            return Measured(array.to_numpy(dtype.numpy_dtype, na_value=0), missing=array.isna())
+        return from_array(np.asarray(array))
+
+    def rows(self, positions: list[int]) -> list[list[Any]] | None:
+        # iloc is several times quicker than to_numpy on text and category columns. It casts a row
+        # to a common dtype, which changes no cell as long as one column holds objects or text.
+        dtype_names = {type(dtype).__name__ for dtype in self.dtypes}
+        if not dtype_names.isdisjoint(("ArrowDtype", "SparseDtype")):
+            return self._rows_of_wrapped_cells(positions)
+        if any(map(_holds_objects, self.dtypes)):
+            rows = [self.frame.iloc[i].tolist() for i in range(self.n_rows)]
+        elif self.n_rows == 1:
+            rows = self.frame.to_numpy(dtype=object).tolist()
+        else:
+            return None
+        return [[row[j] for j in positions] for row in rows]
+
+    def _rows_of_wrapped_cells(self, positions: list[int]) -> list[list[Any]] | None:
+        """Arrow-backed and sparse columns find a common dtype by rules that change cells."""
+        is_quick = self.n_rows == 1 and not any(map(_is_extension, self.dtypes))
+        return self.frame.to_numpy(dtype=object)[:, positions].tolist() if is_quick else None
+
+    def number_dtypes(self) -> list[np.dtype | None]:
+        stored = (getattr(dtype, "numpy_dtype", dtype) for dtype in self.dtypes)
+        return [d if isinstance(d, np.dtype) and d.kind in "biuf" else None for d in stored]
+
+    def numbers(self, positions: list[int], dtype: type) -> np.ndarray:
+        is_whole = positions == list(range(self.n_columns))
+        frame = self.frame if is_whole else self.frame.take(positions, axis=1)
+        if all(isinstance(self.dtypes[j], np.dtype) for j in positions):
+            return float_matrix(frame.to_numpy(dtype), dtype)  # na_value would force a scan
+        return frame.to_numpy(dtype, na_value=np.nan)
+
+    def object_columns(self) -> list[bool]:
+        return [
+            (isinstance(dtype, np.dtype) and dtype.kind == "O")
+            or getattr(dtype, "storage", None) == "python"
+            for dtype in self.dtypes
+        ]
+
+    def objects(self, positions: list[int], rows: slice) -> np.ndarray:
+        is_whole = positions == list(range(self.n_columns))
+        frame = self.frame.iloc[rows]
+        return (frame if is_whole else frame.take(positions, axis=1)).to_numpy(object)
+
+    def sparse(self, positions: list[int]) -> SparseMatrix | None:
+        import pandas as pd
+
+        if pd.SparseDtype not in set(map(type, self.dtypes)):
+            return None
+        dtypes = [self.dtypes[j] for j in positions]
+        is_sparse = [
+            isinstance(each, pd.SparseDtype) and _is_zero(each.fill_value) for each in dtypes
+        ]
+        most_stored = _MOST_STORED_SHARE * self.n_rows * len(positions)
+        if (
+            is_sparse.count(False) * self.n_rows > most_stored
+            or any(dtype.kind not in "biuf" for dtype in dtypes)
+            or importlib.util.find_spec("scipy") is None  # pandas' sparse columns do not need it
+        ):
+            return None
+        columns = []
+        for j, keeps_zeros_out in zip(positions, is_sparse, strict=True):
+            if keeps_zeros_out:
+                array = self._array(j)
+                columns.append((array.sp_index.to_int_index().indices, array.sp_values))
+            else:
+                cells = encode_measures(self.column(j), "number")[0]
+                columns.append((np.flatnonzero(cells), cells[cells != 0]))
+        if sum(len(rows) for rows, _ in columns) > most_stored:
+            return None
+        return from_columns(self.n_rows, columns)
+
+
+def _is_zero(fill_value: Any) -> bool:
+    return plain_value(fill_value) == 0
+
+
+def _holds_objects(dtype: Any) -> bool:
+    """Whether a column that is not Arrow-backed or sparse holds Python objects or text."""
+    if dtype.kind != "O":
+        return False
+    if dtype.name == "category":
+        dtype = dtype.categories.dtype
+    return type(dtype).__name__ in ("ObjectDType", "StringDtype")
+
+
+def _is_extension(dtype: Any) -> bool:
+    arrow_type = getattr(dtype, "pyarrow_dtype", None)
+    return hasattr(getattr(arrow_type, "value_type", arrow_type), "extension_name")
