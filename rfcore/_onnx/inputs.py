@@ -1,0 +1,113 @@
+"""From the model's inputs to the numbers that trees compare."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from onnx import TensorProto, numpy_helper
+
+from .._base.warn import DataWarning, warn
+from .._input import Schema
+from .._input.errors import column_label
+from .._model.inner_nodes import add_up
+from .._model.trees import Trees
+from .graph import ML, Graph, utf8
+
+_UNFIT_FOR_NAMES = re.compile("[\0\ud800-\udfff]")  # a name passes through C as UTF-8
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Names in the graph."""
+
+    matrix: str  # double, rows x columns
+    codes: dict[int, str]  # of categories, int64 by row: a level, or after those unseen, then gap
+
+
+def read_columns(graph: Graph, schema: Schema, forests: Sequence[Trees]) -> Columns:
+    """Add the inputs. Outputs have claimed their names already."""
+    texts = {j for j, levels in schema.level_arrays.items() if levels.dtype == object}
+    for j in sorted(texts):
+        _check_empty_level(schema, j, forests)
+    n_columns = schema.n_columns
+    if schema.names is None and not texts:
+        graph.add_input(graph.claim("X"), float, n_columns)
+        if not schema.level_arrays:
+            return Columns("X", {})
+        cells = [graph.op("Gather", "X", j, axis=1) for j in np.arange(n_columns, dtype=np.int64)]
+    else:
+        names = schema.names or [f"x{j}" for j in range(n_columns)]
+        cells = _input_names(graph, names)
+        for j, name in enumerate(cells):
+            graph.add_input(name, object if j in texts else float)
+        graph.describe("inputs", dict(zip(names, cells, strict=True)))
+    codes = {j: _encode(graph, cells[j], schema, j) for j in schema.level_arrays}
+    for j, levels in schema.level_arrays.items():
+        if schema.kinds[j] == "ordered":
+            positions = np.r_[np.arange(len(levels)), schema.unseen_positions[j], np.nan]
+            cells[j] = graph.op("Gather", positions, codes.pop(j))
+        else:  # only holds its place: each tree has its own scores for the levels
+            cells[j] = graph.op("Cast", codes[j], to=TensorProto.DOUBLE)
+    axis = graph.constant(np.int64([1]))
+    matrix = graph.op("Concat", *(graph.op("Unsqueeze", each, axis) for each in cells), axis=1)
+    return Columns(matrix, codes)
+
+
+def _input_names(graph: Graph, names: Sequence[str]) -> list[str]:
+    """A column that can have its own name gets it, before any other is renamed."""
+    usable = [name for name in names if graph.is_free(name) and not _UNFIT_FOR_NAMES.search(name)]
+    own = set(map(graph.claim, usable))
+    return [name if name in own else graph.claim(_UNFIT_FOR_NAMES.sub("_", name)) for name in names]
+
+
+def _encode(graph: Graph, cells: str, schema: Schema, j: int) -> str:
+    levels, column = schema.level_arrays[j], column_label(schema.names, j)
+    unseen, gap = len(levels), len(levels) + 1
+    if levels.dtype == object:
+        texts = [utf8(level, f"In {column} there is the level") for level in levels]
+        code_of = {b"": gap} | {text: code for code, text in enumerate(texts)}
+        keys, values = {"keys_strings": list(code_of)}, np.array(list(code_of.values()))
+        return graph.op(
+            "LabelEncoder", cells, domain=ML, values_int64s=values, default_int64=unseen, **keys
+        )
+    numbers = (levels.view(np.int64) if levels.dtype.kind in "Mm" else levels).astype(float)
+    if len(np.unique(numbers)) < len(numbers):
+        raise ValueError(
+            f"Some levels of {column} are too long for a double to tell apart, and ONNX would take "
+            "the column as doubles. Convert it to text, and fit again."
+        )
+    codes = graph.op(
+        "LabelEncoder",
+        cells,
+        domain=ML,
+        keys_tensor=numpy_helper.from_array(numbers),
+        values_tensor=numpy_helper.from_array(np.arange(unseen, dtype=np.int64)),
+        default_tensor=numpy_helper.from_array(np.int64([unseen])),
+    )
+    return graph.op("Where", graph.op("IsNaN", cells), np.int64(gap), codes)
+
+
+def _check_empty_level(schema: Schema, j: int, forests: Sequence[Trees]) -> None:
+    if "" not in schema.level_arrays[j]:
+        return
+    problem = f'The ONNX model takes "" for a gap, but {column_label(schema.names, j)} has'
+    remedy = 'Replace "" by a name such as "(empty)", or by a gap, and fit again.'
+    if any(_learned_gaps(trees.take(i, i + 1), j) for trees in forests for i in range(len(trees))):
+        raise ValueError(f'{problem} both gaps and a real level "". {remedy}')
+    warn(
+        f'{problem} a real level "". It is read as that level, so this input cannot take gaps. '
+        f"Does it need to? {remedy}",
+        DataWarning,
+    )
+
+
+def _learned_gaps(tree: Trees, j: int) -> bool:
+    """A split that met no gaps has a finite threshold, and sends them after most of its rows."""
+    column, left, threshold, missing_left = tree.unpacked()
+    n_rows = np.zeros(len(left), np.int64)
+    n_rows[left < 0] = tree.leaf_rows
+    add_up(left, n_rows)
+    splits = np.flatnonzero(column == j)
+    most_left = n_rows[left[splits]] > n_rows[left[splits] + 1]
+    return bool(np.isinf(threshold[splits]).any() or (missing_left[splits] != most_left).any())
