@@ -48,12 +48,11 @@ def fit_intervals(
         excess[rows] = pulled_in / pulled_in.mean()
     trees, spread = _fit_spread(data, excess, seed, workers)
     distances /= trend.scale(predictions, spread[rows])
-    return Intervals(trend, trees, np.sort(distances), _bounds(data))
+    return Intervals(trend, trees, spread, np.sort(distances), _bounds(data))
 
 
 def _counted_rows(data: TrainingSet, out_of_bag: np.ndarray) -> np.ndarray:
-    weights = data.sampling.weights
-    return np.flatnonzero(~np.isnan(out_of_bag) & (True if weights is None else weights > 0))
+    return np.flatnonzero(~np.isnan(out_of_bag) & data.sampling.has_weight())
 
 
 def _pull_in(values: np.ndarray) -> np.ndarray:
@@ -118,7 +117,8 @@ def _fit_spread(
     sums = OutOfBagSums(data, Vote(), workers)
     sums.add(trees, data.sampling)
     means = np.ones(len(excess))
-    return trees, np.divide(sums.sums[:, 0], sums.n_trees, out=means, where=sums.n_trees > 0)
+    np.divide(sums.sums[:, 0], sums.n_trees, out=means, where=sums.n_trees > 0)
+    return trees, means.astype(np.float32)
 
 
 def _bounds(data: TrainingSet) -> tuple[float, float]:

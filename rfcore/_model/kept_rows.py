@@ -34,6 +34,7 @@ class Intervals:
 
     trend: Trend
     spread: Trees  # predict from the columns how far errors exceed the trend's scale; 1 on average
+    oob_spread: np.ndarray  # float32 by training row: that prediction, out of bag
     distances: np.ndarray  # ascending: from centre to target, in scales, of each out-of-bag row
     bounds: tuple[float, float]  # of the target, where it seems to have any; else infinite
 

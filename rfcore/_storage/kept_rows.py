@@ -68,6 +68,7 @@ def store_margins(margins: Margins) -> dict[str, Any]:
         "shifts": margins.trend.shifts,
         "scales": margins.trend.scales,
         "spread": store_trees(margins.spread),
+        "oob_spread": margins.oob_spread,
         "distances": margins.distances,
         "least_target": margins.bounds[0],
         "greatest_target": margins.bounds[1],
@@ -97,8 +98,9 @@ def _intervals(stored: Entries, schema: Schema) -> Intervals:
     spread = restore_trees(stored.part("spread"), schema.level_counts, class_counts(None))
     sizes = spread.n_outputs == 1 and spread.leaf_value.min() >= 0
     stored.check(sizes, "spread", "does not predict one size of 0 or more")
+    oob_spread = stored.array("oob_spread", np.float32, (None,), (0, MAX_ROWS))
     distances = stored.array("distances", float, (None,), (0, LARGEST))
     stored.check((np.diff(distances) >= 0).all(), "distances", "is not sorted")
     bounds = stored.real("least_target"), stored.real("greatest_target")
     stored.check(bounds[0] <= bounds[1], "least_target", "is not at most the greatest")
-    return Intervals(trend, spread, distances, bounds)
+    return Intervals(trend, spread, oob_spread, distances, bounds)

@@ -19,7 +19,21 @@ def predict_interval(
     intervals: Intervals, matrix: Matrix, predictions: np.ndarray, coverage: Any, n_jobs: int | None
 ) -> np.ndarray:
     """Rows x 2 bounds, around one prediction for each row of `matrix`."""
-    coverage, n = checked_coverage(coverage), len(intervals.distances)
+    spread = predict_means(Router(intervals.spread), matrix, n_jobs)[:, 0]
+    return _around(intervals, predictions, spread, coverage)
+
+
+def out_of_bag_intervals(
+    intervals: Intervals, predictions: np.ndarray, coverage: Any
+) -> np.ndarray:
+    """Bounds around each training row's out-of-bag prediction; NaN where it has none."""
+    return _around(intervals, predictions, intervals.oob_spread, coverage)
+
+
+def _around(
+    intervals: Intervals, predictions: np.ndarray, spread: np.ndarray, coverage: Any
+) -> np.ndarray:
+    coverage, n = _checked_coverage(coverage), len(intervals.distances)
     rank = _conformal_rank(coverage, n)
     if rank > n:
         warn(
@@ -29,7 +43,6 @@ def predict_interval(
             DataWarning,
         )
     distance = np.inf if rank > n else intervals.distances[rank - 1]
-    spread = predict_means(Router(intervals.spread), matrix, n_jobs)[:, 0]
     centre = intervals.trend.centre(predictions)
     reach = distance * intervals.trend.scale(predictions, spread) + _ROUNDING * np.abs(centre)
     return np.stack([centre - reach, centre + reach], axis=1).clip(*intervals.bounds)
@@ -39,7 +52,7 @@ def predict_set(
     sets: Sets, probabilities: np.ndarray, labels: np.ndarray, coverage: Any
 ) -> np.ndarray:
     """Whether each class is as probable as it was for that share of its own out-of-bag rows."""
-    coverage = checked_coverage(coverage)
+    coverage = _checked_coverage(coverage)
     ranks = np.array([_conformal_rank(coverage, n) for n in sets.counts.tolist()])
     enough = ranks <= sets.counts
     if not enough.all():
@@ -56,7 +69,7 @@ def predict_set(
     return probabilities >= bars * (1 - _ROUNDING)
 
 
-def checked_coverage(coverage: Any) -> float:
+def _checked_coverage(coverage: Any) -> float:
     remedy = "Pass a share above 0 and below 1, such as 0.9 for 90%."
     if not isinstance(coverage, Real):
         raise TypeError(f"coverage must be one number, not {coverage!r}. {remedy}")
