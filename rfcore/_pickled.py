@@ -16,19 +16,23 @@ from ._estimators.merge import merge
 from ._inspect.oob_report import OutOfBagReport, restore_report
 from ._inspect.tree_arrays import TreeArrays, restore_tree_arrays
 from ._inspect.tree_view import ClassTreeView, TreeView, restore_view
+from ._model.blend import Step
 from ._model.trees import Trees
+from ._uncertainty.neighbours import SimilarRows
 from .ensemble import RandomForestClassifier, RandomForestRegressor, load
 
 __all__ = [
     "DataConversionWarning",
     "InvalidParameterError",
     "NotFittedError",
+    "SimilarRows",
+    "Step",
     "restore_report",
     "restore_tree_arrays",
     "restore_view",
 ]
 
-publish(__name__, restore_report, restore_tree_arrays, restore_view)
+publish(__name__, SimilarRows, Step, restore_report, restore_tree_arrays, restore_view)
 publish("rfcore", merge)
 
 

@@ -1,9 +1,13 @@
 """Python threads over kernels that release the GIL, with progress and prompt interruption."""
 
+import multiprocessing
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from multiprocessing.dummy import DummyProcess
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -20,12 +24,21 @@ def thread_count(n_jobs: int | None) -> int:
         return int(n_jobs)
     import joblib
 
-    if n_jobs is None:
-        n_jobs = joblib.parallel.get_active_backend()[1]
-    if n_jobs is not None:
+    backend, configured = joblib.parallel.get_active_backend()
+    if (n_jobs := configured if n_jobs is None else n_jobs) is not None:
         return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
-    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(joblib.cpu_count(), int(cap)) if cap.isdecimal() and int(cap) else joblib.cpu_count()
+    text = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    cap = int(text) if text.isdecimal() else 0
+    cores = min(joblib.cpu_count(), cap or joblib.cpu_count())
+    return _share_in_worker(cores, capped=cap > 0) if backend.nesting_level else cores
+
+
+def _share_in_worker(cores: int, capped: bool) -> int:
+    """The cores of one of joblib's workers. Only its default backend, loky, sets a cap for each."""
+    if multiprocessing.parent_process() is not None and not capped:
+        return 1  # a process cannot tell how many others its pool has
+    pooled = sum(isinstance(each, DummyProcess) for each in threading.enumerate())
+    return max(1, cores // max(1, pooled))
 
 
 def spans(n: int, most: int, n_threads: int, multiple: int = 1) -> list[tuple[int, int]]:
@@ -43,7 +56,7 @@ class Workers:
         self.stop = np.zeros(1, np.uint8)  # long kernels poll this and return early
         self._pool = ThreadPoolExecutor(self.n_threads, "rfcore")
         self._bar: Any = None
-        if verbose:
+        if verbose and sys.stderr is not None:  # pythonw has none
             from tqdm.auto import tqdm
 
             self._bar = tqdm(total=0, unit="tree", desc="Growing")

@@ -12,7 +12,7 @@ from .._fit.updating import fit_batch, read_warm_start
 from .._grow.training_set import TrainingSet
 from .._input import read_like
 from .._model.model import Model
-from .._model.prediction import find_leaves, predict_means
+from .._model.prediction import find_leaves, find_paths, predict_means
 from .._storage.state import restore_model, store_model
 from .attributes import FittedAttributes
 
@@ -73,6 +73,7 @@ PARAMETER_DOCS = """
 
 class Forest(FittedAttributes):
     _random_thresholds: ClassVar[bool] = False
+    __metadata_request__partial_fit: ClassVar = {"groups": False}
 
     def _settings(self) -> Settings:
         """The parameters as they stand now, checked."""
@@ -115,12 +116,14 @@ class Forest(FittedAttributes):
             return read_warm_start(settings, self._model, X, y, weights, groups)
         return read_data(settings, X, y, weights, groups), None
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, *, groups: Any = None
+    ) -> Self:
         """Grow `n_estimators` more trees on this batch alone, and keep the newest `max_trees`.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, groups
             As for `fit`. A batch may lack classes and categories, or bring new ones.
         classes : array-like, optional
             Fixes the set of classes from now on; one list per output if there are several.
@@ -130,7 +133,7 @@ class Forest(FittedAttributes):
         self
         """
         model = vars(self).get("_model")
-        self._model = fit_batch(self._settings(), model, X, y, classes, sample_weight)
+        self._model = fit_batch(self._settings(), model, X, y, classes, sample_weight, groups)
         return self
 
     def _means(self, X: Any) -> np.ndarray:
@@ -153,16 +156,15 @@ class Forest(FittedAttributes):
         n_nodes_ptr : ndarray of shape (trees + 1,)
             Each tree's first column in `indicator`.
         """
-        from .._inspect.tree_view import mark_paths
-
-        trees = self._fitted().trees
-        return mark_paths(trees, self.apply(X)), trees.node_start.copy()
+        model = self._fitted()
+        matrix = read_like(X, model.schema, type(self).__name__)
+        return find_paths(model.router, matrix, self.n_jobs), model.trees.node_start.copy()
 
     def to_sklearn(self) -> Any:
         """Return the same forest as a fitted scikit-learn estimator.
 
-        Refuses unordered categories and a decision threshold, which scikit-learn cannot express,
-        and warns where its float32 input merges thresholds.
+        Refuses unordered categories, calibration and a decision threshold, which scikit-learn
+        cannot express, and warns where its float32 input merges thresholds.
         """
         from .._inspect.sklearn_export import to_sklearn
 

@@ -59,7 +59,7 @@ class OutOfBagSums:
             first += run.n_trees
 
     def add(self, trees: Trees, sampling: Sampling) -> None:
-        router = Router(trees, self._vote.hard)
+        router = trees.router(self._vote.hard)
         for first, last in spans(len(trees), _TREES_PER_PASS, 1):
             self._add_pass(router, first, trees.seeds[first:last], sampling)
 

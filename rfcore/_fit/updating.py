@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.warn import warn
+from .._base.warn import DataWarning, warn
 from .._grow.training_set import TrainingSet
 from .._input import read_extending, read_training
 from .._input.labels import as_labels, encode_labels
@@ -17,13 +17,15 @@ from .._input.targets import (
     slots_among,
     unite_classes,
 )
-from .._model.model import Model, newest_runs
+from .._model.model import Model, Run, newest_runs
 from .._model.trees import MAX_TREES
 from .drawing import plan_draws
-from .settings import Settings
+from .settings import SELF_TUNED, Settings
 from .training import train
 
 _STALE = "partial_fit has changed the trees since. Score the forest on rows that it has not seen"
+_SMALLER = 10  # a batch with under a tenth of the rows grows clearly weaker trees
+_OVERWEIGHT = 5  # which does harm if it also has over five times the trees for each row
 
 
 def read_warm_start(
@@ -51,8 +53,16 @@ def read_warm_start(
 
 
 def fit_batch(
-    settings: Settings, model: Model | None, X: Any, y: Any, classes: Any, sample_weight: Any
+    settings: Settings,
+    model: Model | None,
+    X: Any,
+    y: Any,
+    classes: Any,
+    sample_weight: Any,
+    groups: Any = None,
 ) -> Model:
+    """The model after one call of `partial_fit`."""
+    _refuse_whole_forest_options(settings)
     if model is None:
         schema, matrix = read_training(X, settings.categorical_features)
         targets = read_targets(y, matrix.shape[0], settings.classifies)
@@ -64,14 +74,48 @@ def fit_batch(
         targets = targets.among(_batch_classes(targets.classes, classes, model))
     elif classes is not None:
         raise ValueError("A regressor has no classes. Leave classes=None.")
-    data = plan_draws(settings, schema, matrix, targets, sample_weight)
+    data = plan_draws(settings, schema, matrix, targets, sample_weight, groups)
     if model is None:
         grown = train(settings, data)
     else:
         grown = train(_settled(settings, model), data, _widened(model, data))
-        grown = replace(grown, oob=_STALE, search=model.search, batch_trees=model.batch_trees)
+        grown = replace(
+            grown,
+            oob=_STALE,
+            search=model.search,
+            batch_trees=model.batch_trees,
+            chosen=_chosen(model).intersection(settings.self_tuned),
+        )
+        warn_of_few_rows("This batch", grown.runs[-1], "the one before", model.runs[-1])
     fixed = classes is not None or (model is not None and model.classes_fixed)
     return _newest(replace(grown, classes_fixed=fixed), settings.max_trees)
+
+
+def _refuse_whole_forest_options(settings: Settings) -> None:
+    if settings.keep_rows:
+        raise ValueError(
+            "partial_fit cannot work with keep_rows, since each batch has rows of its own. Use "
+            "fit, or set keep_rows=False."
+        )
+    if settings.calibration is not None:
+        raise ValueError(
+            "partial_fit cannot work with calibration, which new trees would outdate. Use fit, or "
+            "set calibration=None."
+        )
+
+
+def warn_of_few_rows(small_name: str, small: Run, large_name: str, large: Run) -> bool:
+    """All trees count equally, so many trees on very few rows spoil a forest. True if it warned."""
+    few, many = small.sampling.n_rows, large.sampling.n_rows
+    if _SMALLER * few >= many or small.n_trees * many <= _OVERWEIGHT * large.n_trees * few:
+        return False
+    warn(
+        f"{small_name} has {few:,} rows, and {large_name} had {many:,}, but each of its "
+        f"{small.n_trees:,} trees counts as much as any other, so the forest may get much worse. "
+        "Gather more rows first, or lower n_estimators for them in proportion.",
+        DataWarning,
+    )
+    return True
 
 
 def _without_dead_levels(model: Model) -> Model:
@@ -138,14 +182,28 @@ def _widened(model: Model, data: TrainingSet) -> Model:
     return replace(model, schema=data.schema, classes=classes, trees=trees.extensible())
 
 
+def _chosen(model: Model) -> frozenset[str]:
+    """Format 1, which has no `min_leaf`, does not say whether the tree count was chosen."""
+    return model.chosen if model.min_leaf else model.chosen | {"n_estimators"}
+
+
 def _settled(settings: Settings, model: Model) -> Settings:
     """The parameters for a later batch: what the first one chose, and no out-of-bag pass."""
     chosen = {
         "max_features": model.max_features,
+        "min_samples_leaf": model.min_leaf or 1,
         "n_estimators": model.batch_trees,
         "decision_threshold": model.vote.threshold,
     }
     changes: dict[str, Any] = {name: chosen[name] for name in settings.self_tuned}
+    for name, value in changes.items():
+        if name not in _chosen(model):
+            warn(
+                f"{name}={SELF_TUNED[name]!r} was set after the first batch, and only that one "
+                f"chooses, so partial_fit goes on with {value!r}. Give {name} a value, or start "
+                "afresh with fit.",
+                DataWarning,
+            )
     changes["n_estimators"] = changes.get("n_estimators", settings.n_estimators) + len(model.trees)
     settings = replace(settings, oob_score=False, **changes)
     if min(settings.n_estimators, settings.max_trees or np.inf) > MAX_TREES:

@@ -3,6 +3,7 @@
 scikit-learn has no public way to build a tree, so this fills one in as unpickling does.
 """
 
+import re
 from collections.abc import Iterable
 from copy import deepcopy
 from numbers import Integral
@@ -14,9 +15,13 @@ from .._base.warn import warn
 from .._input import Schema
 from .._input.errors import column_label
 from .._model.model import Model
+from .._model.prediction import find_leaves
 from .float32 import blurred_columns, round_down
 from .tree_arrays import TreeArrays
 
+_TESTED_RELEASES = ((1, 9), (1, 10))  # any other has to pass a trial
+_TRIAL_ROWS = 16
+_SPLIT_LEAF, _SPLIT_NUMERIC = -1, 0
 _MOST_NAMED = 5
 _NODE_FIELDS = {  # in scikit-learn's node record: in `tree_`
     "left_child": "children_left",
@@ -33,19 +38,43 @@ def to_sklearn(forest: Any) -> Any:
     """The scikit-learn forest that predicts what `forest` does on float32 input."""
     model = forest._fitted()
     _check_expressible(model)
-    from sklearn.base import clone
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+    import sklearn
 
     _warn_of_other_input(model)
-    exported = RandomForestRegressor() if model.classes is None else RandomForestClassifier()
+    release = tuple(map(int, re.findall(r"\d+", sklearn.__version__)[:2]))
+    if release in _TESTED_RELEASES:
+        return _export(forest, model)
+    subject = f"scikit-learn {sklearn.__version__}"
+    remedy = "Install scikit-learn 1.9 or 1.10, or use to_onnx()."
+    try:
+        exported = _export(forest, model)
+        agrees = _reaches_same_leaves(exported.estimators_[0], model)
+    except (AttributeError, ImportError, TypeError, ValueError) as error:
+        raise RuntimeError(f"{subject} cannot take the export. {remedy}") from error
+    if release < min(_TESTED_RELEASES):
+        warn(f"{subject} may route gaps otherwise than the forest does. {remedy}")
+    elif not agrees:
+        raise RuntimeError(f"{subject} routes rows otherwise through the export. {remedy}")
+    return exported
+
+
+def _export(forest: Any, model: Model) -> Any:
+    from sklearn import ensemble
+    from sklearn.base import clone
+
+    family = "ExtraTrees" if forest._random_thresholds else "RandomForest"
+    exported = getattr(ensemble, family + ("Classifier" if model.classes else "Regressor"))()
     exported.set_params(**_parameters(forest, model, exported.get_params()))
     exported.n_features_in_, exported.n_outputs_ = forest.n_features_in_, forest.n_outputs_
     if model.schema.names is not None:
-        exported.feature_names_in_ = forest.feature_names_in_
+        exported.feature_names_in_ = np.array(model.schema.names, object)
     if model.classes is not None:
-        exported.classes_, exported.n_classes_ = forest.classes_, forest.n_classes_
+        exported.classes_, exported.n_classes_ = deepcopy(forest.classes_), forest.n_classes_
+    _mark_no_categories(exported)
     exported.estimator_ = exported.estimator
     shared = {name: getattr(exported, name) for name in exported.estimator_params}
+    # Tools draw a tree's rows again from its seed, and no seed of scikit-learn's draws ours.
+    shared["random_state"] = None
     exported.estimators_ = []
     for first, run in model.tree_runs():
         template = clone(exported.estimator).set_params(**shared | {"criterion": run.criterion})
@@ -55,11 +84,38 @@ def to_sklearn(forest: Any) -> Any:
     return exported
 
 
+def _mark_no_categories(estimator: Any) -> None:
+    """What a fit on numbers leaves behind, from scikit-learn 1.10 on."""
+    if hasattr(estimator, "categorical_features"):
+        estimator.is_categorical_ = estimator._preprocessor = None
+        estimator._categorical_encoder = estimator._categorical_counts = None
+
+
+def _reaches_same_leaves(estimator: Any, model: Model) -> bool:
+    """Try the first tree on rows that lie on and beside its thresholds."""
+    tree, rng = model.trees.take(0, 1), np.random.default_rng(0)
+    column, left, threshold, _ = tree.unpacked()
+    splits = np.flatnonzero((left >= 0) & (np.abs(threshold) < 1e38))
+    rows = np.zeros((_TRIAL_ROWS, tree.n_columns), np.float32)
+    for i, row in enumerate(rows):
+        order = rng.permutation(splits)
+        row[column[order]] = round_down(threshold[order])
+        row[:] = np.nextafter(row, np.float32(np.inf)) if i % 2 else row
+    rows[::4][rng.random(rows[::4].shape) < 0.3] = np.nan
+    ours = find_leaves(tree.router(), rows, 1).ravel()
+    return np.array_equal(estimator.apply(rows, check_input=False), ours)
+
+
 def _check_expressible(model: Model) -> None:
     if len(categories := np.flatnonzero(model.schema.level_counts >= 0)):
         raise ValueError(
             "scikit-learn's trees cannot split on unordered categories, as in "
             f"{_listed(model.schema, categories)}. Encode them as numbers and fit again."
+        )
+    if model.calibration is not None:
+        raise ValueError(
+            "scikit-learn's forests have no calibration. Fit with calibration=None and wrap the "
+            "export in CalibratedClassifierCV, or use to_onnx()."
         )
     if model.vote.threshold is not None:
         raise ValueError(
@@ -92,10 +148,14 @@ def _listed(schema: Schema, columns: Iterable[int]) -> str:
 
 def _parameters(forest: Any, model: Model, names: Iterable[str]) -> dict[str, Any]:
     """The forest's parameters, in values that scikit-learn accepts for a new fit."""
-    parameters = {name: getattr(forest, name) for name in names}
+    own = forest._parameters()
+    parameters = {name: own[name] for name in names if name in own}
+    parameters.pop("categorical_features", None)  # the export has none
     parameters["n_estimators"] = len(model.trees)
     if forest.max_features == "oob":
         parameters["max_features"] = model.max_features
+    if forest.min_samples_leaf == "oob":
+        parameters["min_samples_leaf"] = model.min_leaf or 1
     if isinstance(forest.oob_score, str):
         parameters["oob_score"] = True
     seed = forest.random_state
@@ -120,7 +180,12 @@ def _fill(estimator: Any, arrays: TreeArrays, model: Model) -> Any:
     for field, name in _NODE_FIELDS.items():
         nodes[field] = getattr(arrays, name)
     nodes["threshold"] = round_down(arrays.threshold)
-    estimator.tree_ = Tree(n_columns, counts, n_outputs)
+    layout = [n_columns, counts, n_outputs]
+    if "split_kind" in NODE_DTYPE.names:  # scikit-learn 1.10, which can split on categories
+        nodes["split_kind"] = np.where(arrays.children_left < 0, _SPLIT_LEAF, _SPLIT_NUMERIC)
+        layout.append(np.full(n_columns, -1, np.intp))
+    _mark_no_categories(estimator)
+    estimator.tree_ = Tree(*layout)
     estimator.tree_.__setstate__(
         {
             "max_depth": arrays.max_depth,

@@ -91,7 +91,9 @@ class TreeArrays:
 
     @cached_property
     def max_depth(self) -> int:
-        return int(path_lengths(self._left).max()) - 1
+        lengths = np.ones(self.node_count, np.int64)
+        add_down(self._left, lengths)
+        return int(lengths.max()) - 1
 
     @cached_property
     def children_left(self) -> np.ndarray:
@@ -181,13 +183,6 @@ def restore_tree_arrays(state: dict[str, Any]) -> TreeArrays:
         tree = restore_trees(Entries(state["tree"], "tree"), *counts)
         schema = state["columns"] and Schema.from_state(state["columns"])
         return TreeArrays(tree, state["criterion"], schema)
-
-
-def path_lengths(left: np.ndarray) -> np.ndarray:
-    """The number of nodes from the root to each node, both included."""
-    lengths = np.ones(len(left), np.int64)
-    add_down(left, lengths)
-    return lengths
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -1,24 +1,29 @@
-"""Read-only views of a forest's trees, and the paths that rows take through them."""
+"""Read-only views of a forest's trees."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, overload
+from itertools import accumulate
+from threading import Lock
+from typing import Any, Self, overload
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .._base.arrays import starts_of
 from .._input import Matrix, read_like
-from .._model.inner_nodes import write_paths
 from .._model.model import Model
 from .._model.prediction import find_leaves, predict_means
-from .._model.trees import Trees
 from .._model.voting import Vote, split_outputs, to_labels
 from .._storage.state import restore_model, store_model
 from .pickles import unpickling, versioned
-from .tree_arrays import TreeArrays, path_lengths
+from .tree_arrays import TreeArrays
+from .tree_text import tree_text
+
+# A loop over `forest.estimators_[k].tree_.value[node]` must not unpack a tree at every step, so
+# views are kept. With all its arrays a view is several times its tree's size, so not all can be.
+_KEPT_BYTES = 256 << 20
+_VIEW_BYTES, _NODE_BYTES = 8000, 90  # beside `value`
 
 
 class TreeView:
@@ -50,6 +55,34 @@ class TreeView:
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of this tree's impurity decrease; all zeros if there is none."""
         return self._model.trees.importances()
+
+    @property
+    def random_state(self) -> int:
+        """The 64-bit seed of this tree. Its rows are in the forest's `estimators_samples_`."""
+        return int(self._model.trees.seeds[0])
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters that each tree records: `criterion` and `random_state`.
+
+        The limits on growth are the forest's parameters.
+        """
+        return {"criterion": self._model.runs[0].criterion, "random_state": self.random_state}
+
+    def __sklearn_clone__(self) -> Self:
+        return self  # it has get_params, but cannot be fitted or changed
+
+    def to_text(self, max_depth: int | None = 3) -> str:
+        """Return the tree as rules, in the columns' own names, levels and dates.
+
+        Each line is a node: the rule that leads to it, which also says where gaps and unseen
+        levels go; its value, or its largest class with that share; and its training rows.
+
+        Parameters
+        ----------
+        max_depth : int or None, default=3
+            The most splits shown on a path; None shows all. "..." marks where the tree goes on.
+        """
+        return tree_text(self._model, self._arrays, max_depth)
 
     def get_depth(self) -> int:
         """Return the most splits from the root to a leaf."""
@@ -103,14 +136,22 @@ def restore_view(state: dict[str, Any]) -> TreeView:
         return _view_of(restore_model(state["model"], state["classifies"], version), state["owner"])
 
 
-# A loop over `forest.estimators_[0].tree_.feature[node]` must not unpack the tree at every step.
-# Keeping every view would multiply the forest's memory, so only the latest stays.
-_latest_views: WeakKeyDictionary[Model, tuple[int, TreeView]] = WeakKeyDictionary()
-
-
 class _TreeViews(Sequence[TreeView]):
     def __init__(self, model: Model, owner: str) -> None:
-        self._model, self._owner = model, owner
+        # A twin without what belongs to the whole forest. It also lets `model` be freed.
+        self._model = replace(
+            model,
+            vote=Vote(),
+            search=None,
+            oob="it is one tree of a forest",
+            calibration=None,
+            chosen=frozenset(),
+            kept=None,
+        )
+        self._owner, self._indices = owner, range(len(model.trees))
+        self._run_ends = list(accumulate(run.n_trees for run in model.runs))
+        self._kept: dict[int, TreeView] = {}  # the oldest first
+        self._kept_bytes, self._lock = 0, Lock()
 
     def __repr__(self) -> str:
         return f"<{len(self)} trees of a {self._owner}>"
@@ -119,59 +160,47 @@ class _TreeViews(Sequence[TreeView]):
         return tuple, (list(self),)
 
     def __len__(self) -> int:
-        return len(self._model.trees)
+        return len(self._indices)
 
     @overload
     def __getitem__(self, index: int) -> TreeView: ...
     @overload
     def __getitem__(self, index: slice) -> list[TreeView]: ...
     def __getitem__(self, index: int | slice) -> TreeView | list[TreeView]:
+        if type(index) is int and (view := self._kept.get(index)):
+            return view
         try:
-            chosen = range(len(self))[index]
+            chosen = self._indices[index]
         except IndexError:
             raise IndexError(f"There is no tree {index}: the forest has {len(self)}.") from None
-        return list(map(self._view, chosen)) if isinstance(chosen, range) else self._view(chosen)
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        return self._kept.get(chosen) or self._keep(chosen)
 
-    def _view(self, index: int) -> TreeView:
-        latest = _latest_views.get(self._model)
-        if latest is None or latest[0] != index:
-            latest = index, _view_of(_one_tree(self._model, index), self._owner)
-            _latest_views[self._model] = latest
-        return latest[1]
+    def _keep(self, index: int) -> TreeView:
+        model = self._model
+        run = replace(model.runs[bisect_right(self._run_ends, index)], n_trees=1)
+        tree = replace(model.trees.take(index, index + 1), members=())
+        view = _view_of(replace(model, trees=tree, runs=(run,)), self._owner)
+        with self._lock:
+            while self._kept_bytes > _KEPT_BYTES and len(self._kept) > 1:
+                self._kept_bytes -= _most_bytes(self._kept.pop(next(iter(self._kept))))
+            if self._kept.setdefault(index, view) is view:
+                self._kept_bytes += _most_bytes(view)
+        return view
 
 
-def _one_tree(model: Model, index: int) -> Model:
-    run = next(run for first, run in model.tree_runs() if index < first + run.n_trees)
-    return replace(
-        model,
-        trees=model.trees.take(index, index + 1),
-        runs=(replace(run, n_trees=1),),
-        vote=Vote(),
-        search=None,
-        oob="it is one tree of a forest",
-    )
+def _most_bytes(view: TreeView) -> int:
+    tree = view._model.trees
+    return _VIEW_BYTES + len(tree.nodes) * (_NODE_BYTES + 8 * tree.width)
+
+
+_views: WeakKeyDictionary[Model, _TreeViews] = WeakKeyDictionary()
 
 
 def tree_views(model: Model, owner: str) -> Sequence[TreeView]:
     """The model's trees, each made when it is asked for. `owner` names the forest in messages."""
-    return _TreeViews(model, owner)
-
-
-def mark_paths(trees: Trees, leaves: np.ndarray) -> Any:
-    """A CSR matrix, rows x nodes of all trees, with 1 on the way to each of a row's `leaves`."""
-    from scipy.sparse import csr_matrix
-
-    left = trees.unpacked()[1]
-    parents, lengths = np.full(len(left), -1, np.int64), np.empty(len(left), np.int64)
-    for first, last in pairwise(trees.node_start.tolist()):
-        own = left[first:last]
-        inner = np.flatnonzero(own >= 0)
-        children = first + own[inner].astype(np.int64)
-        parents[children] = parents[children + 1] = first + inner
-        lengths[first:last] = path_lengths(own)
-    ends = (leaves + trees.node_start[:-1]).ravel()
-    starts = starts_of(lengths[ends])
-    nodes = np.empty(starts[-1], np.int64)
-    write_paths(parents, ends, starts[1:], nodes)
-    marks = np.ones(len(nodes), np.intp)
-    return csr_matrix((marks, nodes, starts[:: len(trees)]), shape=(len(leaves), len(left)))
+    try:
+        return _views[model]
+    except KeyError:
+        return _views.setdefault(model, _TreeViews(model, owner))

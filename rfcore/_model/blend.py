@@ -41,7 +41,7 @@ class Member:
 
     @cached_property
     def router(self) -> Router:
-        return Router(self.trees)
+        return self.trees.router()
 
     def term(self, means: np.ndarray) -> np.ndarray:
         return self.weight * (means if self.floor is None else np.log(means + self.floor))

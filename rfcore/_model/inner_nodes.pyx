@@ -43,20 +43,3 @@ def pool_means(const int32_t[::1] left, const double[::1] weights, double[:, ::1
             pull = weights[light] / weights[i]
             for k in range(means.shape[1]):
                 means[i, k] = means[heavy, k] + pull * (means[light, k] - means[heavy, k])
-
-
-def write_paths(const int64_t[::1] parents, const int64_t[::1] leaves, const int64_t[::1] ends,
-                int64_t[::1] out):
-    """Write the nodes from the root to each leaf into `out`, up to that leaf's end.
-
-    A root's parent is -1.
-    """
-    cdef Py_ssize_t i
-    cdef int64_t node, at
-    with nogil:
-        for i in range(leaves.shape[0]):
-            node, at = leaves[i], ends[i]
-            while node >= 0:
-                at -= 1
-                out[at] = node
-                node = parents[node]

@@ -83,7 +83,7 @@ class Model(Learned):
 
     @cached_property
     def router(self) -> Router:
-        return Router(self.trees, self.vote.hard)
+        return self.trees.router(self.vote.hard)
 
     @cached_property
     def importances(self) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, get_args, get_origin
 
 import numpy as np
 
@@ -20,12 +20,14 @@ _BRIEF_NODES = 200_000
 # cells for each listed score: four times the list's bytes.
 _CELLS_PER_SCORE = 12
 
-
-def _by(unit: str, empty: type | None = None) -> Any:
-    """An array with one row for each `unit`; with a dtype, it is `empty` by default."""
-    if empty is None:
-        return field(metadata={"unit": unit})
-    return field(metadata={"unit": unit}, default_factory=lambda: np.empty(0, empty))
+# Each array has one row for each of some unit, by which it is cut and joined.
+ByTree = Annotated[np.ndarray, "tree"]
+ByNode = Annotated[np.ndarray, "node"]
+ByStat = Annotated[np.ndarray, "stat"]
+ByLeaf = Annotated[np.ndarray, "leaf"]
+ByShare = Annotated[np.ndarray, "share"]
+ByDecrease = Annotated[np.ndarray, "decrease"]
+ByListedScore = Annotated[np.ndarray, "listed score"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,26 +42,26 @@ class Trees:
     level_counts: np.ndarray  # int32 by column; -1 unless an unordered category
     class_counts: np.ndarray  # int32 by output; empty for regression
 
-    seeds: np.ndarray = _by("tree")  # uint64
-    node_counts: np.ndarray = _by("tree")  # int64
-    stat_counts: np.ndarray = _by("tree")  # int64: its rows in node_stats, all nodes or none
-    decrease_counts: np.ndarray = _by("tree")  # int64
-    level_scores: np.ndarray = _by("tree")  # float32, trees x levels; trees x 0 if they are listed
-    nodes: np.ndarray = _by("node")  # packed; see nodes.pxd
-    node_stats: np.ndarray = _by("stat")  # impurity, then values, for medians and monotonic bounds
-    leaf_rows: np.ndarray = _by("leaf")  # uint32
-    leaf_weight: np.ndarray = _by("leaf")
-    leaf_impurity: np.ndarray = _by("leaf")  # regression only
-    leaf_value: np.ndarray = _by("leaf")  # regression only; leaves x outputs
-    leaf_classes: np.ndarray = _by("leaf")  # uint32, classification only: how many shares it has
-    share_slot: np.ndarray = _by("share")  # int32
-    share_value: np.ndarray = _by("share")
-    decrease_column: np.ndarray = _by("decrease")  # int32
-    decrease_value: np.ndarray = _by("decrease")
+    seeds: ByTree  # uint64
+    node_counts: ByTree  # int64
+    stat_counts: ByTree  # int64: its rows in node_stats, all nodes or none
+    decrease_counts: ByTree  # int64
+    level_scores: ByTree  # float32, trees x levels; trees x 0 if they are listed
+    nodes: ByNode  # packed; see nodes.pxd
+    node_stats: ByStat  # impurity, then values, for medians and monotonic bounds
+    leaf_rows: ByLeaf  # uint32
+    leaf_weight: ByLeaf
+    leaf_impurity: ByLeaf  # regression only
+    leaf_value: ByLeaf  # regression only; leaves x outputs
+    leaf_classes: ByLeaf  # uint32, classification only: how many shares it has
+    share_slot: ByShare  # int32
+    share_value: ByShare
+    decrease_column: ByDecrease  # int32
+    decrease_value: ByDecrease
     # The other form of the level scores; see level_scores.py.
-    listed_counts: np.ndarray = _by("tree", np.int64)
-    listed_keys: np.ndarray = _by("listed score", np.int64)
-    listed_scores: np.ndarray = _by("listed score", np.float32)
+    listed_counts: ByTree = field(default_factory=lambda: np.empty(0, np.int64))
+    listed_keys: ByListedScore = field(default_factory=lambda: np.empty(0, np.int64))
+    listed_scores: ByListedScore = field(default_factory=lambda: np.empty(0, np.float32))
 
     members: tuple[Members, ...] = ()  # by tree; empty unless the rows are kept
     room: SpareRoom | None = None  # for trees that expect more; see `extensible`
@@ -205,7 +207,11 @@ class Trees:
 
 
 # The name and the unit of each array that runs on through the trees.
-TREE_ARRAYS = {each.name: each.metadata["unit"] for each in fields(Trees) if each.metadata}
+TREE_ARRAYS = {
+    each.name: get_args(each.type)[1]
+    for each in fields(Trees)
+    if get_origin(each.type) is Annotated
+}
 
 
 def _no_table(n_trees: int) -> np.ndarray:

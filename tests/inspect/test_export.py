@@ -1,6 +1,7 @@
 """`to_sklearn`, alone and through the tools that need scikit-learn's own classes."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -39,14 +40,15 @@ def test_the_export_is_the_same_forest(task):
     assert [tree.get_depth() for tree in exported] == [view.get_depth() for view in forest]
 
 
-@pytest.mark.filterwarnings("ignore:scikit-learn casts X")
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2, unique=True))
 def test_float32_values_beside_a_threshold_keep_their_side(values):
     forest = one_tree().fit(column(values), [0, 1])
     most = np.finfo(np.float32).max
     nearest = np.float32(np.clip(forest[0].tree_.threshold[0], -most, most))
-    exported = forest.to_sklearn()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "scikit-learn casts X")
+        exported = forest.to_sklearn()
     for cell in np.nextafter(nearest, [-most, nearest, most]):
         assert exported.predict([[cell]]) == forest.predict([[cell]])
 

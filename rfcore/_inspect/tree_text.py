@@ -1,0 +1,122 @@
+"""One tree as rules that a person can read."""
+
+import math
+from collections.abc import Iterator, Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._model.model import Model
+from .oob_report import printable
+from .tree_arrays import TreeArrays
+
+_MOST_LEVELS = 6  # named in one rule
+_LEAST_DIGITS = 6
+_INDENT = "|   "
+
+
+class _Reach(NamedTuple):
+    """The values of one column that can arrive at a node: above `low`, up to `high`, and gaps."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    gaps: bool = True
+
+
+def tree_text(model: Model, arrays: TreeArrays, max_depth: int | None) -> str:
+    """The rules of a model of one tree."""
+    if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
+        raise ValueError(f"max_depth must be an int from 0 up, or None for all. Got {max_depth!r}.")
+    return "\n".join(_Writer(model, arrays).lines(math.inf if max_depth is None else max_depth))
+
+
+class _Writer:
+    def __init__(self, model: Model, arrays: TreeArrays) -> None:
+        self._model, self._arrays = model, arrays
+        self._scores = model.trees.scores_of(0)
+        self._spans: dict[int, float] = {}
+
+    def lines(self, max_depth: float) -> Iterator[str]:
+        arrays = self._arrays
+        # A stack, since a tree may be deeper than Python recurses.
+        waiting: list[tuple[int, int, str, Mapping[int, _Reach]]] = [(0, 0, "all rows", {})]
+        while waiting:
+            node, depth, rule, reaches = waiting.pop()
+            left = int(arrays.children_left[node])
+            cut = " ..." if left >= 0 and depth == max_depth else ""
+            yield f"{_INDENT * depth}{rule}: {self._outcome(node)}{cut}"
+            if left < 0 or cut:
+                continue
+            column, threshold = int(arrays.feature[node]), float(arrays.threshold[node])
+            reach, gaps_left = reaches.get(column, _Reach()), bool(arrays.missing_go_to_left[node])
+            lower = _Reach(reach.low, min(reach.high, threshold), reach.gaps and gaps_left)
+            upper = _Reach(max(reach.low, threshold), reach.high, reach.gaps and not gaps_left)
+            for child, own, sign in ((left + 1, upper, ">"), (left, lower, "<=")):
+                rule = self._rule(column, sign, threshold, own)
+                waiting.append((child, depth + 1, rule, {**reaches, column: own}))
+
+    def _outcome(self, node: int) -> str:
+        values, classes = self._arrays.value[node], self._model.classes
+        if classes is None:
+            parts = [f"{value:.{_LEAST_DIGITS}g}" for value in values[:, 0]]
+        else:
+            parts = [
+                f"{printable(labels[shares.argmax()])} {shares.max():.0%}"
+                for labels, shares in zip(classes, values, strict=True)
+            ]
+        n_rows = self._arrays.n_node_samples[node]
+        return f"{', '.join(parts)} ({n_rows:,} row{'s' * int(n_rows != 1)})"
+
+    def _rule(self, column: int, sign: str, threshold: float, reach: _Reach) -> str:
+        names = self._model.schema.names
+        name = f"x{column}" if names is None else printable(names[column])
+        if threshold == math.inf:
+            return f"{name} is {'missing' if sign == '>' else 'present'}"
+        if self._model.schema.kinds[column] == "category":
+            test = self._members(column, reach)
+        else:
+            test = f"{sign} {self._boundary(column, threshold)}"
+            unseen = self._model.schema.unseen_positions.get(column, math.nan)
+            test += " or unseen" * (reach.low < unseen <= reach.high)
+        return f"{name} {test}{' or missing' * reach.gaps}"
+
+    def _members(self, column: int, reach: _Reach) -> str:
+        own = self._scores[slice(*self._model.trees.score_start[column : column + 2])]
+        scores, levels = own.astype(float), self._model.schema.level_arrays[column]
+        inside = levels[(reach.low < scores) & (scores <= reach.high)]
+        listed = ", ".join(map(_level, inside[:_MOST_LEVELS]))
+        if len(inside) > _MOST_LEVELS:
+            listed += f" and {len(inside) - _MOST_LEVELS:,} more"
+        return f"in {{{listed}}}{' or unseen' * (reach.low < 0 <= reach.high)}"
+
+    def _boundary(self, column: int, threshold: float) -> str:
+        """The threshold in the column's own terms."""
+        schema = self._model.schema
+        kind = schema.kinds[column]
+        if kind == "ordered" and 0 <= threshold < len(schema.level_arrays[column]):
+            return _level(schema.level_arrays[column][int(threshold)])
+        if kind in ("datetime", "duration") and abs(threshold) < 2**63:
+            time = np.datetime64 if kind == "datetime" else np.timedelta64
+            return _level(time(math.floor(threshold), "us"))
+        return f"{threshold:.{self._digits(column, threshold)}g}"
+
+    def _digits(self, column: int, threshold: float) -> int:
+        """Enough to keep the whole part and a decimal, and the column's thresholds apart."""
+        if column not in self._spans:
+            own = self._arrays.threshold[self._arrays.feature == column]
+            own = own[np.isfinite(own)]
+            self._spans[column] = float(own.max()) - float(own.min()) if len(own) else 0
+        finest = min(0.1, self._spans[column] / 1000 or 0.1)
+        if not 0 < abs(threshold) < 1e16:
+            return _LEAST_DIGITS
+        needed = math.floor(math.log10(abs(threshold))) - math.floor(math.log10(finest)) + 1
+        return min(max(needed, _LEAST_DIGITS), 17)
+
+
+def _level(value: Any) -> str:
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, unit="auto"))
+    if isinstance(value, np.timedelta64):
+        return f"{'-' * int(value < 0)}{abs(value).item()}"
+    return repr(value) if isinstance(value, str) else str(value)
