@@ -3,11 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import accumulate
 from threading import Lock
 from typing import Any, Self, overload
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -27,10 +25,25 @@ _VIEW_BYTES, _NODE_BYTES = 8000, 90  # beside `value`
 
 
 class TreeView:
-    """One tree of a forest. It reads X as the forest does, and outlives a refit unchanged."""
+    """One tree of a forest. It reads X as the forest does, and outlives a refit unchanged.
+
+    Attributes
+    ----------
+    tree_
+        The nodes, as scikit-learn's arrays.
+    """
+
+    tree_: TreeArrays
 
     def __init__(self, model: Model, owner: str) -> None:
         self._model, self._owner = model, owner
+        # A plain attribute, since loops read it and a property would take a fifth of their time.
+        super().__setattr__("tree_", TreeArrays(model.trees, model.runs[0].criterion, model.schema))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "tree_":
+            raise AttributeError("tree_ is read-only. Edit the trees of to_sklearn() instead.")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"<tree of a {self._owner}: depth {self.get_depth()}, {self.get_n_leaves()} leaves>"
@@ -41,15 +54,6 @@ class TreeView:
             classifies=self._model.classes is not None,
             owner=self._owner,
         )
-
-    @cached_property
-    def _arrays(self) -> TreeArrays:
-        return TreeArrays(self._model.trees, self._model.runs[0].criterion, self._model.schema)
-
-    @property
-    def tree_(self) -> TreeArrays:
-        """The nodes, as scikit-learn's arrays."""
-        return self._arrays
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -82,11 +86,11 @@ class TreeView:
         max_depth : int or None, default=3
             The most splits shown on a path; None shows all. "..." marks where the tree goes on.
         """
-        return tree_text(self._model, self._arrays, max_depth)
+        return tree_text(self._model, self.tree_, max_depth)
 
     def get_depth(self) -> int:
         """Return the most splits from the root to a leaf."""
-        return self._arrays.max_depth
+        return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
         """Return the number of leaves."""
@@ -138,7 +142,7 @@ def restore_view(state: dict[str, Any]) -> TreeView:
 
 class _TreeViews(Sequence[TreeView]):
     def __init__(self, model: Model, owner: str) -> None:
-        # A twin without what belongs to the whole forest. It also lets `model` be freed.
+        # A twin without what belongs to the whole forest. It also spares a reference cycle.
         self._model = replace(
             model,
             vote=Vote(),
@@ -195,12 +199,10 @@ def _most_bytes(view: TreeView) -> int:
     return _VIEW_BYTES + len(tree.nodes) * (_NODE_BYTES + 8 * tree.width)
 
 
-_views: WeakKeyDictionary[Model, _TreeViews] = WeakKeyDictionary()
-
-
 def tree_views(model: Model, owner: str) -> Sequence[TreeView]:
     """The model's trees, each made when it is asked for. `owner` names the forest in messages."""
+    cache = model.__dict__  # as cached_property uses it, so that the views go when the model does
     try:
-        return _views[model]
+        return cache["tree_views"]
     except KeyError:
-        return _views.setdefault(model, _TreeViews(model, owner))
+        return cache.setdefault("tree_views", _TreeViews(model, owner))

@@ -38,7 +38,7 @@ _NPY_HEADER = re.compile(
 
 def write_archive(path: Path, document: Any, arrays: dict[str, np.ndarray]) -> None:
     text = json.dumps(document, allow_nan=False, indent=1)
-    with _replacing(path) as file:
+    with replacing(path) as file:
         members = _write_zip(file, text, arrays, ())
         if sum(member.file_size for member in members) > _limit(file.tell()):
             # So that `load` takes every file that `save` writes.
@@ -53,7 +53,7 @@ def _limit(file_size: int) -> int:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is whole and on the disk."""
     target = path.resolve()  # write through a link, not over it
     if target.exists() and not target.is_file():
