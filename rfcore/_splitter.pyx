@@ -5,7 +5,7 @@ The search paths are in `_search/`. This source is compiled twice, the second ti
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs, log, log1p, sqrt
+from libc.math cimport INFINITY, fabs, frexp, ldexp, log, log1p, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 

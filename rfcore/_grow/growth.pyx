@@ -226,7 +226,7 @@ cdef class Grower:
             for row in range(task.n_rows):
                 self.counts[row] *= task.row_weights[row] > 0
         for i in range(task.n_rows):
-            row = task.row_order[i] if task.n_slots else i
+            row = task.row_order[i] if task.row_order != NULL else i
             samples[n].row, samples[n].count = row, self.counts[row]
             if task.n_slots:
                 samples[n].target.slot = task.slots[row * task.n_outputs]

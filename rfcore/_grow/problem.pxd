@@ -49,7 +49,7 @@ cdef struct Task:
     const int32_t* first_slot
     const double* targets
     const int32_t* target_ranks  # absolute error only
-    const int32_t* row_order  # classes only: the rows, grouped by their first class
+    const int32_t* row_order  # by first class, or by first target for absolute error; else NULL
     const double* row_weights  # when they are not used for sampling
     bint balance_each_tree
     bint bootstrap

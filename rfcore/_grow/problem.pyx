@@ -114,7 +114,9 @@ cdef set_targets(Task* task, list memory, targets, criterion):
     if targets.classes is None:
         task.targets = <double*>address(memory, values, cnp.NPY_FLOAT64)
         if criterion == "absolute_error":
-            ranks = values.argsort(axis=0, kind="stable").argsort(axis=0).astype(np.int32)
+            order = values.argsort(axis=0, kind="stable").astype(np.int32)
+            task.row_order = <int32_t*>address(memory, order[:, 0], cnp.NPY_INT32)
+            ranks = order.argsort(axis=0).astype(np.int32)
             task.target_ranks = <int32_t*>address(memory, ranks, cnp.NPY_INT32)
         return
     first_slot = targets.first_slot

@@ -97,7 +97,7 @@ cdef struct Search:
     uint8_t mark
     bint marked
     RandomCuts random_cuts
-    Sides sides
+    General general
 
 
 cdef inline size_t place_in_half(const Bag* bag, const Sample* samples) noexcept nogil:

@@ -1,23 +1,118 @@
-# The general path's own state.
+# The general search's state. Each struct belongs to the file that its comment names.
 
-cdef struct Sides:
-    # The general path's view of a node, by position in it.
-    double* weights
-    double* centred  # [position, output]
+cdef struct Weights:  # weights.pxi: a node's weights as whole numbers
+    double* of_row  # by position
+    double scale  # from the true weights
+    double total, lightest
+    double least_side  # the least weight of a child
+    double tolerance  # the share of the node's impurity that rounding may cost
+    double error  # what rounding does to the rows that are too light for that; 0 without any
+
+cdef struct Classes:  # classes.pxi: those that a node holds, in the outputs that are not pure
+    size_t n_outputs, n_classes
+    int32_t* outputs
+    int32_t* first_class  # by place in `outputs`
+    int32_t* class_of_slot
+
+cdef struct Tallies:  # tallies.pxi: the sums that a row adds to its side
+    size_t n_terms
+    size_t width  # of a tally: the terms, padding, then WEIGHT, ROWS and LENGTH
+    size_t row_width  # of `rows`
+    size_t n_listed  # if not 0, a row lists its term in this many outputs, in place of amounts
+    const int32_t* first_term  # ... and these are each output's terms
+    bint mirrored  # each term stands for both classes of an output
+    bint counts_positives  # after the terms come their numbers of positive targets
+    double* rows
+    double* total
+    double* means  # by term, per unit of weight
+    double size  # the most that a term's amounts sum to, without their signs
+    double steepest  # the greatest length per unit of weight; negative until lengths are measured
+    # By output: a target is centre + offset + amount / (scale * weight).
     double* centres
+    double* offsets
+    double* scales
+
+cdef struct Tile:  # tiles.pxi: some splits, REAL_LANES to a step
+    size_t most_steps
+    Reals* sums  # [field of a tally, step]: the left sides. Step 0 is where a scan stood before.
+    Reals* gains  # by step, like the next three
+    Reals* bounds  # on the gain between a step and the one before
+    Reals* directions  # of the monotonic constraints
+    const double** addends  # [step - 1, lane]: the rows or bins to move left
+    Reals* listed  # [field of a listed row, step]
+
+cdef struct Accumulator:
+    # A criterion, as the scanner sees it. squares.pxi, entropy.pxi and poisson.pxi each make one.
+    void* state
+    # Take up a node. Sets the two numbers below; False if no split can be valid.
+    bint (*start)(Accumulator*, const Tallies*) noexcept nogil
+    # Fill the tile's gains, from a first to a last step. Negative for a forbidden split.
+    void (*score)(void*, const Tallies*, Tile*, size_t, size_t) noexcept nogil
+    # Fill its bounds up to a last step, just after `score` from 0. Also gets the lightest weight.
+    void (*bound)(void*, const Tallies*, Tile*, size_t, double) noexcept nogil
+    bint needs_lengths  # for its bounds
+    double unit  # from a gain to the decrease of whole weight x impurity, summed over outputs
+    double noise  # a gain up to this is rounding
+
+cdef struct Scanner:  # scanner.pxi and bins.pxi
+    Accumulator accumulator
+    Tallies tallies
+    Tile tile
+    double lower, upper  # the node's monotonic bounds, as amounts per unit of weight
+    double* left  # a sweep's tally
+    double* spare
+    size_t n_queued  # splits in the tile that wait for their gains
+    int32_t* queued_candidates
+    int32_t* queued_cuts
+    Bins* bins
+    double* histograms  # [bin, lane, field]
+    double* bounds  # [bin, lane]
+    Keys* places  # some rows' places in `histograms`
+    uint8_t* is_open
+
+cdef struct Ranked:  # a row, in the order of one output's targets
+    int64_t weight, amount
+    double value  # amount / weight
+
+cdef struct Link:
+    uint32_t before, after
+
+cdef struct Median:  # of one side; medians.pxi explains the sums
+    size_t place
+    int64_t excess, moment
+
+cdef struct Medians:  # medians.pxi
+    uint32_t* places  # [output, position], from 1
+    Ranked* ranked  # [output, place]
+    Median* of_node  # by output
+    double* units  # by output, from an amount to weight x target
+    double centre, scale  # of the first output's values
+    double node_cost
+    Link* links  # [side, place]
+    double* costs  # by the number of rows on the left
+    double* values  # monotonic constraints only: [rows on the left, side]
+
+cdef struct TwoSided:  # two_sided.pxi
+    bint started  # for this node
+    double* centres  # by output
     size_t n_sums
-    int32_t* sum_of_slot  # classes: the place in `sums` of each class that the node has
-    int32_t* first_sum  # ... and where each output's classes start
     double* sums  # the weight, then by class, or (centred sum, plain sum) by output
-    double* node_sums
-    double* group_sums  # of rows that share a rank: `sums`, then the number of rows
     double node_score
-    double* scores
-    double* means
-    double* screened  # sparse: each candidate's rough gain
-    double* x_log_x  # by count
-    size_t n_logs
-    # Absolute error, by [output, place in the node's order of targets].
+    double* right_scores  # by the number of rows on the left
+    double* right_values  # monotonic constraints only
+    # Absolute error, by [output, place in the order of its targets].
     uint32_t* places
     double* ordered
     double* fenwick
+
+cdef enum Method:
+    BY_SCANNER, BY_MEDIANS, BY_TWO_SIDES
+
+cdef struct General:
+    Method method  # for this node
+    double noise  # a gain up to this is rounding
+    Weights weights
+    Classes classes
+    Scanner scanner
+    Medians medians
+    TwoSided two_sided
