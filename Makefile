@@ -4,15 +4,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 KERNELS = $(shell find rfcore -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+ON_ALL_CORES = --numprocesses=logical --maxprocesses=8 --dist=loadfile
 
-.PHONY: demo test lint bench sanitize test-portable test-oldest build dist clean
+.PHONY: demo test test-quick lint bench build dist clean sanitize test-portable test-oldest \
+	test-newest test-free-threaded test-compilers test-clang test-one-lane test-arm
 .NOTPARALLEL:
 
 demo: $(VENV)/demo.installed build
 	PYTHONPATH="$(CURDIR)" "$(BIN)/python" examples/demo.py
 
 test: $(VENV)/test.installed build
-	PYTHONPATH="$(CURDIR)" $(TEST_ENV) "$(BIN)/python" -m pytest $(ARGS)
+	PYTHONPATH="$(CURDIR)" $(TEST_ENV) "$(BIN)/python" -m pytest $(ON_ALL_CORES) $(ARGS)
+
+test-quick:
+	$(MAKE) test ARGS='-m "not slow" $(ARGS)'
 
 # mypy reads the types of the optional libraries, so this needs the test set too.
 lint: $(VENV)/test.installed $(VENV)/lint.installed
@@ -69,9 +74,47 @@ test-oldest:
 	$(copy_sources)
 	$(MAKE) -C $(COPY) test VENV=.venv PINS=--oldest
 
+# A fresh environment each time, so that pip takes the newest of everything.
+NEWEST ?= python3.14
+test-newest:
+	rm -rf $(COPY)
+	$(copy_sources)
+	$(MAKE) -C $(COPY) test VENV=.venv PYTHON=$(NEWEST)
+
+# Only the tests whose libraries have wheels for it. The first line fails if a module needs the GIL.
+FREE_THREADED ?= python3.14t
+test-free-threaded:
+	$(copy_sources)
+	$(MAKE) -C $(COPY) .venv/threads.installed build VENV=.venv PYTHON=$(FREE_THREADED)
+	cd $(COPY) && .venv/bin/python -c 'import sys, rfcore.importance; sys.exit(sys._is_gil_enabled())'
+	cd $(COPY) && PYTHON_GIL=0 .venv/bin/python -m pytest $(ON_ALL_CORES) $(or $(ARGS),$(THREAD_TESTS))
+THREAD_TESTS = tests/base tests/fit tests/grow tests/importance tests/search tests/uncertainty
+
+test-compilers: test-clang test-one-lane
+
+# The split tests on the build in the copy, whose forests must also be those of the usual build.
+define test_splits
+cd $(COPY) && PYTHONPATH=. $(1) -m pytest $(2) tests/search $(ARGS)
+cd $(COPY) && PYTHONPATH=. $(1) .ci/digests.py > digests.txt
+PYTHONPATH="$(CURDIR)" "$(BIN)/python" .ci/digests.py | diff - $(COPY)/digests.txt
+endef
+
+test-clang: BUILD_ENV = CC=clang
+test-one-lane: BUILD_ENV = RFCORE_BUILD=one-lane
+test-clang test-one-lane: $(VENV)/test.installed build
+	$(copy_sources)
+	$(BUILD_ENV) $(MAKE) -C $(COPY) build VENV=$(SHARED_VENV)
+	$(call test_splits,"$(BIN)/python",$(ON_ALL_CORES))
+
+test-arm: $(VENV)/test.installed build
+	$(copy_sources)
+	cd $(COPY) && .ci/arm "$(BIN)/python" "$(CURDIR)/build/aarch64"
+	$(call test_splits,./python-arm)
+
 # The extras and dependency groups of pyproject.toml that each set adds.
 NEEDS_demo = sklearn
 NEEDS_test = test sklearn plot dask onnx
+NEEDS_threads = test-core sklearn
 NEEDS_lint = lint
 NEEDS_bench = bench plot onnx
 NEEDS_dist = dist

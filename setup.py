@@ -1,8 +1,8 @@
 """Builds the Cython kernels. The rest of the package's description is in pyproject.toml.
 
-RFCORE_BUILD may hold, separated by commas: "portable" to leave out the AVX2 split search, "debug"
-to keep debug symbols, and "sanitize" for bounds checks with the address and undefined-behaviour
-sanitizers.
+RFCORE_BUILD may hold, separated by commas: "portable" to leave out the AVX2 split search,
+"one-lane" to do without vectors as MSVC does, "debug" to keep debug symbols, and "sanitize" for
+bounds checks with the address and undefined-behaviour sanitizers.
 """
 
 import os
@@ -13,7 +13,7 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-KNOWN_OPTIONS = {"portable", "debug", "sanitize"}
+KNOWN_OPTIONS = {"portable", "one-lane", "debug", "sanitize"}
 OPTIONS = set(os.environ.get("RFCORE_BUILD", "").replace(",", " ").split())
 if unknown := OPTIONS - KNOWN_OPTIONS:
     raise SystemExit(f"RFCORE_BUILD has {sorted(unknown)}. Choose from {sorted(KNOWN_OPTIONS)}.")
@@ -25,12 +25,15 @@ PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 # On macOS, ARCHFLAGS can make an Intel Python compile for Arm.
 X86_ONLY = PLATFORM.endswith("x86_64") and "arm" not in os.environ.get("ARCHFLAGS", "")
-AVX2 = X86_ONLY and "portable" not in OPTIONS
+AVX2 = X86_ONLY and not OPTIONS & {"portable", "one-lane"}
 
 # Fused multiply-adds would round differently from one build to another.
 COMPILE = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
 if not MSVC:
     COMPILE += ["-Wno-sign-compare"]  # Cython's loops mix signed and unsigned counts
+MACROS: list[tuple[str, str | None]] = [("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")]
+if "one-lane" in OPTIONS:
+    MACROS += [("RFCORE_ONE_LANE", None)]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
 if SANITIZE:
     COMPILE += ["-O1", "-g", *SANITIZERS]
@@ -44,7 +47,7 @@ def extension(source: Path) -> Extension:
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         include_dirs=[numpy.get_include(), "rfcore"],
-        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
+        define_macros=MACROS,
         depends=[header.as_posix() for header in Path("rfcore").rglob("*.h")],
         extra_compile_args=COMPILE + vector,
         extra_link_args=SANITIZERS,
@@ -63,6 +66,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "freethreading_compatible": True,
         },
     ),
     options={"build": {"build_base": str(BUILD)}, "build_ext": {"parallel": os.cpu_count()}},

@@ -15,7 +15,16 @@ arguments = parser.parse_args()
 config = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))
 named = config["project"]["optional-dependencies"] | config["dependency-groups"]
 requirements = config["build-system"]["requires"] + config["project"]["dependencies"]
+
+
+def expand(name: str) -> list[str]:
+    parts = [
+        [item] if isinstance(item, str) else expand(item["include-group"]) for item in named[name]
+    ]
+    return [requirement for part in parts for requirement in part]
+
+
 for name in arguments.names:
-    requirements += named[name]
+    requirements += expand(name)
 for requirement in requirements:
     print(requirement.replace(">=", "==") if arguments.oldest else requirement)

@@ -20,7 +20,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.13", "3.14"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -29,14 +29,14 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install --upgrade pip # --group needs 25.1
-      - run: python -m pip install --editable ".[sklearn,plot,dask]" --group test
-      - run: python -m pytest
+      - run: python -m pip install --editable ".[sklearn,plot,dask,onnx]" --group test
+      - run: python -m pytest --numprocesses=logical --dist=loadfile
 
   make:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, demo, test-oldest, test-portable, sanitize]
+        target: [lint, demo, test-oldest, test-portable, test-compilers, sanitize]
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
