@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.testing import assert_equal
 
-from rfcore import RandomForestClassifier, RandomForestRegressor
+from rfcore import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 
 DOCUMENT = "rfcore.json"
 N_ROWS = 60
@@ -62,6 +62,8 @@ def _two_labels(y):
 
 _C, _R, _OOB = RandomForestClassifier, RandomForestRegressor, {"oob_score": True}
 _TUNED = {"max_features": "oob", "decision_threshold": "oob", "oob_score": "f1", "pos_label": False}
+_SAMPLED = {"class_sampling": "balanced", "replace": False}
+_KEPT = {"bootstrap": True, "keep_rows": True, "max_depth": 3}
 CASES = {  # name: (class, data, from the real target to y, parameters)
     "classes": (_C, table, thirds, _OOB | {"class_weight": {"low": 1.5, "mid": 1, "top": 1}}),
     "reals": (_R, table, np.asarray, _OOB),
@@ -74,6 +76,8 @@ CASES = {  # name: (class, data, from the real target to y, parameters)
     "counts": (_R, numbers, lambda y: np.floor(y.clip(0)), {"criterion": "poisson"}),
     "monotonic": (_C, numbers, lambda y: y > 0, {"monotonic_cst": [1, 0, 0, 0]}),
     "sparse": (_R, _sparse, np.asarray, {"bootstrap": False, "max_features": 2}),
+    "calibrated": (_C, numbers, thirds, _OOB | _SAMPLED | {"calibration": "oob", "keep_rows": True}),
+    "extra trees": (ExtraTreesRegressor, table, np.asarray, _OOB | _KEPT),
     "one leaf": (_C, numbers, lambda y: np.ones(len(y), int), {}),
 }
 
@@ -90,7 +94,7 @@ def fitted(case):
 _ATTRIBUTES = """classes_ n_classes_ n_features_in_ feature_names_in_ n_outputs_ n_estimators_
 feature_importances_ estimators_samples_ feature_kinds_ categories_ max_features_ oob_score_
 max_features_search_ decision_threshold_ oob_error_ oob_error_curve_ oob_decision_function_
-oob_prediction_ oob_report_"""
+oob_prediction_ oob_report_ min_samples_leaf_ is_categorical_"""
 _TREE_ARRAYS = """children_left children_right feature threshold missing_go_to_left impurity value
 n_node_samples weighted_n_node_samples"""
 

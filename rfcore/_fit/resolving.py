@@ -9,6 +9,7 @@ import numpy as np
 
 from .._grow.rules import Rules
 from .._input import Schema
+from .._input.selection import in_column_order
 from .._input.targets import Classes, Targets
 from .._model.voting import Vote
 from .settings import Settings
@@ -65,7 +66,7 @@ def _count_features(max_features: Any, n_columns: int) -> int:
 def _directions(monotonic_cst: Any, schema: Schema, targets: Targets) -> np.ndarray | None:
     if monotonic_cst is None:
         return None
-    directions = np.asarray(monotonic_cst)
+    directions = np.asarray(in_column_order(monotonic_cst, schema.names))
     if directions.shape != (schema.n_columns,) or not np.isin(directions, (-1, 0, 1)).all():
         raise ValueError(
             f"monotonic_cst must hold -1, 0 or 1 for each of the {schema.n_columns} columns. "

@@ -4,6 +4,7 @@ import pickle
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -131,3 +132,12 @@ def test_a_warm_start_without_new_trees_reports_the_value_in_use(name, fixed):
             forest.set_params(**{name: later}).fit(X, labels(0.1))
         assert getattr(forest, f"{name}_") == fixed
         assert not hasattr(forest, "max_features_search_")
+
+
+def test_constraints_that_carry_names_are_matched_by_them():
+    frame, named = pd.DataFrame(X, columns=["a", "b", "c"]), pd.Series({"c": 0, "b": 0, "a": -1})
+    forests = [
+        RandomForestClassifier(5, monotonic_cst=each, random_state=0).fit(frame, labels(0.5))
+        for each in (named, [-1, 0, 0])
+    ]
+    assert_array_equal(*(forest.predict_proba(frame) for forest in forests))
