@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import re
 import struct
 import tracemalloc
 import zipfile
@@ -11,9 +12,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from problems import column, one_tree
-from stored import DOCUMENT, fitted, from_state, read_members, write_members
+from stored import CASES, DOCUMENT, fitted, from_state, read_members, write_members
 
 import rfcore
+from rfcore._storage.versions import FORMAT_VERSION
 
 SEEDS = "model.trees.seeds.npy"
 
@@ -51,7 +53,8 @@ def test_a_changed_byte_is_reported_or_changes_nothing(path):
             assert loaded.get_params() == forest.get_params()
             assert_array_equal(loaded.predict_proba(X), forest.predict_proba(X))
     assert len(reasons) > len(whole) / 17 / 2
-    assert all("altered or damaged" in each or "would unpack" in each for each in reasons)
+    # A changed byte in the zip's last record can hide it, as if the end were missing.
+    assert all(re.search("altered or damaged|would unpack|is cut short", each) for each in reasons)
 
 
 def test_foreign_files(path):
@@ -64,16 +67,17 @@ def test_foreign_files(path):
 
 
 def test_a_newer_version_is_told_before_anything_else_is_read(path):
-    write_members(path, {DOCUMENT: {"format_version": 2}})
-    assert refuses(path, "newer rfcore: it has format version 2.*Upgrade")
+    newer = FORMAT_VERSION + 1
+    write_members(path, {DOCUMENT: {"format_version": newer}})
+    assert refuses(path, f"newer rfcore: it has format version {newer}.*Upgrade")
     with pytest.raises(ValueError, match="pickled forest comes from a newer rfcore"):
-        from_state(rfcore.RandomForestClassifier, {"_format_version": 2, "_model": "unknown"})
+        from_state(rfcore.RandomForestClassifier, {"_format_version": newer, "_model": "unknown"})
 
 
 def test_a_missing_parameter_takes_its_default(path):
-    members = read_members(path)
-    del members[DOCUMENT]["parameters"]["voting"]
-    assert rfcore.load(write_members(path, members)).voting == "soft"
+    written = read_members(path)[DOCUMENT]["parameters"]
+    assert written.keys() == {"n_estimators", "random_state", "n_jobs", *CASES["narrow"][3]}
+    assert rfcore.load(path).voting == "soft"
     state = fitted("narrow")[0].__getstate__()
     del state["voting"]
     assert from_state(rfcore.RandomForestClassifier, state).voting == "soft"

@@ -234,7 +234,7 @@ def test_the_docs_name_every_entry(path):
         return set().union(*map(keys, value)) if isinstance(value, list) else set()
 
     names = set()
-    for case in ("classes", "reals", "tuned"):
+    for case in ("classes", "reals", "tuned", "calibrated", "extra trees"):
         fitted(case)[0].save(path)
         names |= keys(read_members(path)[DOCUMENT] | {"parameters": None})
     text = (Path(__file__).parents[2] / "docs" / "model-files.md").read_text("utf-8")

@@ -92,6 +92,7 @@ def exercise(forest, original, X, y):
         lambda: importance.shap_values(forest, X[:2]),
         lambda: importance.oob_impurity_importance(forest, X, y),
         lambda: importance.oob_permutation_importance(forest, X, y, random_state=0),
+        lambda: forest.similar_rows(X[:9]),
         lambda: rfcore.merge([original, forest]).predict(X),
         lambda: forest.set_params(n_estimators=1).partial_fit(X, y).predict(X),
     ]
