@@ -21,8 +21,8 @@ _BATCH_CELLS = 256  # of gathered scores and leaf values, for each row to predic
 _BATCH_NODES = 500_000
 _LEAST_SPLIT_BYTES = 31  # two doubles, seven integers with their tags, and a mode
 _SUM, _AT_MOST = 1, 0  # the operator's codes
-# Before 1.23, onnxruntime took a root for a leaf if its two branches had the same number, though
-# one was a leaf's and the other a split's. Leaves that are numbered from 2 stay ahead of splits.
+# onnxruntime 1.21 takes a root for a leaf if its two branches have the same number, even where
+# one is a leaf's and the other a split's. Leaves that are numbered from 2 stay ahead of splits.
 _SPARE_LEAVES = 2
 
 
@@ -181,12 +181,16 @@ def _copy_for_layer(
     is_leaf = np.zeros(n_nodes, bool)
     is_leaf[np.r_[roots, nodes.left[is_split], nodes.left[is_split] + 1]] = True
     is_leaf &= ~is_split
-    is_split[roots] = True  # a tree of one leaf is written as a split with both branches on it
+    # A tree of one leaf becomes a split with that leaf twice. The standard's way, both branches on
+    # one leaf, loses the leaf's target in onnxruntime 1.21 to 1.24.
+    is_split[roots] = True
     splits = np.flatnonzero(is_split)
-    left = np.where(is_leaf[splits], splits, nodes.left[splits])
-    right = left + ~is_leaf[splits]
+    is_lone = is_leaf[splits]
+    left = np.where(is_lone, splits, nodes.left[splits])
+    right = left + ~is_lone
+    n_uses = is_leaf.astype(np.int64) + (is_leaf & is_split)
     split_number = first_split + is_split.cumsum() - 1
-    number = np.where(is_leaf, first_leaf + is_leaf.cumsum() - 1, split_number)
+    number = np.where(is_leaf, first_leaf + starts_of(n_uses)[:-1], split_number)
     return {
         "tree_roots": split_number[roots],
         "nodes_featureids": nodes.feature[splits],
@@ -194,8 +198,8 @@ def _copy_for_layer(
         "nodes_missing_value_tracks_true": nodes.missing_left[splits],
         "nodes_truenodeids": number[left],
         "nodes_trueleafs": is_leaf[left],
-        "nodes_falsenodeids": number[right],
+        "nodes_falsenodeids": number[right] + is_lone,
         "nodes_falseleafs": is_leaf[right],
-        "leaf_targetids": targets[is_leaf],
-        "leaf_weights": values[is_leaf],
+        "leaf_targetids": targets.repeat(n_uses),
+        "leaf_weights": values.repeat(n_uses),
     }

@@ -10,7 +10,6 @@ from .._base.warn import DataWarning, warn
 from .._input import Matrix
 from .._model.kept_rows import Intervals, Sets
 from .._model.prediction import predict_means
-from .._model.routing import Router
 
 _ROUNDING = 1e-13  # of a mean over trees, so that a target that they all predict is covered
 
@@ -19,7 +18,7 @@ def predict_interval(
     intervals: Intervals, matrix: Matrix, predictions: np.ndarray, coverage: Any, n_jobs: int | None
 ) -> np.ndarray:
     """Rows x 2 bounds, around one prediction for each row of `matrix`."""
-    spread = predict_means(Router(intervals.spread), matrix, n_jobs)[:, 0]
+    spread = predict_means(intervals.spread.router(), matrix, n_jobs)[:, 0]
     return _around(intervals, predictions, spread, coverage)
 
 
