@@ -80,7 +80,7 @@ cdef void score_by_means(LevelOrder* order, size_t n_levels) noexcept nogil:
     project_buckets(targets)
     scale_to_one(targets.bucket_means, n_levels)
     for level in range(n_levels):
-        if targets.bucket_weights[level] > 0:
+        if targets.table.weights[level] > 0:
             score_level(order, level, targets.bucket_means[level])
     # Levels with equal means may still interact, so each gets a score of its own.
     items, n_items = sort_keyed(order.items, order.spare_items, order.n_items), order.n_items
@@ -165,7 +165,8 @@ cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
                             Column* column) noexcept nogil:
     cdef size_t n_levels = column.n_values
     if not is_one_number(task):
-        tabulate_levels(&order.targets, task, bag, column)
+        tabulate_many_levels(&order.targets, task, bag, column)
+        find_direction(&order.targets, task, n_levels, &bag.random)
         project_rows(&order.targets, task, bag)
     sum_levels(order.sums, &order.targets, task, bag, column)
     cdef Effects effects = measure_effects(order.sums, n_levels, bag.n)
@@ -177,6 +178,14 @@ cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
         score_by_effects(order, n_levels, &effects, &bag.random)
     else:
         score_by_codes(order, n_levels, &effects, is_identifier, &bag.random)
+
+
+cdef inline void pack_ranks(Column* column, const int32_t* ranks) noexcept nogil:
+    """Up to eight ranks fit one word, which the search reads in all lanes at once."""
+    cdef size_t level, n_ranks = <size_t>column.n_values + (column.gap_rank != NO_GAPS)
+    column.rank_digits = 0 if n_ranks <= 8 else -1
+    for level in range(n_ranks if n_ranks <= 8 else 0):
+        column.rank_digits |= ranks[level * FOLDS] << 4 * level
 
 
 cdef void rank_levels(LevelOrder* order, const Task* task, Column* column,
@@ -196,6 +205,7 @@ cdef void rank_levels(LevelOrder* order, const Task* task, Column* column,
         column.gap_rank = rank + 1
         for i in range(FOLDS):
             ranks[<size_t>column.n_values * FOLDS + i] = rank + 1
+    pack_ranks(column, ranks)
 
 
 cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* scores) noexcept nogil:
@@ -204,6 +214,7 @@ cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* sco
     cdef size_t i, j
     memset(scores, 0, task.n_scores * sizeof(float))
     weigh_rows(&order.targets, task, bag)
+    order.targets.joint_end = 0
     if order.any_many_levels:
         for i in range(bag.n):
             order.row_folds[bag.samples[i].row] = random_below(&bag.random, FOLDS)
@@ -214,9 +225,10 @@ cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* sco
         if column.first_level < 0 or is_set(task.stop):
             continue
         order.n_items = 0
-        if <size_t>column.n_values > FEW_LEVELS:
-            score_many_levels(order, task, bag, column)
-        else:
-            tabulate_levels(&order.targets, task, bag, column)
+        if has_few_levels(column):
+            tabulate_few_levels(&order.targets, task, bag, j)
+            find_direction(&order.targets, task, column.n_values, &bag.random)
             score_by_means(order, column.n_values)
+        else:
+            score_many_levels(order, task, bag, column)
         rank_levels(order, task, column, scores + column.first_score)

@@ -21,6 +21,7 @@ cdef struct Column:
     int64_t first_level  # its start in the tables of a LevelOrder; -1 unless a category
     int64_t first_score  # its start in a tree's level scores
     bint has_folds  # a category whose rank depends on a row's fold; set by the grower
+    int32_t rank_digits  # a small category's ranks, 4 bits for each level; else -1
 
 cdef struct Task:
     size_t n_rows, n_columns

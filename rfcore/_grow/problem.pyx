@@ -97,7 +97,7 @@ cdef set_ranks(Task* task, list memory, ranks):
         column.n_values = n_values[j]
         column.gap_rank = n_values[j] if has_gaps[j] else NO_GAPS
         column.first_value = first_value[j]
-        column.first_level, column.has_folds = -1, False
+        column.first_level, column.has_folds, column.rank_digits = -1, False, -1
         task.any_gaps |= has_gaps[j]
         task.max_rank = max(task.max_rank, n_values[j])
         if level_counts[j] >= 0:

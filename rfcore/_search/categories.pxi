@@ -14,12 +14,37 @@ cdef inline int32_t dense_rank(const Search* s, const Column* column, size_t row
 
 cdef inline void rank_categories(Search* s, const Candidate* candidates) noexcept nogil:
     """Replace the level codes in the lanes just loaded."""
-    cdef int32_t lane
-    if s.n <= MOST_RANKED_TOGETHER and s.task.n_level_slots < INT32_MAX // FOLDS:
+    cdef int32_t[LANES] digits
+    cdef const Column* column
+    cdef int32_t lane, n_categories = 0, n_small = 0
+    for lane in range(LANES):
+        digits[lane] = -1
+    for lane in range(s.batch.n_lanes):
+        column = &s.columns[candidates[lane].column]
+        digits[lane] = column.rank_digits
+        n_categories += column.first_level >= 0
+        n_small += column.rank_digits >= 0
+    if (n_categories > n_small and s.n <= MOST_RANKED_TOGETHER
+            and s.task.n_level_slots < INT32_MAX // FOLDS):
         rank_all_lanes(s, candidates)
-    else:
-        for lane in range(s.batch.n_lanes):
+        return
+    if n_small:
+        rank_small_lanes(s, (<Keys*>digits)[0])
+    for lane in range(s.batch.n_lanes if n_categories > n_small else 0):
+        if digits[lane] < 0:
             rank_lane(s, lane, &s.columns[candidates[lane].column])
+
+
+cdef inline void rank_small_lanes(Search* s, Keys digits) noexcept nogil:
+    """Categories whose ranks fit one word need a shift, and no look-up."""
+    cdef Keys other = digits >> 31, digit = keys_all(7) & ~other, key
+    cdef Keys low = keys_all(INT32_MAX), high = keys_all(0)
+    cdef Keys* keys = s.keys
+    cdef size_t i
+    for i in range(s.n):
+        key = digits >> ((keys[i] & digit) << 2) & digit | keys[i] & other
+        keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
+    (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high
 
 
 cdef inline void rank_all_lanes(Search* s, const Candidate* candidates) noexcept nogil:
