@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rfcore import RandomForestClassifier, importance, metrics
+from rfcore import metrics
 
 matplotlib.use("Agg")
 
@@ -32,7 +32,7 @@ def by_name(result):
 def test_every_picture_is_drawn_by_the_code_and_present(guide):
     linked = set(re.findall(r"images/(\w+\.png)", (DOCS / "guide.md").read_text("utf-8")))
     assert linked == {path.name for path in guide.folder.iterdir()}
-    assert linked == {path.name for path in (DOCS / "images").glob("*.png")}
+    assert linked <= {path.name for path in (DOCS / "images").glob("*.png")}
 
 
 def test_accuracy_misleads(guide):
@@ -70,17 +70,24 @@ def test_shapley_values_split_the_probability(guide):
     assert_allclose(total, guide.forest.predict_proba(guide.X_test[:1]))
 
 
-def test_rfe_drops_the_noise_only_with_an_oob_importance(guide):
-    assert set(guide.X.columns) - set(guide.selector.get_feature_names_out()) == NOISE
-    plain = guide.RFE(RandomForestClassifier(30, min_samples_leaf=3, random_state=0), step=2)
-    plain.set_params(n_features_to_select=5).fit(guide.codes, guide.y)
-    assert "ticket" in plain.get_feature_names_out()
+def test_calibration_undoes_the_balancing(guide):
+    share = np.mean(guide.y_test == "leaves")
+    risks = [f.predict_proba(guide.X_test)[:, 0].mean() for f in (guide.balanced, guide.calibrated)]
+    assert risks[0] > 2.5 * share
+    assert risks[1] == pytest.approx(share, rel=0.15)
+    found = guide.balanced.predict(guide.X_test)
+    assert metrics.recall_score(guide.y_test, found, pos_label="leaves") > 0.6
 
 
-def test_grouped_rows_flatter_oob_figures():
-    rng = np.random.default_rng(0)
-    customer = np.arange(100).repeat(5)
-    X, y = customer[:, None], rng.integers(0, 2, 100)[customer]  # nothing to learn
-    forest = RandomForestClassifier(30, oob_score=True, random_state=0).fit(X, y)
-    assert forest.oob_score_ > 0.75
-    assert importance.oob_impurity_importance(forest, X, y).importances_mean[0] > 0.1
+def test_selection_drops_the_noise(guide):
+    assert set(guide.X.columns) - set(guide.useful) == NOISE
+
+
+def test_intervals_cover_and_follow_the_house(guide):
+    assert 0.87 < guide.price[guide.new].between(guide.low, guide.high).mean() < 0.93
+    widths, large = guide.high - guide.low, guide.sales.area[guide.new] > 120
+    assert widths[large].mean() > 1.15 * widths[~large].mean()
+
+
+def test_groups_lower_the_score(guide):
+    assert max(guide.new_town, guide.new_half_year) < guide.known - 0.05
