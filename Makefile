@@ -6,12 +6,19 @@ BIN = $(abspath $(VENV))/bin
 KERNELS = $(shell find rfcore -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 ON_ALL_CORES = --numprocesses=logical --maxprocesses=8 --dist=loadfile
 
-.PHONY: demo test test-quick lint bench build dist clean sanitize test-portable test-oldest \
+.PHONY: demo demo-onnx test test-quick lint bench build dist clean sanitize test-portable test-oldest \
 	test-newest test-free-threaded test-compilers test-clang test-one-lane test-arm
 .NOTPARALLEL:
 
 demo: $(VENV)/demo.installed build
 	PYTHONPATH="$(CURDIR)" "$(BIN)/python" examples/demo.py
+
+# ORT is the prefix of onnxruntime's C++ library, as conda-forge's onnxruntime-cpp lays it out.
+demo-onnx: $(VENV)/test.installed build
+	@test -n "$(ORT)" || { echo "Name the prefix of onnxruntime: make $@ ORT=..." >&2; exit 1; }
+	$(CXX) -std=c++17 -Wall examples/serve_onnx.cpp -o build/serve_onnx -lonnxruntime \
+		-isystem "$(ORT)/include/onnxruntime/core/session" -L"$(ORT)/lib" -Wl,-rpath,"$(abspath $(ORT))/lib"
+	PYTHONPATH="$(CURDIR)" "$(BIN)/python" examples/serve_onnx.py build/serve_onnx
 
 test: $(VENV)/test.installed build
 	PYTHONPATH="$(CURDIR)" $(TEST_ENV) "$(BIN)/python" -m pytest $(ON_ALL_CORES) $(ARGS)
