@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -144,6 +145,11 @@ class ForestClassifier(ClassifierMixin, ClassifierUncertainty, Forest):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of `predict` on these rows."""
         return metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+
+    @wraps(Forest.to_onnx)
+    def to_onnx(self) -> Any:
+        warn_if_not_in_use(self._fitted(), self.decision_threshold, self.pos_label)
+        return super().to_onnx()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
