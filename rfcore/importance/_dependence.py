@@ -46,7 +46,7 @@ class PartialDependence:
     average: np.ndarray
     feature_names: list[str]
     output_names: list[str] | None
-    _has_levels: list[bool] = field(repr=False)
+    _kinds: list[str] = field(repr=False)
     _quantity: str = field(repr=False)
     _positive: int | None = field(repr=False)
 
@@ -105,7 +105,7 @@ def dependence_of(
         average.reshape(shape if names is None else (*shape, len(names))),
         [feature_names(schema)[j] for j in columns],
         names,
-        [schema.levels[j] is not None for j in columns],
+        [schema.kinds[j] for j in columns],
         "prediction" if model.classes is None else "probability",
         positive_class(model),
     )

@@ -22,6 +22,10 @@ _BRIEF_WALKS = 100_000  # rows x trees x width: below it, most time is Python's,
 _INSTEAD = "or use sklearn.inspection.permutation_importance on rows that the forest has not seen"
 
 
+class NothingToScoreError(ValueError):
+    """No tree has enough out-of-bag rows."""
+
+
 @dataclass(frozen=True, eq=False)
 class Importances:
     """Out-of-bag importances. They may be negative.
@@ -105,7 +109,7 @@ class HeldOut:
         self._workers.map(fill, tasks, self._brief)
         scored = ~np.isnan(figures).any(axis=1)
         if not scored.any():
-            raise ValueError(
+            raise NothingToScoreError(
                 "No tree has out-of-bag rows that can be scored: that takes two rows, and for a "
                 "ranking metric two classes. Fit on more rows, lower max_samples, or even out the "
                 'weights (class_weight="balanced_subsample" leaves the draws alone).'

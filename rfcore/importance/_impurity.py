@@ -6,7 +6,6 @@ import numpy as np
 
 from .._base.threads import Workers
 from .._estimators.forest import Forest
-from .._model.routing import Router
 from ._columns import feature_names
 from ._forests import single_forest
 from ._held_out import HeldOut, Importances, read_training_rows
@@ -45,7 +44,7 @@ def oob_impurity_importance(forest: Forest, X: Any, y: Any) -> Importances:
 
 def impurity_decreases(held: HeldOut) -> Importances:
     model, trees = held.model, held.model.trees
-    router = Router(trees, False) if model.vote.hard else model.router  # impurity needs shares
+    router = trees.router() if model.vote.hard else model.router  # impurity needs shares
     slot_counts = 1 if model.classes is None else trees.class_counts
     output_of_slot = np.arange(trees.n_outputs, dtype=np.int32).repeat(slot_counts)
 

@@ -118,7 +118,10 @@ class ShapleyValues:
         cells, kind, levels = self._cells[rows, column], self._kinds[column], self._levels[column]
         texts = np.where(np.isnan(cells), "(missing)", "(unseen)").astype(object)
         known = ~np.isnan(cells) if levels is None else cells >= 0
-        texts[known] = list(map(show_value, own_values(cells[known], kind, levels)))
+        values = own_values(cells[known], kind, levels)
+        # Rounding could give two levels one name.
+        show: Any = str if levels is not None and values.dtype.kind == "f" else show_value
+        texts[known] = list(map(show, values))
         return texts.tolist()
 
 

@@ -45,12 +45,18 @@ def confusion_matrix(y_true: ArrayLike, y_pred: ArrayLike, ax: Axes | None = Non
     matplotlib.axes.Axes
     """
     targets = read_single_label(y_true, y_pred, None)
-    return draw_confusions(axes_for(ax, height=5.6), tabulate(targets), targets.classes)
+    counts = tabulate(targets)
+    return draw_confusions(axes_for(ax, height=5.6), counts, targets.classes, counts.sum(axis=1))
 
 
-def draw_confusions(ax: Axes, counts: np.ndarray, classes: np.ndarray) -> Axes:
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+def draw_confusions(ax: Axes, counts: np.ndarray, classes: np.ndarray, totals: np.ndarray) -> Axes:
+    """`totals` counts the rows of each true class, also those predicted as a class not shown."""
+    from matplotlib.colors import PowerNorm
+
+    shares = counts / np.maximum(totals[:, None], 1)
+    # Without counts, the errors must show by colour, and they are spread thinly over many cells.
+    scale = PowerNorm(1 if len(counts) <= _MOST_CLASSES_WITH_COUNTS else 0.5, 0, 1)
+    image = ax.imshow(shares, cmap="Blues", norm=scale, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="Share of true class")
     if len(counts) <= _MOST_CLASSES_WITH_COUNTS:
         _write_counts(ax, counts, shares)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._input.schema import KINDS_WITH_LEVELS
 from ..importance import PartialDependence
 from ..importance._columns import show_value
 from ._drawing import (
@@ -21,7 +22,8 @@ from ._drawing import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_LINES = 5
+_MOST_LINES = 5
+_LONGEST_LEVEL = 26
 _MOST_LEVEL_TICKS = 30
 _MOST_NUMBER_TICKS = 7
 _TIME_UNITS = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
@@ -58,13 +60,16 @@ def partial_dependence(
         shown = [result._positive]
     else:
         ranges = np.ptp(average.reshape(-1, average.shape[-1]), axis=0)
-        shown = sorted(np.argsort(-ranges, kind="stable")[: MOST_LINES if n_columns == 1 else 1])
+        shown = sorted(np.argsort(-ranges, kind="stable")[: _MOST_LINES if n_columns == 1 else 1])
     labels = shorten((names[k] for k in shown), LONGEST_CLASS_NAME) if names else []
     measure = f"Mean {result._quantity}" + (f" of {labels[0]}" if len(labels) == 1 else "")
     if n_columns == 2:
         return _draw_map(axes_for(ax), result, average[..., shown[0]], measure)
     grid, (column,) = result.grid[0], shorten(result.feature_names, LONGEST_FEATURE_NAME)
-    if result._has_levels[0]:
+    if result._kinds[0] == "category" and len(shown) == 1:  # the levels have no order of their own
+        order = np.argsort(-average[:, shown[0]], kind="stable")
+        grid, average = grid[order], average[order]
+    if result._kinds[0] in KINDS_WITH_LEVELS:
         ax = axes_for(ax, height=max(2.4, 1.3 + INCHES_PER_BAR * min(len(grid), _MOST_LEVEL_TICKS)))
         lines = _draw_levels(ax, grid, average[:, shown], column, measure)
     else:
@@ -113,7 +118,9 @@ def _draw_map(ax: Axes, result: PartialDependence, means: np.ndarray, measure: s
     ax.figure.colorbar(image, ax=ax).set_label(measure, parse_math=False)
     columns = shorten(result.feature_names, LONGEST_FEATURE_NAME)
     for k, axis in enumerate((ax.xaxis, ax.yaxis)):
-        axis.set_ticks(*_ticks(result.grid[k], result._has_levels[k]), parse_math=False)
+        axis.set_ticks(
+            *_ticks(result.grid[k], result._kinds[k] in KINDS_WITH_LEVELS), parse_math=False
+        )
         axis.set_label_text(columns[k], parse_math=False)
     labels = [label.get_text() for label in ax.get_xticklabels()]
     if len(labels) * max(map(len, labels)) > 36:
@@ -125,4 +132,4 @@ def _draw_map(ax: Axes, result: PartialDependence, means: np.ndarray, measure: s
 def _ticks(grid: np.ndarray, are_levels: bool) -> tuple[np.ndarray, list[str]]:
     most = _MOST_LEVEL_TICKS if are_levels else _MOST_NUMBER_TICKS
     places = np.arange(0, len(grid), -(-len(grid) // most))
-    return places, shorten(map(show_value, grid[places]), LONGEST_CLASS_NAME)
+    return places, shorten(map(show_value, grid[places]), _LONGEST_LEVEL)

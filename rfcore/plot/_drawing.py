@@ -5,7 +5,9 @@ Users' names are drawn with ``parse_math=False``, so that a ``$`` in them stays 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +35,17 @@ def shorten(names: Iterable[Any], limit: int) -> list[str]:
     """Put each name on one line, and cut long ones in the middle: they often differ at an end."""
     lines = [printable(" ".join(str(name).split())) for name in names]
     kept = (limit - 1) // 2
-    return [line if len(line) <= limit else f"{line[:kept]}…{line[-kept:]}" for line in lines]
+    short = [line if len(line) <= limit else f"{line[:kept]}…{line[-kept:]}" for line in lines]
+    meanings = defaultdict(set)
+    for label, line in zip(short, lines, strict=True):
+        meanings[label].add(line)
+    for k, (label, line) in enumerate(zip(short, lines, strict=True)):
+        if len(meanings[label]) > 1:  # show the part where they differ instead
+            by_place = zip(*meanings[label], strict=False)
+            n_shared = sum(1 for _ in takewhile(lambda each: len(set(each)) == 1, by_place))
+            start = max(1, n_shared - kept)
+            short[k] = f"…{line[start : start + limit - 2]}…"
+    return short
 
 
 def printable(text: str) -> str:

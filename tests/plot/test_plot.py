@@ -239,3 +239,11 @@ def test_calibration_shows_observed_shares_with_wilson_intervals():
     assert_allclose(intervals, [[0.0179, 0.4042], [0.7225, 1]], atol=1e-4)
     with pytest.raises(ValueError, match="y_score must hold probabilities"):
         plot.calibration([0, 1], [0, 2])
+
+
+def test_names_that_differ_only_in_the_middle_stay_apart():
+    names = [f"{'a' * 40} {word} {'z' * 40}" for word in ("north", "south")]
+    forest = SimpleNamespace(feature_importances_=np.array([2, 1]), feature_names_in_=names)
+    first, second = texts(plot.importances(forest).get_yticklabels())
+    assert "north" in first
+    assert "south" in second

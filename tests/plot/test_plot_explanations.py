@@ -43,12 +43,12 @@ def texts(artists):
     return [artist.get_text() for artist in artists]
 
 
-def test_levels_are_dots_for_the_positive_class():
+def test_levels_are_dots_for_the_positive_class_the_highest_first():
     result = partial_dependence(TWO, X, NOT_MATH)
     ax = drawn(plot.partial_dependence(result))
-    assert texts(ax.get_yticklabels()) == [NOT_MATH, r"b\x00c"]
+    assert texts(ax.get_yticklabels()) == [r"b\x00c", NOT_MATH]
     assert ax.get_xlabel() == f"Mean probability of {NOT_MATH}"
-    assert_array_equal(ax.lines[0].get_xdata(), result.average[:, 0])
+    assert_array_equal(ax.lines[0].get_xdata(), result.average[::-1, 0])
     other = plot.partial_dependence(result, output="b")
     assert_array_equal(other.lines[0].get_xdata(), result.average[:, 1])
 

@@ -1,0 +1,261 @@
+"""A classifier's scores and errors on one output."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import metrics
+from ..plot._classification import draw_calibration, draw_confusions, draw_precision_recall
+from ..plot._drawing import LONGEST_CLASS_NAME, add_legend, shorten
+from .blocks import (
+    FULL,
+    HALF,
+    LONGEST_NAME,
+    Block,
+    Gallery,
+    Paragraph,
+    Picture,
+    Table,
+    counted,
+    listing,
+    percent,
+    picture,
+    quoted,
+    score,
+)
+from .subject import Output
+
+_MOST_CLASSES = 30  # in the matrix, the curves and the table: the commonest
+_MOST_SMALL_MATRIX = 6
+_MOST_UNFOLDED = 10
+_COLORED_CURVES = 5
+
+
+def headline(output: Output) -> str:
+    assert output.classes is not None
+    commonest = np.bincount(output.truth).argmax()
+    accuracy = np.mean(output.truth == output.predicted)
+    text = (
+        f"On rows that its trees did not see, it is right on {percent(accuracy)}. Always "
+        f"guessing {quoted(output.classes[commonest])} is right on "
+        f"{percent(np.mean(output.truth == commonest))}."
+    )
+    if output.positive is None or not (output.truth == output.positive).any():
+        return text
+    name = quoted(output.classes[output.positive])
+    if not (output.predicted == output.positive).any():
+        return f"{text} It never predicts {name}."
+    precision, recall = _point(output, output.positive)
+    return (
+        f"{text} It finds {percent(recall)} of the rows of class {name}, and when it predicts that "
+        f"class it is right {percent(precision)} of the time."
+    )
+
+
+def brier_scores(output: Output) -> tuple[float, float]:
+    """The forest's, and that of giving every row the classes' shares."""
+    assert output.probabilities is not None
+    n_classes = output.probabilities.shape[1]
+    if n_classes == 1:
+        return 0.0, 0.0
+    shares = np.bincount(output.truth) / len(output.truth)
+    loss = metrics.brier_score_loss(output.truth, output.probabilities, labels=np.arange(n_classes))
+    return loss, (1 - shares @ shares) / (2 if n_classes == 2 else 1)
+
+
+def scores(output: Output) -> list[list[str]]:
+    """Rows of: the name, the forest's score, that of guessing, and the meaning."""
+    assert output.classes is not None and output.probabilities is not None
+    truth, counts = output.truth, np.bincount(output.truth)
+    present = np.flatnonzero(counts)
+    recalls = metrics.recall_score(truth, output.predicted, labels=present, average="macro")
+    rows = [
+        [
+            "Accuracy",
+            *map(percent, (np.mean(truth == output.predicted), counts.max() / len(truth))),
+            "The share of rows that get the right class.",
+        ],
+        [
+            "Balanced accuracy",
+            *map(percent, (recalls, 1 / len(present))),
+            "The same, with each class counting equally, however rare.",
+        ],
+        [
+            "Brier score",
+            *map(score, brier_scores(output)),
+            "The squared error of the probabilities. Lower is better, and 0 is perfect.",
+        ],
+    ]
+    if len(present) < 2:
+        return rows
+    if output.positive is None:
+        ranked, which, name = present, " The mean over the classes.", "a class"
+    else:
+        ranked, which = np.array([output.positive]), ""
+        name = f"class {quoted(output.classes[output.positive])}"
+    problems = [(truth == k, output.probabilities[:, k]) for k in ranked]
+    area = np.mean([metrics.roc_auc_score(*each) for each in problems])
+    precision = np.mean([metrics.average_precision_score(*each) for each in problems])
+    return [
+        *rows,
+        [
+            "ROC AUC",
+            *map(score, (area, 0.5)),
+            f"The chance that a row of {name} gets a higher probability for it than another "
+            f"row does.{which}",
+        ],
+        [
+            "Average precision",
+            *map(score, (precision, counts[ranked].mean() / len(truth))),
+            f"How often predictions of {name} are right, averaged over thresholds.{which}",
+        ],
+    ]
+
+
+def errors(output: Output) -> list[Block]:
+    assert output.classes is not None
+    counts = np.bincount(output.truth, minlength=len(output.classes))
+    shown = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])
+    pictures = [_confusions(output, shown)]
+    if np.count_nonzero(counts) > 1:
+        pictures += [_precision_recall(output, shown[counts[shown] > 0]), _calibration(output)]
+        if output.positive is not None:
+            pictures.append(_probabilities(output))
+    text = (
+        "Recall is the share of a class's rows that the forest finds. Precision is how often it is "
+        "right when it predicts that class. F1 is their harmonic mean."
+    )
+    if len(shown) < len(counts):
+        text += f" Of {len(counts):,} classes, the {len(shown)} commonest are shown."
+    if len(counts) > 2:
+        text += _commonest_mistakes(output)
+    return [Paragraph(text), _by_class(output, shown), Gallery(pictures)]
+
+
+def _commonest_mistakes(output: Output) -> str:
+    assert output.classes is not None
+    classes, wrong = output.classes, output.truth != output.predicted
+    pairs = output.truth[wrong] * np.int64(len(classes)) + output.predicted[wrong]
+    pairs, counts = np.unique(pairs, return_counts=True)
+    true, taken = np.divmod(pairs, len(classes))
+    mistakes = [
+        f"{quoted(classes[true[k]])} for {quoted(classes[taken[k]])} ({counted(counts[k], 'row')})"
+        for k in np.argsort(-counts, kind="stable")[:3]
+    ]
+    return f" Most often it mistakes {listing(mistakes)}." if mistakes else ""
+
+
+def claims(output: Output) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each row is of the positive or most probable class, and that class's probability."""
+    assert output.probabilities is not None
+    if output.positive is None:
+        return output.truth == output.probabilities.argmax(axis=1), output.probabilities.max(axis=1)
+    return output.truth == output.positive, output.probabilities[:, output.positive]
+
+
+def _point(output: Output, code: int) -> tuple[float, float]:
+    """The precision and recall of one class."""
+    sides = output.truth == code, output.predicted == code
+    return metrics.precision_recall_fscore_support(
+        *sides, average="binary", pos_label=True, zero_division=np.nan
+    )[:2]
+
+
+def _by_class(output: Output, shown: np.ndarray) -> Table:
+    assert output.classes is not None
+    figures: Any = metrics.precision_recall_fscore_support(
+        output.truth, output.predicted, labels=shown, zero_division=np.nan
+    )
+    names = shorten(output.classes[shown], LONGEST_NAME)
+    rows = [
+        [name, f"{n:,}", percent(n / len(output.truth)), percent(found), percent(right), score(f1)]
+        for name, right, found, f1, n in zip(names, *figures, strict=True)
+    ]
+    head = ["Class", "Rows", "Share", "Recall", "Precision", "F1"]
+    folded = f"The figures of {len(rows)} classes" if len(rows) > _MOST_UNFOLDED else ""
+    return Table(head, rows, range(1, 6), folded)
+
+
+def _confusions(output: Output, shown: np.ndarray) -> Picture:
+    assert output.classes is not None
+    labels, truth = output.classes[shown], output.truth
+    counts = metrics.confusion_matrix(truth, output.predicted, labels=shown)
+    totals = np.bincount(truth, minlength=len(output.classes))[shown]
+    return picture(
+        lambda ax: draw_confusions(ax, counts, labels, totals),
+        "The confusion matrix: what the rows of each true class were predicted to be. The "
+        "diagonal is right, and all else is an error.",
+        (HALF, 3.6) if len(shown) <= _MOST_SMALL_MATRIX else (FULL, 6.5),
+    )
+
+
+def _precision_recall(output: Output, shown: np.ndarray) -> Picture:
+    assert output.classes is not None and output.probabilities is not None
+    classes, positive = output.classes, output.positive
+    problems = {k: (output.truth == k, output.probabilities[:, k]) for k in shown.tolist()}
+
+    def draw_one(ax: Any) -> None:
+        assert positive is not None
+        draw_precision_recall(ax, *problems[positive], label="Every threshold")
+        ax.plot(*_point(output, positive)[::-1], "o", label="As the forest decides")
+        share = problems[positive][0].mean()
+        ax.axhline(share, color="0.3", linestyle="--", linewidth=1, label="Guessing")
+        ax.legend(loc="upper right" if share < 0.1 else "lower left", fontsize="small")
+
+    def draw_each(ax: Any) -> None:
+        order = sorted(problems, key=lambda k: metrics.average_precision_score(*problems[k]))
+        for k in order[_COLORED_CURVES:]:
+            draw_precision_recall(ax, *problems[k], color="0.8", linewidth=0.7)
+        hardest = order[:_COLORED_CURVES]
+        lines = [draw_precision_recall(ax, *problems[k], linewidth=1.2) for k in hardest]
+        add_legend(ax, lines, shorten(classes[hardest], LONGEST_CLASS_NAME), loc="lower left")
+
+    if positive is None:
+        which = "each class" + ", the hardest in colour" * (len(shown) > _COLORED_CURVES)
+    else:
+        which = f"class {quoted(classes[positive])}"
+    return picture(
+        draw_each if positive is None else draw_one,
+        f"Precision against recall for {which}. A lower threshold finds more rows and raises more "
+        "false alarms. The top right corner is perfect.",
+        (HALF, 3.6),
+    )
+
+
+def _calibration(output: Output) -> Picture:
+    assert output.classes is not None and output.probabilities is not None
+    which = "each row's most probable class"
+    if output.positive is not None:
+        which = f"class {quoted(output.classes[output.positive])}"
+
+    def draw(ax: Any) -> None:
+        draw_calibration(ax, *claims(output))
+        ax.legend(loc="best", fontsize="small")
+
+    return picture(
+        draw,
+        f"Calibration for {which}. On the dashed line, a probability of 0.3 comes true 30% of the "
+        "time. Above it the probabilities are too low, and below it too high.",
+        (HALF, 3.6),
+    )
+
+
+def _probabilities(output: Output) -> Picture:
+    assert output.classes is not None and output.probabilities is not None
+    assert output.positive is not None
+    classes, given = output.classes, output.probabilities[:, output.positive]
+
+    def draw(ax: Any) -> None:
+        steps = []
+        for code in range(2):
+            counts, edges = np.histogram(given[output.truth == code], 20, (0, 1))
+            steps.append(ax.stairs(counts / counts.sum(), edges, fill=True, alpha=0.55))
+        add_legend(ax, steps, shorten(classes, LONGEST_CLASS_NAME), title="True class")
+        ax.set(xlabel="Predicted probability", ylabel="Share of the class's rows")
+
+    return picture(
+        draw,
+        f"The probability of {quoted(classes[output.positive])} that the rows of each class get. "
+        "The less the two overlap, the better the forest tells them apart.",
+        (HALF, 3.6),
+    )

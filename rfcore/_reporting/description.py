@@ -1,0 +1,199 @@
+"""The sections on what was fitted, and on which columns."""
+
+import re
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._estimators.base import default_parameters
+from .._input import SparseMatrix
+from .._model.blend import Blend
+from .._model.model import Model
+from ..importance._columns import cells_of, own_values, show_value
+from ..importance._training_rows import has_one_training_set
+from ..plot._drawing import shorten
+from ..plot._tuning import draw_losses
+from .blocks import (
+    FULL,
+    LONGEST_NAME,
+    Block,
+    Gallery,
+    Paragraph,
+    Table,
+    amount,
+    counted,
+    listing,
+    percent,
+    picture,
+    quoted,
+)
+from .subject import SAMPLE_ROWS, Subject
+
+_KINDS = {
+    "number": "Number",
+    "datetime": "Date",
+    "duration": "Duration",
+    "ordered": "Ordered levels",
+    "category": "Category",
+}
+_NOT_OF_THE_MODEL = ("n_jobs", "verbose")
+_UNFOLDED_COLUMNS = 20
+_MOST_COLUMNS = 500
+_LONGEST_LEVEL = 30
+
+
+def introduction(subject: Subject) -> str:
+    model, classes = subject.model, subject.model.classes
+    n_outputs, n_columns = subject.targets.values.shape[1], model.schema.n_columns
+    if n_outputs > 1:
+        target = f"{n_outputs:,} outputs"
+    else:
+        target = (
+            "a number"
+            if classes is None
+            else f"one of {counted(len(classes[0]), 'class', 'classes')}"
+        )
+        if subject.target_name:
+            target = f"{quoted(subject.target_name)} ({target})"
+    parts = model.members if isinstance(model, Blend) else [model]
+    trees = counted(sum(len(part.trees) for part in parts), "decision tree")
+    rows = f" It was fitted on {counted(subject.n_rows, 'row')}." * has_one_training_set(model)
+    return f"A forest of {trees} predicts {target} from {counted(n_columns, 'column')}.{rows}"
+
+
+def fit(subject: Subject) -> list[Block]:
+    model, forest = subject.model, subject.forest
+    defaults = default_parameters(forest._public_class)
+    changed = [
+        f"{name}={_show_parameter(value)}"
+        for name, value in forest._parameters().items()
+        if name not in _NOT_OF_THE_MODEL and repr(value) != repr(defaults[name])
+    ]
+    rows = [
+        ["Estimator", type(forest).__name__],
+        [
+            "Parameters",
+            ", ".join(changed) + "; all others at their defaults" if changed else "Defaults",
+        ],
+        *_decisions(model),
+    ]
+    if isinstance(model, Blend):
+        return [Table([], rows), *_search(model)]
+    blocks: list[Block] = [Table([], [*rows, *_trees(model)])]
+    if not isinstance(subject.oob, str) and subject.oob.loss_curve is not None:
+        draw = partial(draw_losses, subject.oob.loss_curve, model.classes is not None)
+        caption = (
+            "The out-of-bag error as trees are added. Once it is flat, more trees gain little."
+        )
+        caption += " This is before calibration." * (model.calibration is not None)
+        blocks.append(Gallery([picture(draw, caption, (FULL, 2.4))]))
+    return blocks
+
+
+def _show_parameter(value: Any) -> str:
+    text = getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
+    return shorten([text], LONGEST_NAME)[0]
+
+
+def _decisions(model: Model | Blend) -> list[list[str]]:
+    if model.classes is None or len(model.classes) > 1:
+        return []
+    classes, vote = model.classes[0], model.vote
+    rows, rule = [["Classes", listing(map(quoted, classes), 10)]], "The most probable class"
+    if len(classes) == 2:
+        rows.append(["Positive class", positive := quoted(classes[vote.positive])])
+        if vote.threshold is not None:
+            rule = f"{positive} if its probability is at least {vote.threshold:.4g}"
+    return [*rows, ["It predicts", rule]]
+
+
+def _trees(model: Model) -> list[list[str]]:
+    sampling, leaves = model.runs[-1].sampling, np.mean(model.trees.node_counts + 1) / 2
+    drawn = "All"
+    if sampling.n_draws:
+        unit = "row" if sampling.groups is None else "whole group"
+        manner = "with" if sampling.replace else "without"
+        drawn = f"{counted(sampling.n_draws, unit)}, drawn {manner} replacement"
+        drawn += ", with the classes balanced" * (sampling.classes is not None)
+        drawn += ", by weight" * (sampling.weights is not None)
+    drawn += " (for the newest trees)" * (len(model.runs) > 1)
+    rows = [
+        [
+            "Trees",
+            f"{len(model.trees):,}, with {counted(round(leaves), 'leaf', 'leaves')} on average",
+        ],
+        ["Rows for each tree", drawn],
+        ["Columns tried at each split", f"{model.max_features:,} of {model.schema.n_columns:,}"],
+    ]
+    if model.min_leaf is not None:
+        rows.append(["Smallest leaf", counted(model.min_leaf, "row")])
+    if model.calibration is not None:
+        rows.append(["Probabilities", "Calibrated on the out-of-bag rows"])
+    return rows
+
+
+def _search(blend: Blend) -> list[Block]:
+    rows = [
+        [
+            step.name,
+            step.settings,
+            f"{step.n_trees:,}",
+            amount(step.loss),
+            "Yes" if step.weight else "No",
+        ]
+        for step in blend.steps
+    ]
+    head = ["Step", "Settings", "Trees", "Out-of-bag loss", "Kept"]
+    return [*map(Paragraph, blend.notes), Table(head, rows, (2, 3), "The steps of its search")]
+
+
+def columns(subject: Subject, order: np.ndarray) -> list[Block]:
+    schema, sample = subject.model.schema, subject.sample(SAMPLE_ROWS)
+    sample = sample.as_columns() if isinstance(sample, SparseMatrix) else sample
+    rows = []
+    for j in order[:_MOST_COLUMNS].tolist():
+        cells, kind, levels = cells_of(sample, j), schema.kinds[j], schema.levels[j]
+        gaps = np.isnan(cells).mean()
+        values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+        rows.append(
+            [
+                shorten([subject.names[j]], LONGEST_NAME)[0],
+                _KINDS[kind],
+                percent(gaps) if gaps else "none",
+                f"{len(values if levels is None else levels):,}",
+                _describe(values, counts / len(cells), kind, levels),
+            ]
+        )
+    text = (
+        "How each column was read, the most important first. Numbers, dates and ordered levels are "
+        "split at a threshold, and a category into two sets of levels. A missing value goes to "
+        "the side that each split chose for it."
+    )
+    if sample.shape[0] < subject.n_rows:
+        text += f" The figures are from a random {sample.shape[0]:,} of the rows."
+    if len(rows) < len(order):
+        text += f" Only the first {len(rows):,} of {len(order):,} columns are listed."
+    head, rest = ["Column", "Read as", "Missing", "Distinct", "Values"], rows[_UNFOLDED_COLUMNS:]
+    blocks: list[Block] = [Paragraph(text), Table(head, rows[:_UNFOLDED_COLUMNS], (2, 3))]
+    return blocks + [Table(head, rest, (2, 3), counted(len(rest), "more column"))] * bool(rest)
+
+
+def _describe(values: np.ndarray, shares: np.ndarray, kind: str, levels: np.ndarray | None) -> str:
+    if levels is not None:
+        known = (values >= 0) & (values == values.round())
+        values, shares = values[known], shares[known]
+    if not len(values):
+        return ""
+
+    def show(places: Any) -> list[str]:
+        return shorten(map(show_value, own_values(values[places], kind, levels)), _LONGEST_LEVEL)
+
+    if kind == "category":
+        top = np.argsort(-shares, kind="stable")[:3]
+        named = [f"{name} ({percent(s)})" for name, s in zip(show(top), shares[top], strict=True)]
+        return ", ".join(named) + ", …" * (len(values) > len(top))
+    low, median, high = show([0, shares.cumsum().searchsorted(shares.sum() / 2), -1])
+    if len(values) <= 2:
+        return f"Always {low}" if len(values) == 1 else f"{low} or {high}"
+    return f"{low} to {high}, median {median}"

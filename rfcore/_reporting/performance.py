@@ -1,0 +1,55 @@
+"""The sections on how well the forest predicts, for classes and numbers alike."""
+
+from collections.abc import Callable
+from types import ModuleType
+
+from . import classification, regression
+from .blocks import Block, Paragraph, Table, counted
+from .subject import Output, Subject
+
+
+def headlines(subject: Subject) -> list[str]:
+    if isinstance(subject.oob, str):
+        return []
+    several = len(subject.outputs) > 1
+    return [
+        f"Output {each.name}: " * several + _task(subject).headline(each)
+        for each in subject.outputs
+    ]
+
+
+def scores(subject: Subject) -> list[Block]:
+    def table(output: Output) -> list[Block]:
+        head = ["Score", "Forest", "Always guessing", "Meaning"]
+        return [Table(head, _task(subject).scores(output), (1, 2))]
+
+    guess = "the mean" if subject.model.classes is None else "the commonest class"
+    text = (
+        "Each tree is grown on only some of the rows. Here every row is predicted by the trees "
+        "that never saw it (it is “out of bag” for them), so these scores estimate how the forest "
+        f"does on new rows of the same kind. They cover {counted(int(subject.scored.sum()), 'row')}"
+        f". Always guessing means answering {guess} for all."
+    )
+    return [Paragraph(text), *_by_output(subject, table)]
+
+
+def errors(subject: Subject) -> list[Block]:
+    return _by_output(subject, _task(subject).errors)
+
+
+def _task(subject: Subject) -> ModuleType:
+    return regression if subject.model.classes is None else classification
+
+
+def _by_output(subject: Subject, make: Callable[[Output], list[Block]]) -> list[Block]:
+    outputs, n_outputs = subject.outputs, subject.targets.values.shape[1]
+    if n_outputs == 1:
+        return make(outputs[0])
+    blocks: list[Block] = []
+    for output in outputs:
+        blocks += [Paragraph(f"Output {output.name}", "heading"), *make(output)]
+    if len(outputs) < n_outputs:
+        blocks.append(
+            Paragraph(f"Only the first {len(outputs)} of {n_outputs:,} outputs are shown.")
+        )
+    return blocks
