@@ -86,13 +86,13 @@ cdef inline size_t category_at(Router router, size_t column) noexcept nogil:
 
 cdef inline void put_score(Router router, const Block* block, size_t row, size_t category,
                            size_t tree) noexcept nogil:
-    """Replace a category cell by its level's score in this tree."""
+    """Replace a category value by its level's score in this tree."""
     cdef int32_t at = block.score_at[row * router.n_categories + category]
     cdef size_t column = router.category_columns[category]
     cdef float score
     if at < 0:
         return
-    if router.listed_keys == NULL:
+    if router.listed_start == NULL:
         score = router.level_scores[tree * router.n_scores + at]
     else:
         score = listed_score(router, tree, <int64_t>column << 32 | at - router.first_score[column])

@@ -1,10 +1,25 @@
 import numpy as np
 
 from .._input import Matrix
-from .trees import Trees
 
 class Router:
-    def __init__(self, trees: Trees, hard: bool = False) -> None: ...
+    def __init__(
+        self,
+        *,
+        nodes: np.ndarray,
+        node_start: np.ndarray,
+        level_counts: np.ndarray,
+        score_start: np.ndarray,
+        level_scores: np.ndarray,
+        listed_keys: np.ndarray | None,
+        listed_start: np.ndarray | None,
+        class_counts: np.ndarray,
+        leaf_value: np.ndarray,
+        leaf_classes: np.ndarray,
+        share_slot: np.ndarray,
+        share_value: np.ndarray,
+        hard: bool,
+    ) -> None: ...
     @property
     def n_trees(self) -> int: ...
     @property

@@ -4,6 +4,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cython cimport floating
+from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -15,7 +16,6 @@ from rfcore._model.nodes cimport (
 
 import numpy as np
 
-from rfcore._base.arrays import starts_of
 from rfcore._model.packing import column_bits
 
 cnp.import_array()
@@ -41,41 +41,44 @@ include "row_sets.pxi"
 
 @cython.final
 cdef class Router:
-    """A view of `Trees` for prediction. With `hard`, each leaf votes for its largest class."""
+    """Sends rows through the arrays of a `Trees`, whose `router` method makes one.
 
-    def __init__(self, trees, bint hard=False):
-        cdef list memory = [trees]
+    With `hard`, each leaf votes for its largest class.
+    """
+
+    def __init__(self, *, nodes, node_start, level_counts, score_start, level_scores, listed_keys,
+                 listed_start, class_counts, leaf_value, leaf_classes, share_slot, share_value,
+                 bint hard):
+        cdef list memory = [nodes]
         self.memory = memory
-        self.n_trees, self.n_columns = len(trees.seeds), len(trees.level_counts)
-        self.n_outputs, self.width = trees.n_outputs, trees.width
-        self.narrow = trees.nodes.itemsize == sizeof(NarrowNode)
+        self.n_trees, self.n_columns = len(node_start) - 1, len(level_counts)
+        self.n_outputs = leaf_value.shape[1]
+        self.width = class_counts.sum() or self.n_outputs
+        self.narrow = nodes.itemsize == sizeof(NarrowNode)
         self.column_bits = column_bits(self.n_columns)
-        self.nodes = cnp.PyArray_DATA(trees.nodes)
-        self.node_start = <int64_t*>address(memory, trees.node_start, cnp.NPY_INT64)
-        is_category = trees.level_counts >= 0
-        self.n_categories, self.n_scores = is_category.sum(), trees.level_scores.shape[1]
+        self.nodes = cnp.PyArray_DATA(nodes)
+        self.node_start = <int64_t*>address(memory, node_start, cnp.NPY_INT64)
+        is_category = level_counts >= 0
+        self.n_categories, self.n_scores = is_category.sum(), score_start[self.n_columns]
         if self.n_categories:
             # The categories' columns, followed by each column's number among the categories.
             both_ways = np.r_[np.flatnonzero(is_category), is_category.cumsum() - 1]
             self.category_columns = <int32_t*>address(
                 memory, both_ways.astype(np.int32), cnp.NPY_INT32)
-            self.level_counts = <int32_t*>address(memory, trees.level_counts, cnp.NPY_INT32)
-            self.first_score = <int64_t*>address(memory, trees.score_start, cnp.NPY_INT64)
-            self.level_scores = <float*>address(memory, trees.level_scores, cnp.NPY_FLOAT32)
-            if trees.is_listed:
-                self.level_scores = <float*>address(memory, trees.listed_scores, cnp.NPY_FLOAT32)
-                self.listed_keys = <int64_t*>address(memory, trees.listed_keys, cnp.NPY_INT64)
-                self.listed_start = <int64_t*>address(
-                    memory, starts_of(trees.listed_counts), cnp.NPY_INT64)
-        if len(trees.class_counts) == 0:
-            self.leaf_value = <double*>address(memory, trees.leaf_value, cnp.NPY_FLOAT64)
+            self.level_counts = <int32_t*>address(memory, level_counts, cnp.NPY_INT32)
+            self.first_score = <int64_t*>address(memory, score_start, cnp.NPY_INT64)
+            self.level_scores = <float*>address(memory, level_scores, cnp.NPY_FLOAT32)
+            self.listed_keys = <int64_t*>address(memory, listed_keys, cnp.NPY_INT64)
+            self.listed_start = <int64_t*>address(memory, listed_start, cnp.NPY_INT64)
+        if len(class_counts) == 0:
+            self.leaf_value = <double*>address(memory, leaf_value, cnp.NPY_FLOAT64)
             return
-        self.share_slot = <int32_t*>address(memory, trees.share_slot, cnp.NPY_INT32)
-        self.share_value = <double*>address(memory, trees.share_value, cnp.NPY_FLOAT64)
-        index_shares(self, trees.leaf_classes)
+        self.share_slot = <int32_t*>address(memory, share_slot, cnp.NPY_INT32)
+        self.share_value = <double*>address(memory, share_value, cnp.NPY_FLOAT64)
+        index_shares(self, leaf_classes)
         if hard:
-            elect_classes(self, len(trees.leaf_classes),
-                          np.repeat(np.arange(self.n_outputs, dtype=np.int32), trees.class_counts))
+            elect_classes(self, len(leaf_classes),
+                          np.repeat(np.arange(self.n_outputs, dtype=np.int32), class_counts))
 
     @property
     def n_nodes(self):

@@ -127,7 +127,22 @@ class Trees:
 
     def router(self, hard: bool = False) -> Router:
         """The kernels' view of the trees. With `hard`, each leaf votes for its largest class."""
-        return Router(self.tabled(_CELLS_PER_SCORE), hard)
+        scored = self.tabled(_CELLS_PER_SCORE)
+        return Router(
+            nodes=self.nodes,
+            node_start=self.node_start,
+            level_counts=self.level_counts,
+            score_start=self.score_start,
+            level_scores=scored.listed_scores if scored.is_listed else scored.level_scores,
+            listed_keys=scored.listed_keys if scored.is_listed else None,
+            listed_start=starts_of(scored.listed_counts) if scored.is_listed else None,
+            class_counts=self.class_counts,
+            leaf_value=self.leaf_value,
+            leaf_classes=self.leaf_classes,
+            share_slot=self.share_slot,
+            share_value=self.share_value,
+            hard=hard,
+        )
 
     def scores_of(self, tree: int) -> np.ndarray:
         """One tree's score for each level, column after column from `score_start`."""

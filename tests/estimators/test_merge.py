@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import column, one_tree
 from stored import CASES, everything, fitted, numbers, table, thirds, tree_arrays
 
-from rfcore import RandomForestClassifier, RandomForestRegressor, merge
+from rfcore import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor, merge
 
 
 def mean_of(parts, result):
@@ -151,3 +151,23 @@ def test_a_column_of_gaps_must_be_declared_a_category():
         merge([small(gaps), text])
     merged = merge([small(gaps, categorical_features=["town"]), text])
     assert merged.predict_proba([{"town": "b"}]).tolist() == [[0.25, 0.75]]
+
+
+def test_random_forests_and_extra_trees_mix():
+    X, y = table()
+    parts = [ExtraTreesRegressor(2).fit(X, y), RandomForestRegressor(3).fit(X, y)]
+    merged = merge(parts)
+    assert type(merged) is ExtraTreesRegressor
+    assert_allclose(merged.predict(X), mean_of(parts, lambda part: part.predict(X)))
+
+
+@pytest.mark.filterwarnings("ignore::rfcore.DataWarning")  # each part knows few of the levels
+def test_forests_with_levels_of_their_own_merge_in_linear_size():
+    rng, y = np.random.default_rng(0), np.arange(60) % 6
+    tables = [pd.DataFrame({"shop": rng.integers(10**9, size=6)[y]}) for _ in range(60)]
+    options = {"categorical_features": ["shop"], "random_state": 0}
+    parts = [RandomForestRegressor(2, **options).fit(X, y) for X in tables]
+    half, whole = merge(parts[:30]), merge(parts)
+    assert len(pickle.dumps(whole)) < 2.2 * len(pickle.dumps(half))
+    X = pd.concat([each[:6] for each in tables])
+    assert_array_equal(whole.apply(X), np.hstack([part.apply(X) for part in parts]))

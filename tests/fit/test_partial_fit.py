@@ -1,9 +1,12 @@
 """Batches, the window of `max_trees`, warm starts, and the code of docs/new-data.md."""
 
+import copy
 import gc
 import pickle
 import re
 import tracemalloc
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from stored import everything, numbers, table, thirds
 
-from rfcore import RandomForestClassifier, RandomForestRegressor, importance, merge
+from rfcore import (
+    DataWarning,
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    importance,
+    load,
+    merge,
+)
 
 # Without chance, so that a batch's tree is the one that `fit` grows on it.
 PLAIN = {"n_estimators": 1, "bootstrap": False, "max_features": None, "min_samples_leaf": 8}
@@ -239,3 +250,186 @@ def test_the_documented_warm_start_and_merge(page):
     assert len(page["warm"]) == len(page["warm"].oob_error_curve_) == 80
     assert len(page["merged"]) == 60
     assert page["merged"].score(*page["batch"](0)) > 0.95
+
+
+def _stream(n_batches, new_levels=30):
+    """Batches in which two columns bring new levels beside some that recur."""
+    rng = np.random.default_rng(0)
+    for k in range(n_batches):
+        codes = rng.integers(new_levels, size=(200, 2))
+        shops = np.where(codes < 3, codes, codes + k * new_levels)
+        X = pd.DataFrame({"x": rng.normal(size=200), "a": shops[:, 0], "b": -shops[:, 1]})
+        yield X.astype({"a": "category", "b": "category"}), codes.sum(axis=1) % 5 + X.x
+
+
+@pytest.fixture(scope="module")
+def streamed():
+    """A forest whose level scores stay listed, its size after each batch, and all its rows."""
+    forest, sizes, batches = RandomForestRegressor(2, random_state=0), [], list(_stream(40))
+    for X, y in batches:
+        sizes.append(len(pickle.dumps(forest.partial_fit(X, y))))
+    assert forest._model.trees.tabled(12).is_listed
+    X = pd.concat([X[:15].astype(float) for X, _ in batches], ignore_index=True)
+    X.loc[::7, "a"] = np.nan
+    return forest, sizes, X
+
+
+def test_new_levels_in_each_batch_grow_the_model_linearly(streamed):
+    _, sizes, _ = streamed
+    assert sizes[39] - sizes[29] < 1.2 * (sizes[19] - sizes[9])
+
+
+def test_listed_level_scores_predict_what_their_table_does(streamed, tmp_path):
+    forest, _, X = streamed
+    tabled = copy.copy(forest)
+    tabled._model = replace(forest._model, trees=forest._model.trees.tabled(np.inf))
+    forest.save(tmp_path / "forest")
+    expected = tabled.apply(X)
+    for each in (forest, load(tmp_path / "forest"), merge([forest])):
+        assert_array_equal(each.apply(X), expected)
+        assert_array_equal(each.apply(X[20:23]), expected[20:23])
+    assert_array_equal(forest[41].apply(X), expected[:, 41])
+    assert_array_equal(forest._model.trees.scores_of(41), tabled._model.trees.scores_of(41))
+    explained = (importance.shap_values(each, X[::99]).values for each in (forest, tabled))
+    assert_array_equal(*explained)
+
+
+def test_later_batches_change_no_earlier_tree(streamed):
+    forest, _, X = streamed
+    first = RandomForestRegressor(2, random_state=0).fit(*next(_stream(1)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # most levels are new to it
+        assert_array_equal(forest.apply(X)[:, :2], first.apply(X))
+
+
+@pytest.mark.parametrize(
+    ("entry", "change"),
+    [
+        ("places", lambda places: places[::-1]),
+        ("places", lambda places: places + np.uint32(10**6)),
+        ("counts", lambda counts: counts + np.uint8(1)),
+        ("values", lambda values: values * np.nan),
+    ],
+)
+def test_damaged_listed_scores_are_refused(streamed, entry, change):
+    state = streamed[0].__getstate__()
+    scores = state["_model"]["trees"]["level_scores"]
+    scores[entry] = change(scores[entry])
+    with pytest.raises(ValueError, match=r"damaged: model\.trees\.level_scores"):
+        RandomForestRegressor().__setstate__(state)
+
+
+def test_most_batches_copy_no_earlier_tree():
+    forest, (X, y), n_moves = RandomForestRegressor(1, random_state=0), numbers(), 0
+    forest.partial_fit(X, y)
+    for k in range(60):
+        before = forest._model.trees.nodes
+        forest.partial_fit(np.float32(X) if k % 2 else X, y)
+        n_moves += not np.shares_memory(before, forest._model.trees.nodes)
+    assert n_moves < 15
+
+
+def test_copies_of_a_forest_go_their_own_ways():
+    X, _ = numbers()
+
+    def grown(*seeds, forest=None):
+        forest = forest or RandomForestRegressor(1, random_state=0)
+        for seed in seeds:
+            forest.partial_fit(*numbers(seed))
+        return forest
+
+    for n in range(6, 10):  # some of these leave room for another tree
+        start = [0] * n
+        forest = grown(*start)
+        one, other = grown(1, forest=copy.copy(forest)), grown(2, forest=copy.copy(forest))
+        for found, seeds in (forest, start), (one, [*start, 1]), (other, [*start, 2]):
+            assert_array_equal(found.predict(X), grown(*seeds).predict(X))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_batch_too_small_for_its_trees_warns():
+    X = np.random.default_rng(0).normal(size=(6000, 2))
+    forest = RandomForestRegressor(20, max_depth=2).fit(X, X[:, 0])
+    with pytest.warns(DataWarning, match="has 5 rows, and the one before had 6,000.*n_estimators"):
+        copy.copy(forest).partial_fit(X[:5], X[:5, 0])
+    copy.copy(forest).partial_fit(X[:1000], X[:1000, 0])
+    copy.copy(forest).set_params(n_estimators=1).partial_fit(X[:300], X[:300, 0])
+    small = RandomForestRegressor(20).fit(X[:5], X[:5, 0])
+    with pytest.warns(DataWarning, match="Forest 0 has 5 rows, and the largest had 6,000"):
+        merge([small, forest])
+
+
+@pytest.mark.parametrize(
+    ("name", "word", "in_use"),
+    [
+        ("decision_threshold", "oob", None),
+        ("max_features", "oob", 2),
+        ("min_samples_leaf", "oob", 1),
+        ("n_estimators", "auto", 3),
+    ],
+)
+def test_a_choice_asked_for_between_batches_warns(name, word, in_use):
+    X, y = numbers()
+    forest = RandomForestClassifier(3).partial_fit(X, y > 0).set_params(**{name: word})
+    with pytest.warns(DataWarning, match=f"{name}='{word}' was set after.*on with {in_use}\\."):
+        assert len(forest.partial_fit(X, y > 0)) == 6
+
+
+@pytest.mark.filterwarnings("error")
+def test_choices_of_the_first_batch_stay_in_use_without_a_warning():
+    X, y = numbers()
+    options = {"min_samples_leaf": "oob", "decision_threshold": "oob", "pos_label": True}
+    forest = RandomForestClassifier(40, random_state=0, **options).partial_fit(X, y > 0)
+    leaf = forest.min_samples_leaf_
+    for _ in range(2):
+        forest.partial_fit(X, y > 0).predict(X)
+    tree = forest[-1].tree_
+    assert forest.min_samples_leaf_ == leaf <= tree.n_node_samples.min()
+    assert_array_equal(merge([forest]).predict(X), forest.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "grouped"),
+    [
+        (ExtraTreesClassifier, {}, False),
+        (RandomForestClassifier, {"replace": False}, False),
+        (RandomForestClassifier, {"class_sampling": "balanced"}, False),
+        (ExtraTreesClassifier, {"bootstrap": True, "class_sampling": "balanced"}, True),
+    ],
+)
+def test_batches_and_merges_take_every_way_of_sampling(kind, options, grouped):
+    X, y = table()
+    labels, groups = thirds(y), np.arange(len(y)) // 4 if grouped else None
+    forest, whole = (kind(n, random_state=0, **options) for n in (2, 4))
+    forest.partial_fit(X, labels, groups=groups).partial_fit(X, labels, groups=groups)
+    whole.fit(X, labels, groups=groups)
+    for each in (pickle.loads(pickle.dumps(forest)), merge([forest])):
+        assert type(each) is kind
+        assert_array_equal(each.apply(X), whole.apply(X))
+        assert_array_equal(each.estimators_samples_[3], whole.estimators_samples_[3])
+    rows = labels != labels[0]  # a batch that lacks a class
+    forest.partial_fit(X[rows], labels[rows], groups=groups[rows] if grouped else None)
+    reloaded = pickle.loads(pickle.dumps(forest))
+    assert set(reloaded[-1].predict(X)) == set(labels[rows])
+    assert_array_equal(reloaded.estimators_samples_[-1], forest.estimators_samples_[-1])
+
+
+@pytest.mark.parametrize("option", [{"keep_rows": True}, {"calibration": "oob"}])
+def test_what_holds_for_one_set_of_trees_never_outlives_them(option):
+    X, y = numbers()
+    forest = RandomForestClassifier(30, random_state=0, **option).fit(X, y > 0)
+    (name,) = option
+    with pytest.raises(ValueError, match=f"partial_fit cannot work with {name}"):
+        forest.partial_fit(X, y > 0)
+    plain = RandomForestClassifier(30, random_state=0).fit(X, y > 0)
+    assert_array_equal(pickle.loads(pickle.dumps(forest[3])).apply(X), plain[3].apply(X))
+    if name == "calibration":
+        with pytest.raises(ValueError, match="merge cannot keep a calibration"):
+            merge([plain, forest])
+    else:
+        with pytest.raises(ValueError, match="merge"):
+            pickle.loads(pickle.dumps(merge([forest, forest]))).similar_rows(X)
+    forest.set_params(keep_rows=False, calibration=None).partial_fit(X, y > 0)
+    assert everything(forest, X) == everything(plain.partial_fit(X, y > 0), X)
+    with pytest.raises(ValueError, match="keep_rows"):
+        forest.similar_rows(X)

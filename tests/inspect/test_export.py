@@ -15,7 +15,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.tree import export_text, plot_tree
 
-from rfcore import RandomForestClassifier, RandomForestRegressor
+from rfcore import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from rfcore._inspect import sklearn_export
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -208,3 +214,51 @@ def test_plot_tree_and_export_text_show_the_export():
     boxes = plot_tree(tree, feature_names=["age"], filled=True, ax=ax)
     assert boxes[0].get_text() == "age <= 3.5\ngini = 0.5\nsamples = 8\nvalue = [4, 4]"
     assert "age >  3.50\n|   |--- class: 1" in export_text(tree, feature_names=["age"])
+
+
+@pytest.mark.parametrize("kind", [ExtraTreesClassifier, ExtraTreesRegressor])
+def test_extra_trees_become_extra_trees(kind):
+    X, y = make_problem("two classes", 150, gaps=0.2)
+    X = X.astype(np.float32)
+    forest = kind(4, min_samples_leaf=3, random_state=0).fit(X, y)
+    exported = pickle.loads(pickle.dumps(forest.to_sklearn()))
+    assert type(exported) is getattr(ensemble, kind.__name__)
+    assert exported[0].splitter == "random"
+    assert_allclose(outputs(exported, X), outputs(forest, X), atol=1e-12)
+    assert_array_equal(exported[1].apply(X), forest[1].apply(X))
+
+
+def test_calibration_is_refused_and_other_new_options_leave_parameters_that_fit():
+    X, y = make_problem("two classes", 150)
+    with pytest.raises(ValueError, match="no calibration"):
+        RandomForestClassifier(40, calibration="oob", random_state=0).fit(X, y).to_sklearn()
+    options = {"min_samples_leaf": "oob", "class_sampling": "balanced", "keep_rows": True}
+    forest = RandomForestClassifier(40, replace=False, random_state=0, **options).fit(X, y)
+    exported = forest.to_sklearn()
+    assert exported.min_samples_leaf == forest.min_samples_leaf_
+    assert clone(exported).fit(X, y).score(X, y) > 0.5
+
+
+def test_the_export_claims_no_bootstrap():
+    """forestci, for one, draws each tree's rows again from its random_state."""
+    X, y = make_problem("regression", 60)
+    exported = forest_for("regression", n_estimators=3).fit(X, y).to_sklearn()
+    assert [tree.random_state for tree in exported] == [None] * 3
+    assert not hasattr(exported, "estimators_samples_")
+    assert clone(exported[0]).fit(X, y).score(X, y) > 0.5
+
+
+def test_an_untested_release_has_to_pass_a_trial(monkeypatch):
+    X, y = make_problem("regression", 80, gaps=0.2)
+    forest = forest_for("regression", n_estimators=2).fit(X.astype(np.float32), y)
+    monkeypatch.setattr("sklearn.__version__", "1.8.0")
+    with pytest.warns(UserWarning, match=r"scikit-learn 1\.8\.0 may route gaps otherwise"):
+        forest.to_sklearn()
+    monkeypatch.setattr("sklearn.__version__", "2.1.dev0")
+    assert len(forest.to_sklearn()) == 2
+    monkeypatch.delitem(sklearn_export._NODE_FIELDS, "missing_go_to_left")
+    with pytest.raises(RuntimeError, match="routes rows otherwise"):
+        forest.to_sklearn()
+    monkeypatch.setattr("sklearn.tree._tree.Tree", lambda another_signature: None)
+    with pytest.raises(RuntimeError, match=r"2\.1\.dev0 cannot take the export.*1\.9 or 1\.10"):
+        forest.to_sklearn()

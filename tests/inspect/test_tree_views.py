@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import STEP, TASKS, column, forest_for, make_problem, one_tree
 from scipy.sparse import csr_array
 from scipy.special import xlogy
+from sklearn.base import clone
 
 from rfcore import RandomForestClassifier, RandomForestRegressor
 
@@ -246,3 +247,37 @@ def test_decision_path_marks_the_nodes_of_each_row():
     assert_array_equal(paths.toarray(), inside.T)
     assert paths.format == "csr" and paths.has_canonical_format
     assert_array_equal(starts, np.cumsum([0] + [view.tree_.node_count for view in forest]))
+
+
+def test_paths_follow_categories_and_sparse_rows():
+    X, y = make_problem("regression", 2000, gaps=0.1)
+    for options, rows in ({"categorical_features": [2]}, X), ({}, csr_array(X)):
+        forest = forest_for("regression", n_estimators=20, n_jobs=2, **options).fit(X, y)
+        paths, starts = forest.decision_path(rows)
+        is_leaf = np.concatenate([view.tree_.feature == -2 for view in forest])
+        ends = paths.indices[is_leaf[paths.indices]].reshape(-1, 20)
+        assert_array_equal(ends - starts[:-1], forest.apply(X))
+
+
+def test_what_scikit_learns_trees_also_have():
+    X = pd.DataFrame({"town": list("aabbccdd") * 5, "age": range(40)})
+    forest = RandomForestRegressor(2, criterion="poisson", random_state=0).fit(X, X.age % 8)
+    view = forest[1]
+    for arrays in (view.tree_, pickle.loads(pickle.dumps(view.tree_))):
+        assert_array_equal(arrays.apply(X), forest.apply(X)[:, 1])
+    assert view.get_params() == {"criterion": "poisson", "random_state": view.random_state}
+    assert view.random_state != forest[0].random_state
+    assert clone(view) is view
+    with pytest.raises(AttributeError, match="read-only"):
+        view.tree_ = None
+
+
+def test_views_are_kept_between_reads_within_a_budget(monkeypatch):
+    forest = forest_for("regression", n_estimators=9).fit(*make_problem("regression", 60))
+    values = [view.tree_.value for view in forest]
+    assert all(forest.estimators_[k].tree_.value is values[k] for k in range(9))
+    monkeypatch.setattr("rfcore._inspect.tree_view._KEPT_BYTES", 0)
+    forest.fit(*make_problem("regression", 60))
+    alive = [weakref.ref(view) for view in forest]
+    assert [each() is not None for each in alive] == [False] * 7 + [True] * 2
+    assert_array_equal(forest[0].tree_.value, values[0])
