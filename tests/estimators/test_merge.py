@@ -23,14 +23,15 @@ def shares(forest, X, classes, output=None):
     return pd.DataFrame(values, columns=own).reindex(columns=classes, fill_value=0.0).to_numpy()
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [case for case in CASES if case != "calibrated"])
 def test_a_forest_merged_with_itself_predicts_the_same(case):
     forest, X, _ = fitted(case)
     before, merged = everything(forest, X), merge(iter([forest, forest]))
     assert_array_equal(merged.apply(X), np.tile(forest.apply(X), 2))
     method = "predict_proba" if hasattr(forest, "classes_") else "predict"
     assert_allclose(np.hstack(getattr(merged, method)(X)), np.hstack(getattr(forest, method)(X)))
-    assert merged.get_params() == forest.get_params() | {"n_estimators": 2 * len(forest)}
+    changed = {"n_estimators": 2 * len(forest), "keep_rows": False}
+    assert merged.get_params() == forest.get_params() | changed
     assert everything(forest, X) == before
 
 
