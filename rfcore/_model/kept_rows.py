@@ -10,6 +10,7 @@ from .trees import Trees
 # The part of a row's scale that follows the spread forest; the rest damps that forest's noise.
 # From 0.6 to 0.9, mean widths moved by under 3% on six benchmark and five other tables.
 _SPREAD_SHARE = 0.75
+ROUNDING = 1e-13  # relative, of a mean over trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,11 @@ class Intervals:
     spread: Trees  # predict from the columns how far errors exceed the trend's scale; 1 on average
     oob_spread: np.ndarray  # float32 by training row: that prediction, out of bag
     distances: np.ndarray  # ascending: from centre to target, in scales, of each out-of-bag row
+    # The same without the ranges of predictions that are exact, as 0 may be for a claim. Those
+    # rows would use up the coverage, and leave too little for the others. Empty if there are none.
+    unsure_distances: np.ndarray
     bounds: tuple[float, float]  # of the target, where it seems to have any; else infinite
+    n_groups: int | None  # among the out-of-bag rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,7 @@ class Sets:
 
     counts: np.ndarray  # rows by class
     probabilities: np.ndarray  # class after class, ascending within each
+    n_groups: int | None = None  # among those rows
 
 
 Margins = Intervals | Sets

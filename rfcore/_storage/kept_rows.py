@@ -62,6 +62,7 @@ def store_margins(margins: Margins) -> dict[str, Any]:
         return {
             "class_rows": narrow_integers(margins.counts),
             "probabilities": margins.probabilities,
+            "groups": margins.n_groups,
         }
     return {
         "knots": margins.trend.knots,
@@ -70,6 +71,8 @@ def store_margins(margins: Margins) -> dict[str, Any]:
         "spread": store_trees(margins.spread),
         "oob_spread": margins.oob_spread,
         "distances": margins.distances,
+        "unsure_distances": margins.unsure_distances,
+        "groups": margins.n_groups,
         "least_target": margins.bounds[0],
         "greatest_target": margins.bounds[1],
     }
@@ -84,7 +87,7 @@ def _sets(stored: Entries, n_classes: int) -> Sets:
     probabilities = stored.array("probabilities", float, (int(counts.sum()),), (0, 1 + 1e-9))
     falls = np.flatnonzero(np.diff(probabilities) < 0) + 1
     stored.check(np.isin(falls, counts.cumsum()).all(), "probabilities", "is not sorted by class")
-    return Sets(counts, probabilities)
+    return Sets(counts, probabilities, _count_of_groups(stored))
 
 
 def _intervals(stored: Entries, schema: Schema) -> Intervals:
@@ -99,8 +102,17 @@ def _intervals(stored: Entries, schema: Schema) -> Intervals:
     sizes = spread.n_outputs == 1 and spread.leaf_value.min() >= 0
     stored.check(sizes, "spread", "does not predict one size of 0 or more")
     oob_spread = stored.array("oob_spread", np.float32, (None,), (0, MAX_ROWS))
-    distances = stored.array("distances", float, (None,), (0, LARGEST))
-    stored.check((np.diff(distances) >= 0).all(), "distances", "is not sorted")
+    distances, unsure = _distances(stored, "distances"), _distances(stored, "unsure_distances")
     bounds = stored.real("least_target"), stored.real("greatest_target")
     stored.check(bounds[0] <= bounds[1], "least_target", "is not at most the greatest")
-    return Intervals(trend, spread, oob_spread, distances, bounds)
+    return Intervals(trend, spread, oob_spread, distances, unsure, bounds, _count_of_groups(stored))
+
+
+def _distances(stored: Entries, name: str) -> np.ndarray:
+    distances = stored.array(name, float, (None,), (0, LARGEST))
+    stored.check((np.diff(distances) >= 0).all(), name, "is not sorted")
+    return distances
+
+
+def _count_of_groups(stored: Entries) -> int | None:
+    return stored.whole("groups", 0, MAX_ROWS) if stored.has("groups") else None

@@ -8,10 +8,8 @@ import numpy as np
 
 from .._base.warn import DataWarning, warn
 from .._input import Matrix
-from .._model.kept_rows import Intervals, Sets
+from .._model.kept_rows import ROUNDING, Intervals, Sets
 from .._model.prediction import predict_means
-
-_ROUNDING = 1e-13  # of a mean over trees, so that a target that they all predict is covered
 
 
 def predict_interval(
@@ -42,8 +40,13 @@ def _around(
             DataWarning,
         )
     distance = np.inf if rank > n else intervals.distances[rank - 1]
+    if len(unsure := intervals.unsure_distances):
+        distance = max(
+            distance, unsure[min(_conformal_rank(coverage, len(unsure)), len(unsure)) - 1]
+        )
+    _warn_of_few_groups(intervals.n_groups, coverage)
     centre = intervals.trend.centre(predictions)
-    reach = distance * intervals.trend.scale(predictions, spread) + _ROUNDING * np.abs(centre)
+    reach = distance * intervals.trend.scale(predictions, spread) + ROUNDING * np.abs(centre)
     return np.stack([centre - reach, centre + reach], axis=1).clip(*intervals.bounds)
 
 
@@ -63,9 +66,10 @@ def predict_set(
             "Lower coverage, or fit on more rows of it.",
             DataWarning,
         )
+    _warn_of_few_groups(sets.n_groups, coverage)
     bars = np.full(len(ranks), -np.inf)
     bars[enough] = sets.probabilities[(sets.counts.cumsum() - ranks)[enough]]
-    return probabilities >= bars * (1 - _ROUNDING)
+    return probabilities >= bars * (1 - ROUNDING)
 
 
 def _checked_coverage(coverage: Any) -> float:
@@ -77,12 +81,22 @@ def _checked_coverage(coverage: Any) -> float:
     return float(coverage)
 
 
+def _warn_of_few_groups(n_groups: int | None, coverage: float) -> None:
+    """Where a group's rows err together, g groups cover about g / (g + 1) of what is asked."""
+    if n_groups is not None and n_groups < (needed := 2 * _rows_needed(coverage)):
+        warn(
+            f"coverage={coverage} rests on {n_groups:,} groups, and may fall well short on new "
+            f"ones. Fit on {needed:,} or more groups, or lower coverage.",
+            DataWarning,
+        )
+
+
 def _conformal_rank(coverage: float, n: int) -> int:
     """A new row is equally likely to take each of n + 1 places among n rows like it."""
-    return math.ceil(coverage * (n + 1) * (1 - _ROUNDING))
+    return math.ceil(coverage * (n + 1) * (1 - ROUNDING))
 
 
 def _rows_needed(coverage: float) -> int:
     """The least n that reaches its own `_conformal_rank`."""
-    share = coverage * (1 - _ROUNDING)
+    share = coverage * (1 - ROUNDING)
     return math.ceil(share / (1 - share))

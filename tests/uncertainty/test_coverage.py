@@ -1,5 +1,8 @@
 """Intervals and sets hold new rows as often as they say."""
 
+import pickle
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -88,6 +91,29 @@ def test_groups_make_intervals_hold_for_new_groups():
             found.append(inside(bounds, y_new).mean())
     assert 0.87 < np.mean(grouped) < 0.94
     assert np.mean(plain) < 0.6
+
+
+def test_few_groups_get_a_warning():
+    X, y, _, _ = draw("even")
+    for kind, method in ((RandomForestRegressor, "interval"), (RandomForestClassifier, "set")):
+        forest = kept(kind, 20).fit(X[:300], y[:300] > 0, groups=np.arange(300) % 8)
+        predict = getattr(pickle.loads(pickle.dumps(forest)), f"predict_{method}")
+        with pytest.warns(DataWarning, match="rests on 8 groups.*18 or more"):
+            predict(X)
+        with warnings.catch_warnings(action="error"):
+            predict(X, 0.8)
+
+
+def test_rows_that_are_predicted_exactly_leave_the_others_their_coverage():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3 * N, 4))
+    claims = X[:, 0] > 1.3
+    y = claims * rng.exponential(size=len(X))
+    forest = pickle.loads(pickle.dumps(kept().fit(X[:N], y[:N])))
+    bounds, y, claims = forest.predict_interval(X[N:]), y[N:], claims[N:]
+    assert inside(bounds, y)[claims].mean() > 0.85
+    assert inside(bounds, y)[~claims].mean() > 0.99
+    assert np.median(np.diff(bounds)[~claims]) < 0.1
 
 
 def test_rows_without_weight_calibrate_nothing():

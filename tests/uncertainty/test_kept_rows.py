@@ -84,7 +84,7 @@ def test_every_damaged_entry_is_refused(kind, y):
     for part, name in list(entries(state["_model"]["kept_rows"])):
         whole = part[name]
         damages = [] if whole is None else ["text"]
-        if isinstance(whole, np.ndarray):
+        if isinstance(whole, np.ndarray) and whole.size:
             damages += [np.full(whole.shape, np.nan), np.full(whole.shape, -1e300), whole[None]]
             damages += [whole[1:]] * (name not in ("distances", "oob_spread"))
         damages += {
