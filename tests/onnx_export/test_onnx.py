@@ -315,6 +315,14 @@ def test_the_size_limit_is_met_closely(monkeypatch):
             forest.to_onnx()
 
 
+def test_a_threshold_that_is_not_in_use_is_not_exported_silently():
+    X, y = table()
+    forest = small(RandomForestClassifier).fit(X, y > 2)
+    assert run(forest.with_threshold(0), X)["label"].all()
+    with pytest.warns(DataWarning, match="set after the fit"):
+        forest.set_params(decision_threshold=0.1).to_onnx()
+
+
 def test_without_a_fit_or_the_package(monkeypatch):
     with pytest.raises(ValueError, match="not fitted"):
         small().to_onnx()
