@@ -1,6 +1,6 @@
 """Trees as `TreeEnsemble` operators.
 
-Only plain comparisons are used, which every runtime gets right. A category is compared by its
+Only plain comparisons are used, since runtimes have got sets wrong. A category is compared by its
 score in the tree, which is gathered into a column of its own for each tree that splits on it.
 """
 
