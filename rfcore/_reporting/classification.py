@@ -228,12 +228,8 @@ def _calibration(output: Output) -> Picture:
     if output.positive is not None:
         which = f"class {quoted(output.classes[output.positive])}"
 
-    def draw(ax: Any) -> None:
-        draw_calibration(ax, *claims(output))
-        ax.legend(loc="best", fontsize="small")
-
     return picture(
-        draw,
+        lambda ax: draw_calibration(ax, *claims(output)),
         f"Calibration for {which}. On the dashed line, a probability of 0.3 comes true 30% of the "
         "time. Above it the probabilities are too low, and below it too high.",
         (HALF, 3.6),

@@ -51,14 +51,6 @@ def cells_of(matrix: Matrix, column: int) -> np.ndarray:
     return cells
 
 
-def dense_copy(matrix: Matrix) -> np.ndarray:
-    if not isinstance(matrix, SparseMatrix):
-        return matrix.astype(float)
-    rows, cells = matrix.as_rows(), np.zeros(matrix.shape)
-    cells[np.arange(len(cells)).repeat(np.diff(rows.indptr)), rows.indices] = rows.data
-    return cells
-
-
 def own_values(cells: np.ndarray, kind: str, levels: np.ndarray | None) -> np.ndarray:
     """The levels, dates or numbers that some cells stand for. Codes must be those of levels."""
     if levels is not None:

@@ -19,11 +19,11 @@ from ._forests import fitted_model, output_names, positive_class
 from ._grid_sums import GridWalker
 
 # Rows share the visits to a tree's nodes, so blocks are larger than those of `predict`.
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 2048
 _BLOCK_BYTES = 8 << 20
-_BLOCKS_PER_WAVE = 32  # their sums wait to be added in order, so threads change no bit
+_WAITING_BYTES = 64 << 20  # of blocks' sums, which are added in order so that threads change no bit
 _MOST_POINTS = 1_000_000
-_BRIEF_WALKS = 30_000  # rows x trees: about as long as starting threads
+_BRIEF_WALKS = 300_000  # rows x trees x grid points: about as long as starting threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ def _mean_prediction(
         grid[: len(axis), column] = axis
     n_points = sizes[0] * sizes[1]
     row_bytes = 8 * (n_columns + (0 if is_linear else n_points * width)) * len(routers)
-    blocks = spans(n_rows, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes), 1, 1)
+    blocks = spans(n_rows, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes), 1)
     layout = grid, (columns[0], columns[-1]), sizes, blocks[0][1]
     thread, total = threading.local(), np.zeros((n_points, width))
 
@@ -174,10 +174,10 @@ def _mean_prediction(
             means.append(sums.reshape(-1, width) / (router.n_trees * n_merged))
         return n_merged * combine(means).reshape(n_kept, n_points, width).sum(axis=0)
 
-    brief = n_rows * sum(router.n_trees for router in routers) < _BRIEF_WALKS
+    brief = n_rows * n_points * sum(router.n_trees for router in routers) < _BRIEF_WALKS
     with Workers(n_jobs) as workers:
-        for first in range(0, len(blocks), _BLOCKS_PER_WAVE):
-            total += sum(workers.map(sum_block, blocks[first : first + _BLOCKS_PER_WAVE], brief))
+        for first, last in spans(len(blocks), _WAITING_BYTES // total.nbytes, 1):
+            total += sum(workers.map(sum_block, blocks[first:last], brief))
     return total / n_rows
 
 

@@ -40,6 +40,7 @@ cdef class GridWalker:
     cdef list memory
     cdef Source source
     cdef Block rows, grid
+    cdef const uint8_t* stop
     cdef size_t block_rows, n_grid_rows
     cdef size_t[2] columns, sizes
     cdef uint32_t* members[3]  # of each set, as rows of its block
@@ -84,10 +85,11 @@ cdef class GridWalker:
         shape = n_rows if by_row else 1, self.sizes[0], self.sizes[1], self.router.width
         if not 0 < n_rows <= self.block_rows or sums.base.shape != shape:
             raise ValueError("the rows do not fit in a block, or their sums have another shape")
+        self.stop = &stop[0]
         with nogil:
             self.router.load_block(&self.rows, &self.source, first, n_rows)
             for index in range(self.router.n_trees):
-                if is_set(&stop[0]):
+                if is_set(self.stop):
                     break
                 self.router.score_levels(&self.rows, index, self.identity, n_rows)
                 self.router.score_levels(&self.grid, index, self.identity, self.n_grid_rows)
@@ -108,7 +110,7 @@ cdef class GridWalker:
         cdef const PackedNode* node
         cdef Visit* visit
         cdef Block* block
-        while n_waiting:
+        while n_waiting and not is_set(self.stop):
             visit = &self.stack[n_waiting - 1]
             node = nodes + visit.node
             if is_leaf(node):

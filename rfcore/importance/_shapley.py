@@ -11,11 +11,11 @@ import numpy as np
 from .._base.arrays import starts_of
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
-from .._input import Matrix, Schema, read_like
+from .._input import Matrix, Schema, SparseMatrix, read_like
 from .._model.blend import Blend, Member
 from .._model.model import Model
 from .._model.prediction import by_rows, predict_means
-from ._columns import dense_copy, feature_names
+from ._columns import feature_names
 from ._forests import fitted_model, output_names, positive_class
 from ._shapley_result import ShapleyValues
 from ._tree_shap import BLOCK_ROWS, Explainer, describe_trees
@@ -77,7 +77,7 @@ def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray]:
     unseen = schema.unseen_positions
     marking = replace(schema, unseen_positions=dict.fromkeys(unseen, -1)) if unseen else schema
     matrix = by_rows(read_like(X, marking, owner))
-    cells = dense_copy(matrix)
+    cells = (matrix.as_dense() if isinstance(matrix, SparseMatrix) else matrix).astype(float)
     if unseen:
         matrix = cells.copy()
         for j, position in unseen.items():

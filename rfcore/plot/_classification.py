@@ -100,7 +100,8 @@ def precision_recall(
     area = metrics.average_precision_score(positive, scores)
     draw_precision_recall(ax, positive, scores, label=f"Average precision {area:.3f}")
     ax.axhline(positive.mean(), label=f"Guessing {positive.mean():.3f}", **_GUIDE)
-    return _finish(ax, pos_label, "best")
+    ax.legend(loc="best")
+    return _name_positive(ax, pos_label)
 
 
 def draw_precision_recall(ax: Axes, positive: np.ndarray, scores: np.ndarray, **style: Any) -> Any:
@@ -133,7 +134,8 @@ def roc(y_true: ArrayLike, y_score: ArrayLike, pos_label: Any = 1, ax: Axes | No
     ax.plot(false_rate, true_rate, label=f"ROC AUC {metrics.roc_auc_score(positive, scores):.3f}")
     ax.plot([0, 1], [0, 1], label="Guessing 0.500", **_GUIDE)
     ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="False positive rate", ylabel="True positive rate")
-    return _finish(ax, pos_label, "lower right")
+    ax.legend(loc="lower right")
+    return _name_positive(ax, pos_label)
 
 
 def calibration(
@@ -157,7 +159,7 @@ def calibration(
     check_probabilities(scores, "y_score")
     ax = axes_for(ax)
     draw_calibration(ax, positive, scores)
-    return _finish(ax, pos_label, "best")
+    return _name_positive(ax, pos_label)
 
 
 def draw_calibration(ax: Axes, positive: np.ndarray, scores: np.ndarray) -> None:
@@ -173,6 +175,9 @@ def draw_calibration(ax: Axes, positive: np.ndarray, scores: np.ndarray) -> None
     top = max(scores.max(), observed.max())
     ax.plot([0, top], [0, top], label="Perfectly calibrated", **_GUIDE)
     ax.set(xlabel="Predicted probability", ylabel="Observed share")
+    # Matplotlib's "best" place ignores the whiskers.
+    is_high = (centre + reach)[predicted < top / 2].max(initial=0) > 0.8 * top
+    ax.legend(loc="lower right" if is_high else "upper left", fontsize="small")
 
 
 def _scored_rows(y_true: Any, y_score: Any, pos_label: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -190,10 +195,9 @@ def _scored_rows(y_true: Any, y_score: Any, pos_label: Any) -> tuple[np.ndarray,
     return positive, scores[scored]
 
 
-def _finish(ax: Axes, pos_label: Any, legend_place: Any) -> Axes:
+def _name_positive(ax: Axes, pos_label: Any) -> Axes:
     (name,) = shorten([pos_label], LONGEST_FEATURE_NAME)
     ax.set_title(f"Positive class: {name}", parse_math=False)
-    ax.legend(loc=legend_place)
     return ax
 
 

@@ -64,7 +64,7 @@ def partial_dependence(
     labels = shorten((names[k] for k in shown), LONGEST_CLASS_NAME) if names else []
     measure = f"Mean {result._quantity}" + (f" of {labels[0]}" if len(labels) == 1 else "")
     if n_columns == 2:
-        return _draw_map(axes_for(ax), result, average[..., shown[0]], measure)
+        return _draw_map(axes_for(ax, height=5.6), result, average[..., shown[0]], measure)
     grid, (column,) = result.grid[0], shorten(result.feature_names, LONGEST_FEATURE_NAME)
     if result._kinds[0] == "category" and len(shown) == 1:  # the levels have no order of their own
         order = np.argsort(-average[:, shown[0]], kind="stable")

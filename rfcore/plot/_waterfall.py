@@ -81,7 +81,7 @@ def waterfall(
     ax.set_ylim(len(steps) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=4)
     ax.set_xlabel(quantity, parse_math=False)
-    ax.set_title(f"Row {row}: from {base:,{digits}} to {ends[0]:,{digits}}".replace("-", "−"))
+    ax.set_title(f"Row {row}: from {base:z,{digits}} to {ends[0]:z,{digits}}".replace("-", "−"))
     return ax
 
 

@@ -58,6 +58,7 @@ def test_it_is_the_mean_prediction(task, seed, gaps, dtype, categories, columns,
 @pytest.mark.parametrize("voting", ["soft", "hard"])
 def test_calibration_and_hard_votes(kind, calibration, voting, monkeypatch):
     monkeypatch.setattr(_dependence, "_BLOCK_ROWS", 4)  # 38 blocks, the last of one row
+    monkeypatch.setattr(_dependence, "_WAITING_BYTES", 10_000)
     X, y = make_problem("seven classes", 149, gaps=0.1)
     options = {"calibration": calibration, "voting": voting, "min_samples_leaf": 3}
     forest = kind(12, bootstrap=True, random_state=0, **options).fit(X, y)

@@ -56,13 +56,13 @@ def test_axes_of_equal_length_are_not_mixed_up(raw, n_rows):
     assert list(one.feature_names) == list(X.columns)
 
 
-@pytest.mark.filterwarnings("ignore::rfcore.DataWarning")
 def test_an_unseen_level_is_not_shown_as_the_level_whose_place_it_takes(raw):
     forest, X = raw
     rows = X[:10].assign(size="huge", city="Rome")
-    result = shap_values(forest, rows)
+    with pytest.warns(DataWarning, match="not seen at fit"):
+        result, expected = shap_values(forest, rows), forest.predict_proba(rows)
     assert result.to_shap().display_data[0, :2].tolist() == ["(unseen)", "(unseen)"]
-    assert_allclose(result.values.sum(axis=1) + result.base_values, forest.predict_proba(rows))
+    assert_allclose(result.values.sum(axis=1) + result.base_values, expected, atol=1e-12)
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
