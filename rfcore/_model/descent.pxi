@@ -2,7 +2,7 @@
 # Each descent returns the number of steps that it took.
 
 cdef enum:
-    WALKS = 4  # in one turn of the loop
+    WALKS = 4  # in one iteration of the loop
     STEPS = 4  # between checks for finished walks
     GROUP_TREES = 128
 

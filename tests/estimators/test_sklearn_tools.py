@@ -80,7 +80,9 @@ def test_tags_are_scikit_learns_plus_text_and_categories(kind):
 def test_every_parameter_has_scikit_learns_default_and_position(kind):
     ours = inspect.signature(kind).parameters
     for name, theirs in inspect.signature(getattr(ensemble, kind.__name__)).parameters.items():
-        assert (repr(ours[name].default), ours[name].kind) == (repr(theirs.default), theirs.kind)
+        # From scikit-learn 1.10 on. Its None is accepted here, and means "from_dtype".
+        default = "from_dtype" if name == "categorical_features" else theirs.default
+        assert (repr(ours[name].default), ours[name].kind) == (repr(default), theirs.kind)
 
 
 @both_kinds

@@ -194,8 +194,9 @@ def test_shap_explains_the_export(task, options):
 @pytest.mark.parametrize(("task", "options"), CONSUMED)
 def test_onnx_runs_the_export(task, options):
     import onnxruntime
-    from skl2onnx import to_onnx
 
+    # skl2onnx lags behind scikit-learn, and cannot be imported beside a release that it lacks.
+    to_onnx = pytest.importorskip("skl2onnx", exc_type=ImportError).to_onnx
     forest = forest_for(task, n_estimators=5, max_depth=5, **options).fit(*make_problem(task, 120))
     rows = make_problem(task, 200, seed=1)[0].astype(np.float32)
     plain = None if task == "regression" else {"zipmap": False}
