@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from .._fit.updating import warn_of_few_rows
+from .._fit.updating import Batch, warn_of_few_rows
 from .._input import unite_schemas
 from .._input.targets import Classes, class_counts, slots_among, unite_classes
 from .._model.model import Model
@@ -97,10 +97,13 @@ def _merge_models(models: list[Model]) -> Model:
 
 def _warn_of_few_rows(models: list[Model]) -> None:
     """Each forest is judged by its newest rows, against the forest with the most."""
-    runs = [replace(model.runs[-1], n_trees=len(model.trees)) for model in models]
-    largest = max(runs, key=lambda run: run.sampling.n_rows)
-    for i, run in enumerate(runs):
-        if warn_of_few_rows(f"Forest {i}", run, "the largest", largest):
+    batches = [
+        Batch(f"Forest {i}", model.runs[-1].sampling.n_rows, len(model.trees))
+        for i, model in enumerate(models)
+    ]
+    largest = max(batches, key=lambda batch: batch.n_rows)._replace(name="the largest")
+    for batch in batches:
+        if warn_of_few_rows(batch, largest):
             return
 
 

@@ -1,7 +1,7 @@
 """Adds trees to a fitted model: warm starts, and batches for `partial_fit`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .._input.targets import (
     slots_among,
     unite_classes,
 )
-from .._model.model import Model, Run, newest_runs
+from .._model.model import Model, newest_runs
 from .._model.trees import MAX_TREES
 from .drawing import plan_draws
 from .settings import SELF_TUNED, Settings
@@ -26,6 +26,12 @@ from .training import train
 _STALE = "partial_fit has changed the trees since. Score the forest on rows that it has not seen"
 _SMALLER = 10  # a batch with under a tenth of the rows grows clearly weaker trees
 _OVERWEIGHT = 5  # which does harm if it also has over five times the trees for each row
+
+
+class Batch(NamedTuple):
+    name: str  # for messages
+    n_rows: int
+    n_trees: int
 
 
 def read_warm_start(
@@ -49,6 +55,9 @@ def read_warm_start(
     if n_trees == len(model.trees):
         warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
     data = plan_draws(settings, schema, matrix, targets, sample_weight, groups)
+    if n_trees != "auto" and not settings.oob_options:  # those refuse other rows
+        added = Batch("This warm start", matrix.shape[0], n_trees - len(model.trees))
+        warn_of_few_rows(added, _last_batch("the fit before", model))
     return data, _widened(model, data)
 
 
@@ -86,7 +95,7 @@ def fit_batch(
             batch_trees=model.batch_trees,
             chosen=_chosen(model).intersection(settings.self_tuned),
         )
-        warn_of_few_rows("This batch", grown.runs[-1], "the one before", model.runs[-1])
+        warn_of_few_rows(_last_batch("This batch", grown), _last_batch("the one before", model))
     fixed = classes is not None or (model is not None and model.classes_fixed)
     return _newest(replace(grown, classes_fixed=fixed), settings.max_trees)
 
@@ -104,18 +113,22 @@ def _refuse_whole_forest_options(settings: Settings) -> None:
         )
 
 
-def warn_of_few_rows(small_name: str, small: Run, large_name: str, large: Run) -> bool:
+def warn_of_few_rows(small: Batch, large: Batch) -> bool:
     """All trees count equally, so many trees on very few rows spoil a forest. True if it warned."""
-    few, many = small.sampling.n_rows, large.sampling.n_rows
+    few, many = small.n_rows, large.n_rows
     if _SMALLER * few >= many or small.n_trees * many <= _OVERWEIGHT * large.n_trees * few:
         return False
     warn(
-        f"{small_name} has {few:,} rows, and {large_name} had {many:,}, but each of its "
+        f"{small.name} has {few:,} rows, and {large.name} had {many:,}, but each of its "
         f"{small.n_trees:,} trees counts as much as any other, so the forest may get much worse. "
-        "Gather more rows first, or lower n_estimators for them in proportion.",
+        "Gather more rows first, or grow fewer trees on them with n_estimators.",
         DataWarning,
     )
     return True
+
+
+def _last_batch(name: str, model: Model) -> Batch:
+    return Batch(name, model.runs[-1].sampling.n_rows, model.runs[-1].n_trees)
 
 
 def _without_dead_levels(model: Model) -> Model:

@@ -354,6 +354,8 @@ def test_a_batch_too_small_for_its_trees_warns():
         copy.copy(forest).partial_fit(X[:5], X[:5, 0])
     copy.copy(forest).partial_fit(X[:1000], X[:1000, 0])
     copy.copy(forest).set_params(n_estimators=1).partial_fit(X[:300], X[:300, 0])
+    with pytest.warns(DataWarning, match="This warm start has 5 rows"):
+        copy.copy(forest).set_params(warm_start=True, n_estimators=40).fit(X[:5], X[:5, 0])
     small = RandomForestRegressor(20).fit(X[:5], X[:5, 0])
     with pytest.warns(DataWarning, match="Forest 0 has 5 rows, and the largest had 6,000"):
         merge([small, forest])
