@@ -14,7 +14,7 @@ _watch = {}
 
 
 @contextmanager
-def local_client(folder, n_workers=2, threads=2, memory_limit=0):
+def local_client(folder, n_workers=2, threads=2, memory_limit=0, processes=True):
     with (
         dask.config.set({"temporary-directory": str(folder)}),
         LocalCluster(
@@ -22,6 +22,8 @@ def local_client(folder, n_workers=2, threads=2, memory_limit=0):
             threads_per_worker=threads,
             memory_limit=memory_limit,
             local_directory=str(folder),
+            processes=processes,
+            protocol="tcp",
             host="127.0.0.1",
             dashboard_address=None,
             # The health endpoint listens even without a dashboard, so it too gets loopback.

@@ -27,30 +27,33 @@ def fit(
     y: Any,
     *,
     sample_weight: Any = None,
+    groups: Any = None,
     client: distributed.Client | None = None,
 ) -> _AnyForest:
     """Fit a forest on a cluster. If this fails, an earlier fit stays as it was.
 
     Parameters
     ----------
-    estimator : RandomForestClassifier or RandomForestRegressor
+    estimator : a random forest or extra trees
     X : anything that `estimator.fit` takes, or a Dask array or frame
         Rows in memory go to each worker once, and the forest equals a local one bit for bit.
-        The rows of a Dask collection are dealt at random into groups of about one partition, and
-        each group grows its share of the trees. Out-of-bag options are refused there.
+        The rows of a Dask collection are shuffled into shards of about one partition, and each
+        shard grows its share of the trees. Out-of-bag options and `keep_rows` are refused there.
     y : array-like, or a Dask collection if X is one
         Matched to the rows of X by position.
     sample_weight : array-like, or a Dask collection if X is one, optional
+    groups : array-like, optional
+        As for `estimator.fit`. Only with X in memory.
     client : distributed.Client, optional
         By default the current client.
 
     Returns
     -------
-    RandomForestClassifier or RandomForestRegressor
-        `estimator` itself, fitted. It does not depend on the cluster.
+    estimator
+        The same object, fitted. It does not depend on the cluster.
     """
     _check_forest(estimator, "estimator")
-    for name, values in (("y", y), ("sample_weight", sample_weight)):
+    for name, values in (("y", y), ("sample_weight", sample_weight), ("groups", groups)):
         if dask.is_dask_collection(values) and not dask.is_dask_collection(X):
             raise TypeError(
                 f"{name} is a Dask collection, but X is in memory. Pass {name}.compute()."
@@ -62,7 +65,7 @@ def fit(
             "There is no Dask client. Start one with distributed.Client(), or pass client=."
         ) from None
     fit_on = fit_partitioned if dask.is_dask_collection(X) else fit_in_memory
-    fit_on(client, estimator, X, y, sample_weight)
+    fit_on(client, estimator, X, y, sample_weight, groups)
     return estimator
 
 
@@ -71,7 +74,7 @@ def predict(forest: _Forest, X: Any) -> Any:
 
     Parameters
     ----------
-    forest : fitted RandomForestClassifier or RandomForestRegressor
+    forest : a fitted random forest or extra trees
     X : Dask array or frame
 
     Returns
@@ -88,7 +91,7 @@ def predict_proba(forest: _Forest, X: Any) -> Any:
 
     Parameters
     ----------
-    forest : fitted RandomForestClassifier
+    forest : a fitted random forest or extra trees classifier
     X : Dask array or frame
 
     Returns
@@ -104,4 +107,7 @@ def predict_proba(forest: _Forest, X: Any) -> Any:
 
 def _check_forest(forest: Any, name: str) -> None:
     if not isinstance(forest, _Forest):
-        raise TypeError(f"{name} is a {type(forest).__name__}. Pass an rfcore forest.")
+        raise TypeError(
+            f"{name} is of type {type(forest).__name__}, which rfcore.dask does not take. Pass an "
+            "rfcore forest of the RandomForest or ExtraTrees classes."
+        )

@@ -1,5 +1,8 @@
 """What both kinds of fit ask of a cluster."""
 
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +12,25 @@ from .._base.threads import Workers
 from .._model.trees import Trees, join_trees
 
 
+@contextmanager
+def awake(client: Client) -> Iterator[None]:
+    """Wait for a worker, and keep one.
+
+    An adaptive cluster starts workers only for tasks, and keeps one while it holds a result.
+    """
+    result = client.submit(wake_up, pure=False)
+    try:
+        result.result()
+        yield
+    finally:
+        result.release()
+
+
+def wake_up() -> bool:
+    return True
+
+
 def worker_threads(client: Client) -> list[int]:
-    """The threads of each worker, once there is a worker."""
-    client.wait_for_workers(1)
     return list(client.nthreads().values()) or [1]
 
 
@@ -35,4 +54,4 @@ def join_received(parts: list[Trees], workers: Workers | None = None) -> Trees:
     """Join trees from the workers, and keep no view of Dask's buffers, which may be unaligned."""
     trees = join_trees(parts, workers)
     counts = {name: getattr(trees, name).copy() for name in ("level_counts", "class_counts")}
-    return replace(trees, **counts)
+    return replace(trees, **counts, members=copy.deepcopy(trees.members))

@@ -18,15 +18,17 @@ from .._grow.rules import Rules
 from .._grow.training_set import TrainingSet
 from .._input import SparseMatrix
 from .._model.trees import Trees
-from ._cluster import collect, join_received, worker_threads
+from ._cluster import awake, collect, join_received, worker_threads
 
 _TASKS_PER_THREAD = 4  # so that fast workers can take over from slow or lost ones
 _SENDS = 3  # of the table, if every worker that holds it is lost
 
 
-def fit_in_memory(client: Client, forest: Forest, X: Any, y: Any, sample_weight: Any) -> None:
+def fit_in_memory(
+    client: Client, forest: Forest, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> None:
     settings = forest._settings()
-    data, earlier = forest._read_for_fit(settings, X, y, sample_weight)
+    data, earlier = forest._read_for_fit(settings, X, y, sample_weight, groups)
     builder = _ClusterTreeBuilder(client, data)
     try:
         forest._model = train(settings, data, earlier, builder.grow)
@@ -53,7 +55,8 @@ class _WorkerCopy:
         with self._lock:
             if self._ranks is None:
                 with Workers(get_worker().state.nthreads) as workers:  # the other tasks wait
-                    self._ranks = rank_columns(data.matrix, data.schema.level_counts, workers)
+                    counts, list_all = data.schema.level_counts, rules.random_thresholds
+                    self._ranks = rank_columns(data.matrix, counts, workers, list_all)
         with Workers(1) as workers:
             return TreeBuilder(data, workers, self._ranks).grow(rules, seeds)
 
@@ -85,9 +88,11 @@ class _ClusterTreeBuilder:
         )
 
     def _grow_batches(self, rules: Rules, seeds: np.ndarray, workers: Workers) -> list[Trees]:
-        client, n_threads = self._client, sum(worker_threads(self._client))
+        client = self._client
         if self._copies is None:
-            self._send_table()
+            with awake(client):
+                self._send_table()
+        n_threads = sum(worker_threads(client))
         batches = [
             seeds[a:b] for a, b in spans(len(seeds), len(seeds), _TASKS_PER_THREAD * n_threads)
         ]

@@ -1,65 +1,84 @@
-"""Fits a forest on a Dask array or frame: each random group of rows grows some of the trees."""
+"""Fits a forest on a Dask array or frame: each random shard of the rows grows some of the trees."""
 
 import copy
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import dask
 import numpy as np
+import pandas as pd
 from distributed import Client
 
 from .._base.seeds import draw_seed
 from .._base.threads import Workers
 from .._base.warn import warn
 from .._estimators.forest import Forest
+from .._fit.cautions import warn_of_common_positive
 from .._fit.drawing import plan_draws
-from .._fit.resolving import resolve_vote
+from .._fit.resolving import resolve_rules, resolve_vote
 from .._fit.settings import Settings
 from .._fit.training import train
 from .._model.model import Model
 from .._model.sampler import tree_seeds
 from ._blocks import line_up
-from ._cluster import collect, join_received, worker_threads
-from ._dealing import deal, pick_up, row_type
-from ._survey import Survey, survey_partition, unite_surveys
+from ._cluster import awake, collect, join_received, worker_threads
+from ._order import is_frame
+from ._sharding import make_shards, row_type, unpack_shard
+from ._survey import Survey, survey
 
 _NO_OOB = "it was fitted on a Dask array or frame. Score it on rows that it has not seen"
 
 
-def fit_partitioned(client: Client, forest: Forest, X: Any, y: Any, sample_weight: Any) -> None:
+def fit_partitioned(
+    client: Client, forest: Forest, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> None:
     settings = forest._settings()
-    _check_options(settings, forest.__sklearn_is_fitted__())
+    _check_options(settings, forest.__sklearn_is_fitted__(), groups)
     blocks = line_up(client, X, y, sample_weight, settings.classifies)
-    blocks, lengths, whole = _survey(client, settings, blocks)
-    resolve_vote(settings, whole.classes)  # refuses a bad pos_label before any rows move
-    n_trees, n_groups = int(settings.n_estimators), len(blocks)
-    n_used = min(n_trees, n_groups)
-    if n_used < n_groups:
+    with awake(client):
+        lengths, whole = survey(client, settings, blocks, _text_columns(X))
+        threads = worker_threads(client)
+    blocks = [block for block, n_rows in zip(blocks, lengths, strict=True) if n_rows]
+    lengths = list(filter(None, lengths))
+    n_trees, n_shards = int(settings.n_estimators), len(blocks)
+    settings = _checked_on_a_shard(settings, whole, n_shards, weighted=sample_weight is not None)
+    n_used = min(n_trees, n_shards)
+    if n_used < n_shards:
         warn(
-            f"X has {n_groups:,} partitions and the forest only {n_trees:,} trees, so it uses "
-            f"{100 * n_used / n_groups:.3g}% of the rows. To use all, raise n_estimators to "
-            f"{n_groups:,} or make the partitions larger."
+            f"X has {n_shards:,} partitions and the forest only {n_trees:,} trees, so it uses "
+            f"{100 * n_used / n_shards:.3g}% of the rows. To use all, raise n_estimators to "
+            f"{n_shards:,} or make the partitions larger."
         )
-    seeds = tree_seeds(draw_seed(settings.random_state), 0, n_groups + n_used)
+    seeds = tree_seeds(draw_seed(settings.random_state), 0, n_shards + n_used)
     row = row_type(whole, weighted=sample_weight is not None)
-    groups = deal(blocks, lengths, whole, row, seeds[:n_groups], n_used)
+    shards = make_shards(blocks, lengths, whole, row, seeds[:n_shards], n_used)
 
     counts = [n_trees // n_used + (i < n_trees % n_used) for i in range(n_used)]
-    threads = worker_threads(client)
-    # A task takes more than its one thread only if there are too few groups to fill the cluster.
+    # A task takes more than its one thread only if there are too few shards to fill the cluster.
     n_jobs = max(1, min(*threads, sum(threads) // n_used))
     shared = dask.delayed(whole, traverse=False)
     tasks = []
-    for group, count, seed in zip(groups, counts, seeds[n_groups:].tolist(), strict=True):
+    for shard, count, seed in zip(shards, counts, seeds[n_shards:].tolist(), strict=True):
         own = replace(settings, n_estimators=count, random_state=seed, n_jobs=n_jobs, verbose=0)
         tasks.append(
-            dask.delayed(grow_group)(group, shared, row, dask.delayed(own, traverse=False))
+            dask.delayed(grow_shard)(shard, shared, row, dask.delayed(own, traverse=False))
         )
     with Workers(1, settings.verbose) as progress:
         forest._model = _join(collect(client.compute(tasks), counts, progress))
 
 
-def _check_options(settings: Settings, fitted: bool) -> None:
+def _check_options(settings: Settings, fitted: bool, groups: Any) -> None:
+    if groups is not None:
+        raise ValueError(
+            "groups cannot be kept together in a Dask array or frame, whose rows are shuffled "
+            "among the workers. Pass X in memory, or leave groups out."
+        )
+    if settings.keep_rows:
+        raise ValueError(
+            "keep_rows=True needs all rows in one place, and a Dask array or frame is spread out. "
+            "Pass X in memory, or set keep_rows=False."
+        )
     for name in settings.oob_options:
         raise ValueError(
             f"{name}={getattr(settings, name)!r} needs out-of-bag figures, which a fit on a Dask "
@@ -72,28 +91,38 @@ def _check_options(settings: Settings, fitted: bool) -> None:
         )
 
 
-def _survey(
-    client: Client, settings: Settings, blocks: list[Any]
-) -> tuple[list[Any], list[int], Survey]:
-    """The blocks that have rows of positive weight, how many each has, and what all hold."""
-    marks = dask.delayed(settings.categorical_features, traverse=False)
-    tasks = [dask.delayed(survey_partition)(*block, marks, settings.classifies) for block in blocks]
-    surveys = client.compute(tasks, sync=True)
-    if not any(surveys):
-        raise ValueError("X has no rows in any partition. Pass at least one.")
-    kept = [i for i, survey in enumerate(surveys) if survey and survey.n_rows]
-    if not kept:
-        raise ValueError("sample_weight is zero in every row. Give some row a positive weight.")
-    whole = unite_surveys([survey for survey in surveys if survey])
-    return [blocks[i] for i in kept], [surveys[i].n_rows for i in kept], whole
+def _text_columns(X: Any) -> set[int]:
+    dtypes = X.dtypes if is_frame(X) and X.ndim == 2 else []
+    return {j for j, dtype in enumerate(dtypes) if isinstance(dtype, pd.StringDtype)}
 
 
-def grow_group(group: np.ndarray, whole: Survey, row: np.dtype, settings: Settings) -> Model:
-    return train(settings, plan_draws(settings, whole.schema, *pick_up(group, whole, row)))
+def _checked_on_a_shard(
+    settings: Settings, whole: Survey, n_shards: int, weighted: bool
+) -> Settings:
+    """Try the settings on a made-up shard, so that errors and warnings come before rows move.
+
+    Returns settings that name the positive class, so that the workers do not warn of it again.
+    """
+    targets = whole.typical_targets(whole.n_rows // n_shards)
+    matrix = np.broadcast_to(0.0, (len(targets.values), whole.schema.n_columns))
+    # The draws of a share then depend on the weights, which only a real shard has.
+    is_open = weighted and settings.replace and not isinstance(settings.max_samples, Integral)
+    trial = replace(settings, max_samples=None) if is_open else settings
+    plan_draws(trial, whole.schema, matrix, targets, None)
+    resolve_rules(settings, whole.schema, targets)
+    vote = resolve_vote(settings, whole.classes)
+    warn_of_common_positive(targets, settings.pos_label, settings.decision_threshold)
+    if whole.classes is None or vote.threshold is None:
+        return settings
+    return replace(settings, pos_label=whole.classes[0][vote.positive])
+
+
+def grow_shard(shard: np.ndarray, whole: Survey, row: np.dtype, settings: Settings) -> Model:
+    return train(settings, plan_draws(settings, whole.schema, *unpack_shard(shard, whole, row)))
 
 
 def _join(models: list[Model]) -> Model:
-    """The groups share their schema, classes and vote, so their trees join as they are."""
+    """The shards share their schema, classes and vote, so their trees join as they are."""
     # Copies, since what Dask delivers may lie unaligned in a buffer that also holds the trees.
     runs = copy.deepcopy(tuple(run for model in models for run in model.runs))
     first = replace(models[0], classes=copy.deepcopy(models[0].classes))

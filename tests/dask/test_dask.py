@@ -15,12 +15,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import forest_for, make_problem
 
 import rfcore
-from rfcore import RandomForestClassifier, RandomForestRegressor
+from rfcore import DataWarning, RandomForestClassifier, RandomForestRegressor
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
+distributed = pytest.importorskip("distributed")
 dask_cluster = pytest.importorskip("dask_cluster")
+
+pytestmark = pytest.mark.filterwarnings("error::rfcore.DataWarning")
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +42,7 @@ def frame_of(parts):
     return dd.from_map(lambda i: parts[i], range(len(parts)), meta=parts[0].iloc[:0])
 
 
-def group_sizes(forest):
+def shard_sizes(forest):
     return [len(rows) for rows in forest.estimators_samples_]
 
 
@@ -63,6 +66,48 @@ def test_rows_in_memory_give_the_local_forest(client, task, options):
     forest = forest_for(task, **options)
     assert rfcore.dask.fit(forest, X, y, sample_weight=weights, client=client) is forest
     assert_same_forest(forest, forest_for(task, **options).fit(X, y, weights))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (rfcore.ExtraTreesClassifier, {"keep_rows": True, "bootstrap": True}),
+        (RandomForestClassifier, {"min_samples_leaf": "oob", "calibration": "oob"}),
+        (RandomForestClassifier, {"class_sampling": "balanced", "replace": False}),
+    ],
+)
+def test_every_kind_of_sampling_gives_the_local_forest_and_its_predictions(client, kind, options):
+    X, y = make_problem("two classes", 200)
+    groups = np.arange(200) // 4
+    forest = rfcore.dask.fit(kind(30, random_state=0, **options), X, y, groups=groups)
+    local = kind(30, random_state=0, **options).fit(X, y, groups=groups)
+    assert_same_forest(forest, local)
+    chunks = da.from_array(X, (100, -1))
+    assert_array_equal(rfcore.dask.predict_proba(forest, chunks).compute(), local.predict_proba(X))
+    if forest.keep_rows:
+        assert_array_equal(forest.similar_rows(X)[0], local.similar_rows(X)[0])
+
+
+def test_shards_are_sampled_as_asked(client):
+    X = np.arange(200.0)[:, None]
+    y = X[:, 0] >= 160
+    forest = rfcore.ExtraTreesClassifier(
+        4, bootstrap=True, replace=False, class_sampling="balanced", random_state=0
+    )
+    rfcore.dask.fit(forest, da.from_array(X, (100, 1)), y)
+    for tree, rows in zip(forest, forest.estimators_samples_, strict=True):
+        assert_allclose(tree.tree_.value[0], 0.5)
+        assert len(set(rows)) == len(rows) < 40
+        assert tree.tree_.threshold[0] % 0.5  # not midway between two rows
+    assert forest.score(X, y) > 0.9
+
+
+def test_an_adaptive_cluster_without_workers_is_woken(tmp_path):
+    X, y = make_problem("regression", 100)
+    with dask_cluster.local_client(tmp_path, n_workers=0, threads=1, processes=False) as asleep:
+        asleep.cluster.adapt(minimum=0, maximum=1, interval="50 ms")
+        forest = rfcore.dask.fit(forest_for("regression", n_estimators=4), X, y, client=asleep)
+    assert_same_forest(forest, forest_for("regression", n_estimators=4).fit(X, y))
 
 
 def test_sparse_rows_and_a_warm_start(client):
@@ -130,12 +175,12 @@ def test_the_seed_fixes_a_partitioned_forest_even_if_a_worker_is_killed(client, 
         return rfcore.dask.fit(forest, da.from_array(X, (200, 3)), da.from_array(y, 500))
 
     first = fit(0)
-    with dask_cluster.dying_once(client, "grow_group", tmp_path / "died"):
+    with dask_cluster.dying_once(client, "grow_shard", tmp_path / "died"):
         assert_same_forest(first, fit(0))
     assert not np.array_equal(first.predict(X), fit(1).predict(X))
 
 
-def test_every_row_reaches_exactly_one_group_with_its_target_and_weight(client):
+def test_every_row_reaches_exactly_one_shard_with_its_target_and_weight(client):
     ids = np.arange(103.0)
     X = da.from_array(ids[:, None], ((50, 0, 2, 1, 50), 1))
     weights = np.where((ids < 50) | (ids > 51), 1 + ids, 0)  # none in the third partition
@@ -150,7 +195,7 @@ def test_every_row_reaches_exactly_one_group_with_its_target_and_weight(client):
         assert values.min() < 25 and values.max() > 75
         seen += values.tolist()
     assert sorted(seen) == ids[weights > 0].tolist()
-    assert group_sizes(forest) == [34, 34, 33]
+    assert shard_sizes(forest) == [34, 34, 33]
 
 
 @pytest.mark.parametrize("form", ["array", "frame"])
@@ -179,8 +224,8 @@ def test_rows_sorted_by_label(client):
     forest = forest_for("seven classes", n_estimators=30)
     rfcore.dask.fit(forest, da.from_array(X[order], (300, -1)), y[order])
     assert all(tree.tree_.value[0].min() > 0.05 for tree in forest.estimators_)
-    one_group = forest_for("seven classes", n_estimators=30).fit(X[:300], y[:300])
-    assert forest.score(X[2100:], y[2100:]) > one_group.score(X[2100:], y[2100:])
+    one_shard = forest_for("seven classes", n_estimators=30).fit(X[:300], y[:300])
+    assert forest.score(X[2100:], y[2100:]) > one_shard.score(X[2100:], y[2100:])
     assert forest.n_estimators_ == 30 and forest.random_state == 0
     assert not hasattr(forest, "oob_score_")
 
@@ -233,13 +278,107 @@ def test_targets_stay_with_their_rows(client, form):
         assert_array_equal(tree.predict(pd.DataFrame({"x": values / 2})), values)
 
 
-def test_more_groups_than_trees(client):
+@pytest.fixture
+def files(tmp_path):
+    """Dask reads these in fewer partitions, the fewer columns it needs."""
+    for first in range(0, 120, 30):
+        ids = np.arange(first, first + 30.0)
+        table = pd.DataFrame({"k": ids * 7 % 20} | dict.fromkeys("abcdey", ids))
+        table.to_parquet(tmp_path / f"{first:03}.parquet")
+    return dd.read_parquet(tmp_path)
+
+
+def joined(files):
+    return files.merge(dd.from_pandas(pd.DataFrame({"k": np.arange(20.0)}), 3), on="k")
+
+
+def persisted(collection):
+    # On Python 3.11, Dask can deadlock if it plans one frame while a local scheduler plans another.
+    collection = collection.persist()
+    distributed.wait(collection)
+    return collection
+
+
+def is_paired(forest, X):
+    """Whether every row was fitted to its own target, which equals each of its cells."""
+    for tree in forest.estimators_:
+        values = tree.tree_.value[tree.tree_.children_left < 0].ravel()
+        if not np.array_equal(tree.predict(values[:, None].repeat(len(X.columns), 1)), values):
+            return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("columns", "take"),
+    [
+        ("a", lambda y: y.to_dask_array()),
+        ("a", lambda y: y.compute()),
+        ("a", persisted),
+        ("abcde", lambda y: y),
+    ],
+)
+def test_rows_meet_their_targets_after_a_join(client, files, columns, take):
+    frame = joined(files)
+    X, forest = frame[list(columns)], RandomForestRegressor(4, bootstrap=False)
+    assert is_paired(rfcore.dask.fit(forest, X, take(frame["y"])), X)
+
+
+@pytest.mark.parametrize("take", [lambda y: y.to_dask_array(), lambda y: y.compute()])
+def test_targets_that_dask_itself_orders_otherwise_warn(client, files, take):
+    frame = joined(files)
+    X, forest = frame[list("abcde")], RandomForestRegressor(4, bootstrap=False)
+    if np.array_equal(X.compute()["a"], frame["y"].compute()):
+        pytest.skip("this Dask orders both alike")
+    with pytest.warns(DataWarning, match=r"Rows of X may meet another row's y.*one Dask frame"):
+        rfcore.dask.fit(forest, X, take(frame["y"]))
+
+
+def test_a_persisted_frame_has_one_order(client, files):
+    frame = persisted(joined(files))
+    X, y = frame[list("abcde")], frame["y"].compute().to_numpy()
+    assert is_paired(rfcore.dask.fit(RandomForestRegressor(4, bootstrap=False), X, y), X)
+
+
+@pytest.mark.parametrize("step", [joined, lambda frame: frame.drop_duplicates("a"), lambda x: x])
+def test_predictions_come_in_the_frames_order(client, files, step):
+    ids = pd.DataFrame({"a": np.arange(120.0)})
+    forest, X = RandomForestRegressor(1, bootstrap=False).fit(ids, ids["a"]), step(files)[["a"]]
+    assert_array_equal(rfcore.dask.predict(forest, X).compute(), X.compute()["a"])
+    assert rfcore.dask.predict(forest, files[["a"]]).numblocks == (files.npartitions,)
+
+
+def test_booleans_with_gaps_and_sparse_columns_read_as_from_pandas(client):
+    table = pd.DataFrame({"flag": [True, False, None] * 20})
+    sparse = pd.DataFrame({"c": pd.arrays.SparseArray(np.arange(60) % 6 == 0)})
+    for X, y in (table, [1, 9, 2] * 20), (sparse, [1, 0, 0, 0, 0, 0] * 10):
+        frame, local = dd.from_pandas(X, 2), RandomForestRegressor(2, bootstrap=False).fit(X, y)
+        forest = rfcore.dask.fit(RandomForestRegressor(2, bootstrap=False), frame, y)
+        assert forest.feature_kinds_ == ["number"]
+        assert forest.predict(X).tolist() == y
+        assert rfcore.dask.predict(local, frame).compute().tolist() == y
+
+
+def test_warnings_about_the_data_reach_the_client(client):
+    table = pd.DataFrame({"Unnamed: 0": range(40), "wind": ["north", "south"] * 20})
+    with pytest.warns(DataWarning, match="'Unnamed: 0' of X, the values look like") as caught:
+        forest = rfcore.dask.fit(RandomForestRegressor(2), dd.from_pandas(table, 2), range(40))
+    assert [each.category for each in caught].count(DataWarning) == 1
+    assert forest._model.schema.profiles[1] == (40, 0, None)
+    with pytest.warns(DataWarning, match="column 'wind' of X, 40 of 40 rows"):
+        rfcore.dask.predict(forest, dd.from_pandas(table.assign(wind="up"), 1)).compute()
+        client.get_events("warn")  # an answer comes only after what the scheduler sent before
+    strict = RandomForestClassifier(2, decision_threshold=0.3)
+    with pytest.warns(DataWarning, match=r"'a' is the rare one \(10\.0%"):
+        rfcore.dask.fit(strict, dd.from_pandas(table[["wind"]], 2), ["a"] * 4 + ["b"] * 36)
+
+
+def test_more_shards_than_trees(client):
     X, y = make_problem("two classes", 800)
     with pytest.warns(UserWarning, match=r"8 partitions .* 3 trees, so it uses 37\.5% of the rows"):
         forest = rfcore.dask.fit(
             forest_for("two classes", n_estimators=3), da.from_array(X, (100, -1)), y
         )
-    assert group_sizes(forest) == [100] * 3
+    assert shard_sizes(forest) == [100] * 3
 
 
 def test_lazy_predictions_equal_local_ones_and_outlast_a_refit(client):
@@ -270,6 +409,13 @@ ROWS, LABELS = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
         ({"max_features": "oob"}, {}, ValueError, "max_features='oob' needs out-of-bag"),
         ({"n_estimators": "auto"}, {}, ValueError, "n_estimators='auto' needs out-of-bag"),
         ({"decision_threshold": "oob"}, {}, ValueError, "decision_threshold='oob' needs"),
+        ({"min_samples_leaf": "oob"}, {}, ValueError, "min_samples_leaf='oob' needs"),
+        ({"calibration": "oob"}, {}, ValueError, "calibration='oob' needs"),
+        ({"keep_rows": True, "bootstrap": False}, {}, ValueError, "keep_rows=True needs all"),
+        ({}, {"groups": LABELS}, ValueError, "groups cannot be kept together"),
+        ({"class_weight": {7: 1}}, {}, ValueError, "class_weight has the keys"),
+        ({"replace": False, "max_samples": 6}, {}, ValueError, "6 distinct draws from 5 rows"),
+        ({"class_sampling": "balanced"}, {"y": np.c_[LABELS, LABELS]}, ValueError, "one output"),
         ({"warm_start": True}, {}, ValueError, "rfcore.merge"),
         ({"pos_label": 7}, {}, ValueError, "pos_label=7 is not a class"),
         ({"monotonic_cst": [1]}, {}, ValueError, "monotonic_cst must hold"),
@@ -284,7 +430,10 @@ ROWS, LABELS = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
         ({}, {"X": ROWS, "y": da.from_array(LABELS)}, TypeError, r"Pass y\.compute"),
     ],
 )
-def test_a_refused_fit_changes_nothing(client, options, arguments, error, message):
+def test_a_fit_is_refused_before_rows_move_and_changes_nothing(
+    client, monkeypatch, options, arguments, error, message
+):
+    monkeypatch.delattr("rfcore.dask._partitioned.make_shards")
     forest = RandomForestClassifier(2).fit(ROWS, LABELS).set_params(**options)
     model = forest._model
     with pytest.raises(error, match=message):
@@ -293,12 +442,16 @@ def test_a_refused_fit_changes_nothing(client, options, arguments, error, messag
 
 
 def test_partitions_that_read_a_column_differently(client):
-    parts = [pd.DataFrame({"zip": codes}, dtype="string") for codes in (["01234"], ["90210"])]
-    with pytest.raises(ValueError, match=r"'zip' as 'number' and another as 'category'"):
-        rfcore.dask.fit(RandomForestRegressor(2), frame_of(parts), [0, 1])
-    forest = RandomForestRegressor(2, categorical_features=["zip"])
-    rfcore.dask.fit(forest, frame_of(parts), [0, 1])
-    assert forest.categories_[0].tolist() == ["01234", "90210"]
+    def fit(*texts):
+        parts = [pd.DataFrame({"c": text.split()}, dtype="string") for text in texts]
+        return rfcore.dask.fit(RandomForestRegressor(2), frame_of(parts), range(3))
+
+    assert fit("01234", "90210 5").categories_[0].tolist() == ["01234", "5", "90210"]
+    assert fit(f"{2**62} {2**62 + 1}", "7").feature_kinds_ == ["category"]
+    with pytest.raises(ValueError, match=r"column 'c'.*'\?' is not a plain number"):
+        fit("1 2", "?")
+    with pytest.raises(ValueError, match=r"'c' as 'datetime' and another as 'number'"):
+        fit("1 2", "2024-03-04")
 
 
 @pytest.mark.parametrize("change", ["rows", "level", "class"])

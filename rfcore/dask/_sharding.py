@@ -1,8 +1,9 @@
-"""Deals the rows of all partitions into groups, as cards are dealt: shuffled, then in turn.
+"""Shuffles the rows of all partitions into shards of equal size.
 
-Each partition becomes a block of turns x groups x the bytes of a row. Cutting that array by group
-instead is a rechunk, which Dask does between the workers and through their disks, in a number of
-tasks that grows with the partitions and not with their square.
+Each partition's rows are shuffled and go to the shards in rotation. That gives a block of
+rounds x shards x the bytes of a row. Cutting the stacked blocks by shard instead is a rechunk,
+which Dask does between the workers and through their disks, in a number of tasks that grows with
+the partitions and not with their square.
 """
 
 from typing import Any, NamedTuple
@@ -15,16 +16,17 @@ from dask.delayed import Delayed
 from .._input import read_like
 from .._input.targets import Targets, class_counts, read_targets, unite_classes
 from .._input.weights import as_partition_weights
-from ._survey import Survey
+from ._blocks import Block
+from ._survey import Survey, as_dense
 
 
 class Plan(NamedTuple):
-    """How to deal one partition."""
+    """How to split one partition."""
 
     n_rows: int  # of positive weight, as surveyed
     seed: int
-    first_group: int
-    n_groups: int
+    first_shard: int
+    n_shards: int
     n_used: int
 
 
@@ -33,39 +35,38 @@ def row_type(whole: Survey, weighted: bool) -> np.dtype:
         [
             ("cells", whole.dtype, (whole.schema.n_columns,)),
             ("targets", np.int32 if whole.classes else np.float64, (whole.n_outputs,)),
-            # Zero marks the places that a partition's last turn leaves empty.
+            # Zero marks the places that a partition's last round leaves empty.
             ("weight", np.float64 if weighted else np.uint8),
         ]
     )
 
 
-def deal(
-    blocks: list[tuple[Any, Any, Any]],
+def make_shards(
+    blocks: list[Block],
     lengths: list[int],
     whole: Survey,
     row: np.dtype,
     seeds: np.ndarray,
     n_used: int,
 ) -> list[Delayed]:
-    """The first `n_used` of as many groups as blocks. Their sizes differ by at most one row."""
-    n_groups, shared = len(blocks), dask.delayed(whole, traverse=False)
-    hands, n_dealt = [], 0
+    """The first `n_used` of as many shards as blocks. Their sizes differ by at most one row."""
+    n_shards, shared = len(blocks), dask.delayed(whole, traverse=False)
+    pieces, n_before = [], 0
     for block, n_rows, seed in zip(blocks, lengths, seeds.tolist(), strict=True):
-        plan = Plan(n_rows, seed, n_dealt % n_groups, n_groups, n_used)
-        hand = dask.delayed(deal_partition)(*block, shared, row, plan)
-        shape = (-(-n_rows // n_groups), n_used, row.itemsize)
-        hands.append(da.from_delayed(hand, shape, np.uint8))
-        n_dealt += n_rows
-    # Without a limit, Dask first joins the hands into blocks of 128 MiB, each in one process.
-    groups = da.concatenate(hands).rechunk((-1, 1, -1), block_size_limit=1, method="p2p")
-    return groups.to_delayed(optimize_graph=False).ravel().tolist()
+        plan = Plan(n_rows, seed, n_before % n_shards, n_shards, n_used)
+        piece = dask.delayed(split_partition)(*block, shared, row, plan)
+        shape = (-(-n_rows // n_shards), n_used, row.itemsize)
+        pieces.append(da.from_delayed(piece, shape, np.uint8))
+        n_before += n_rows
+    # Without a limit, Dask first joins the pieces into blocks of 128 MiB, each in one process.
+    shards = da.concatenate(pieces).rechunk((-1, 1, -1), block_size_limit=1, method="p2p")
+    return shards.to_delayed(optimize_graph=False).ravel().tolist()
 
 
-def deal_partition(
+def split_partition(
     X: Any, y: Any, sample_weight: Any, whole: Survey, row: np.dtype, plan: Plan
 ) -> np.ndarray:
-    matrix = read_like(X, whole.schema)
-    assert isinstance(matrix, np.ndarray)
+    matrix = as_dense(read_like(X, whole.schema, report=[].extend))  # the survey has reported
     targets = read_targets(y, len(X), whole.classes is not None)
     weights = as_partition_weights(sample_weight, len(X))
     rows = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
@@ -77,15 +78,15 @@ def deal_partition(
     if whole.classes:
         targets = targets.among(whole.classes)
     np.random.default_rng(plan.seed).shuffle(rows)
-    hand = np.zeros((-(-len(rows) // plan.n_groups), plan.n_used), row)
-    turn, group = np.divmod(np.arange(len(rows)), plan.n_groups)
-    group = (group + plan.first_group) % plan.n_groups
-    used = group < plan.n_used
-    places, rows = (turn[used], group[used]), rows[used]
-    hand["cells"][places] = matrix[rows]
-    hand["targets"][places] = targets.values[rows]
-    hand["weight"][places] = 1 if weights is None else weights[rows]
-    return hand.view(np.uint8).reshape(*hand.shape, row.itemsize)
+    piece = np.zeros((-(-len(rows) // plan.n_shards), plan.n_used), row)
+    round_, shard = np.divmod(np.arange(len(rows)), plan.n_shards)
+    shard = (shard + plan.first_shard) % plan.n_shards
+    used = shard < plan.n_used
+    places, rows = (round_[used], shard[used]), rows[used]
+    piece["cells"][places] = matrix[rows]
+    piece["targets"][places] = targets.values[rows]
+    piece["weight"][places] = 1 if weights is None else weights[rows]
+    return piece.view(np.uint8).reshape(*piece.shape, row.itemsize)
 
 
 def _has_unsurveyed_values(matrix: np.ndarray, targets: Targets, whole: Survey) -> bool:
@@ -98,10 +99,10 @@ def _has_unsurveyed_values(matrix: np.ndarray, targets: Targets, whole: Survey) 
     return not np.array_equal(class_counts(united), class_counts(whole.classes))
 
 
-def pick_up(
-    group: np.ndarray, whole: Survey, row: np.dtype
+def unpack_shard(
+    shard: np.ndarray, whole: Survey, row: np.dtype
 ) -> tuple[np.ndarray, Targets, np.ndarray]:
-    """The matrix, targets and weights of one group from `deal`."""
-    rows = np.ascontiguousarray(group).reshape(-1).view(row)
+    """The matrix, targets and weights of one shard from `make_shards`."""
+    rows = np.ascontiguousarray(shard).reshape(-1).view(row)
     real = np.flatnonzero(rows["weight"])
     return rows["cells"][real], Targets(rows["targets"][real], whole.classes), rows["weight"][real]
