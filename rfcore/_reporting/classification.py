@@ -60,7 +60,7 @@ def brier_scores(output: Output) -> tuple[float, float]:
         return 0.0, 0.0
     shares = np.bincount(output.truth) / len(output.truth)
     loss = metrics.brier_score_loss(output.truth, output.probabilities, labels=np.arange(n_classes))
-    return loss, (1 - shares @ shares) / (2 if n_classes == 2 else 1)
+    return loss, float(1 - shares @ shares) / (2 if n_classes == 2 else 1)
 
 
 def scores(output: Output) -> list[list[str]]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import metrics
 from .._model.blend import Blend
+from .._model.kept_rows import Intervals
 from .._uncertainty.margins import out_of_bag_intervals
 from .blocks import (
     HALF,
@@ -100,7 +101,7 @@ def intervals(subject: Subject) -> list[Block]:
     if means.shape[1] > 1:
         raise UnavailableError("Intervals need a forest with one output.")
     margins = model.margins if isinstance(model, Blend) else model.kept and model.kept.margins
-    if margins is None:
+    if not isinstance(margins, Intervals):
         raise UnavailableError("The forest keeps nothing for intervals. Fit with keep_rows=True.")
     bounds = out_of_bag_intervals(margins, means[:, 0], _COVERAGE)[subject.scored]
     rows = np.flatnonzero(~np.isnan(bounds[:, 0]))

@@ -66,5 +66,5 @@ def show_value(value: Any) -> str:
         span = abs(value).astype("m8[us]").item()
         return "-" * int(value < np.timedelta64(0, "us")) + str(span).removesuffix(", 0:00:00")
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:z.5g}"
+        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e15 else f"{value:z.5g}"
     return str(value)

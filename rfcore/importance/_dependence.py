@@ -19,7 +19,8 @@ from ._forests import fitted_model, output_names, positive_class
 from ._grid_sums import GridWalker
 
 # Rows share the visits to a tree's nodes, so blocks are larger than those of `predict`.
-_BLOCK_ROWS = 2048
+# On four tables, blocks of 1,700 rows took 1.4 times as long as blocks of 5,000.
+_BLOCK_ROWS = 4096
 _BLOCK_BYTES = 8 << 20
 _WAITING_BYTES = 64 << 20  # of blocks' sums, which are added in order so that threads change no bit
 _MOST_POINTS = 1_000_000

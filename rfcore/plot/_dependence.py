@@ -26,7 +26,9 @@ _MOST_LINES = 5
 _LONGEST_LEVEL = 26
 _MOST_LEVEL_TICKS = 30
 _MOST_NUMBER_TICKS = 7
-_TIME_UNITS = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
+# Matplotlib's axes end at the years 1 and 9999, margins included, and overflow on huge numbers.
+_EARLIEST, _LATEST, _LARGEST = np.datetime64("1000"), np.datetime64("9000"), 1e150
+_TIME_UNITS: dict[str, Any] = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
 
 
 def partial_dependence(
@@ -90,8 +92,12 @@ def _draw_lines(ax: Axes, grid: np.ndarray, means: np.ndarray, column: str, meas
         fitting = (name for name, unit in _TIME_UNITS.items() if longest >= np.timedelta64(2, unit))
         name = next(fitting, "seconds")
         grid, column = grid / np.timedelta64(1, _TIME_UNITS[name]), f"{column} ({name})"
-    lines = ax.plot(grid, means, marker="o", markersize=3)
-    if grid.dtype.kind == "M":
+    is_date = grid.dtype.kind == "M"
+    fits = (grid > _EARLIEST) & (grid < _LATEST) if is_date else np.abs(grid) < _LARGEST
+    lines = ax.plot(grid if fits.all() else np.arange(len(grid)), means, marker="o", markersize=3)
+    if not fits.all():  # as with 9999-12-31 for "never"
+        ax.set_xticks(*_ticks(grid, False), rotation=90)
+    elif is_date:
         locator = dates.AutoDateLocator(minticks=3, maxticks=_MOST_NUMBER_TICKS)
         ax.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     else:

@@ -126,3 +126,13 @@ def test_bad_arguments_leave_no_figure():
     with pytest.raises(TypeError, match="partial_dependence"):
         plot.partial_dependence(values)
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("values", "last"),
+    [(np.array(["2024-01-01", "9999-12-31"], "M8[us]"), "9999-12-31"), ([-1e308, 1e308], "1e+308")],
+)
+def test_values_beyond_matplotlibs_axes_are_spaced_evenly(values, last):
+    rows = pd.DataFrame({"end": np.tile(values, 5)})
+    result = partial_dependence(RandomForestRegressor(2).fit(rows, [0, 1] * 5), rows, "end")
+    assert texts(drawn(plot.partial_dependence(result)).get_xticklabels())[-1] == last

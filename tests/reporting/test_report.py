@@ -3,6 +3,7 @@
 import html
 import pickle
 import re
+import subprocess
 import sys
 
 import matplotlib
@@ -206,3 +207,8 @@ def test_a_missing_extra_names_the_remedy(package, monkeypatch):
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(ImportError, match=r'pip install "rfcore\[plot\]"'):
         rfcore.report(classifier(), X, LABEL)
+
+
+def test_the_name_imports_without_the_extra():
+    code = "import sys; sys.modules.update(jinja2=None, matplotlib=None, sklearn=None)\n"
+    subprocess.run([sys.executable, "-c", code + "from rfcore import plot, report"], check=True)
