@@ -142,7 +142,7 @@ def _extremes(result: PartialDependence) -> str:
     means = result.average if names is None else result.average[:, result._positive]
     show = amount if names is None else percent
     low, high = (
-        f"{show(means[k])} at {shorten([show_value(result.grid[0][k])], LONGEST_NAME)[0]}"
+        f"{show(means[k])} (at {shorten([show_value(result.grid[0][k])], LONGEST_NAME)[0]})"
         for k in (means.argmin(), means.argmax())
     )
     return f"By {column}, it ranges from {low} to {high}."

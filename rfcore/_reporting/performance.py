@@ -23,12 +23,14 @@ def scores(subject: Subject) -> list[Block]:
         head = ["Score", "Forest", "Always guessing", "Meaning"]
         return [Table(head, _task(subject).scores(output), (1, 2))]
 
-    guess = "the mean" if subject.model.classes is None else "the commonest class"
+    guess = "the mean"
+    if subject.model.classes is not None:
+        guess = "the commonest class, with each class's share of the rows as its probability"
     text = (
         "Each tree is grown on only some of the rows. Here every row is predicted by the trees "
         "that never saw it (it is “out of bag” for them), so these scores estimate how the forest "
         f"does on new rows of the same kind. They cover {counted(int(subject.scored.sum()), 'row')}"
-        f". Always guessing means answering {guess} for all."
+        f". Always guessing means giving every row {guess}."
     )
     return [Paragraph(text), *_by_output(subject, table)]
 

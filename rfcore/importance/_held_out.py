@@ -46,6 +46,12 @@ class Importances:
     importances: np.ndarray = field(repr=False)
 
 
+def deviation(figures: np.ndarray) -> np.ndarray:
+    """The standard deviation of each column. Squared errors may be too large to square again."""
+    exponents = np.frexp(np.abs(figures).max(axis=0))[1]
+    return np.ldexp(np.ldexp(figures, -exponents).std(axis=0), exponents)
+
+
 def read_training_rows(
     model: Model, X: Any, y: Any, owner: str, workers: Workers
 ) -> tuple[Matrix, Targets]:
@@ -115,4 +121,4 @@ class HeldOut:
                 'weights (class_weight="balanced_subsample" leaves the draws alone).'
             )
         kept = figures if scored.all() else figures[scored]
-        return Importances(names, kept.mean(axis=0), kept.std(axis=0), figures.T)
+        return Importances(names, kept.mean(axis=0), deviation(kept), figures.T)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..importance._held_out import deviation
 from ._drawing import INCHES_PER_BAR, LONGEST_FEATURE_NAME, axes_for, check_top, shorten
 
 if TYPE_CHECKING:
@@ -73,4 +74,4 @@ def _standard_error(by_tree: np.ndarray) -> np.ndarray | None:
     """Of each feature's mean over the trees that could be scored. One tree gives none."""
     scored = by_tree[:, ~np.isnan(by_tree).any(axis=0)]
     n_trees = scored.shape[1]
-    return scored.std(axis=1, ddof=1) / np.sqrt(n_trees) if n_trees > 1 else None
+    return deviation(scored.T) / np.sqrt(n_trees - 1) if n_trees > 1 else None

@@ -436,3 +436,14 @@ def test_a_scoring_of_the_common_class_warns_unless_it_was_named():
     with pytest.warns(DataWarning, match="pos_label='leaves'"):
         permutation(RandomForestClassifier(3).fit(X, y), X, y, scoring="f1")
     permutation(RandomForestClassifier(3, pos_label="stays").fit(X, y), X, y, scoring="f1")
+
+
+@BOTH
+@pytest.mark.parametrize("scale", [2.0**320, 2.0**-320])
+def test_the_deviation_follows_the_unit_of_extreme_targets(importance, scale):
+    X = np.random.default_rng(0).random((60, 2))
+    plain, scaled = (
+        importance(RandomForestRegressor(4, random_state=0).fit(X, y), X, y).importances_std
+        for y in (X[:, 0], scale * X[:, 0])
+    )
+    assert_allclose(scaled / scale**2, plain, rtol=1e-6)

@@ -72,7 +72,7 @@ def test_a_classifiers_figures_are_those_of_its_out_of_bag_rows(read):
     )
     assert f"It finds {recall[1]:.1%} of the rows of class “yes”" in page["header"]
     assert "relies most on “age”" in page["importance"]
-    assert re.search("By “city”, it ranges from .* to .*% at Oslo", page["dependence"])
+    assert re.search(r"By “city”, it ranges from .* to .*% \(at Oslo", page["dependence"])
     assert forest[0].to_text() in page["tree"]
     assert "Positive class|“yes”" in page["fit"]
     assert "age|Number|10.0%|" in page["columns"]
