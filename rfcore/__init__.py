@@ -8,6 +8,8 @@ from ._base.version import VERSION as _VERSION
 from ._base.warn import DataWarning
 from ._estimators.merge import merge
 from .ensemble import (
+    AutoForestClassifier,
+    AutoForestRegressor,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     RandomForestClassifier,
@@ -17,6 +19,8 @@ from .ensemble import (
 
 __version__ = _VERSION
 __all__ = [
+    "AutoForestClassifier",
+    "AutoForestRegressor",
     "DataWarning",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",

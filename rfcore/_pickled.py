@@ -9,6 +9,7 @@ from dataclasses import fields
 from types import ModuleType
 from typing import Any
 
+from ._auto.summary import Summary
 from ._base.pickling import publish
 from ._base.sklearn import DataConversionWarning, InvalidParameterError, NotFittedError
 from ._estimators.forest import Forest
@@ -27,12 +28,13 @@ __all__ = [
     "NotFittedError",
     "SimilarRows",
     "Step",
+    "Summary",
     "restore_report",
     "restore_tree_arrays",
     "restore_view",
 ]
 
-publish(__name__, SimilarRows, Step, restore_report, restore_tree_arrays, restore_view)
+publish(__name__, SimilarRows, Step, Summary, restore_report, restore_tree_arrays, restore_view)
 publish("rfcore", merge)
 
 

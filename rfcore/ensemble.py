@@ -3,6 +3,7 @@
 import os
 from typing import Any, TypeVar
 
+from ._estimators.auto import AutoClassifier, AutoRegressor
 from ._estimators.base import Estimator, estimator_from, with_defaults
 from ._estimators.classifier import ForestClassifier
 from ._estimators.regressor import ForestRegressor
@@ -44,6 +45,16 @@ class ExtraTreesRegressor(ForestRegressor):
 
     _random_thresholds = True
     __init__ = with_defaults(ForestRegressor.__init__, bootstrap=False)
+
+
+@_public
+class AutoForestClassifier(AutoClassifier):
+    """Forests that tune, correct and blend themselves to lower the out-of-bag Brier score."""
+
+
+@_public
+class AutoForestRegressor(AutoRegressor):
+    """Forests that tune, correct and blend themselves to lower the out-of-bag squared error."""
 
 
 def load(path: str | os.PathLike[str]) -> Any:

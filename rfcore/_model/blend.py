@@ -8,13 +8,15 @@ A regressor predicts the scores. A classifier's probabilities are their softmax.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._input import Matrix, Schema
 from .._input.targets import Classes
-from .model import OutOfBag
+from .calibration import softmax
+from .kept_rows import Margins
+from .model import Learned, OutOfBag
 from .prediction import by_rows, predict_means
 from .routing import Router
 from .trees import Trees
@@ -28,7 +30,8 @@ class Step(NamedTuple):
     settings: str
     n_trees: int
     loss: float  # out of bag
-    weight: float  # in the scores; 0 if it was not kept
+    weight: float  # in the blend; 0 if it has none of its own
+    kept: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +51,19 @@ class Member:
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class Blend(Learned):
     schema: Schema
     classes: Classes | None  # one output
     vote: Vote  # never hard
     members: tuple[Member, ...]  # at least one
     offsets: np.ndarray  # by class, or one
     oob: OutOfBag  # of the whole blend; its error curve has one point
-    margins: Any  # for intervals or sets
+    margins: Margins  # for intervals or sets
     importances: np.ndarray
     steps: tuple[Step, ...]
     notes: tuple[str, ...]  # sentences on a fallback, a sample or the time limit
     digest: int  # of the training rows; see digest_rows
+    chosen: frozenset[str]  # the parameters that were chosen out of bag
 
     def scores(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
         rows, total = by_rows(matrix), self.offsets
@@ -71,8 +75,3 @@ class Blend:
         """Probabilities as rows x classes, or predictions as rows x 1."""
         scores = self.scores(matrix, n_jobs)
         return scores if self.classes is None else softmax(scores)
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)

@@ -1,0 +1,131 @@
+"""The steps of a search, in order, and the record of what each was worth."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from .._model.blend import Member, Step
+from . import forests
+from .candidate import Candidate
+from .chains import Recipe, boost
+from .folds import Folds
+from .stacking import choose_weights, combine
+from .table import Shape, Table
+
+SAMPLE_ROWS = 20_000  # that the trial forests grow on
+_FOREST_TREES = 100
+_CLEAR_ERRORS = 2  # standard errors by which fewer columns must lower the loss
+_MOST_BOOSTED_CLASSES = 10  # a shallow tree cannot tell more apart
+_LEAF_CELLS = 200_000  # rows x values in a leaf, over the leaf size, in a forest on residuals
+_MOST_CELLS = 30_000_000  # rows x classes of the scores that each fold keeps
+
+
+@dataclass
+class Search:
+    table: Table
+    steps: list[Step] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    finalists: dict[int, Candidate] = field(default_factory=dict)  # by place in `steps`
+    builds_on: dict[int, int] = field(default_factory=dict)  # from place to place
+
+    def record(self, candidate: Candidate, kept: bool = False) -> None:
+        loss = self.table.objective.reported(candidate.loss)
+        self.steps.append(
+            Step(candidate.name, candidate.settings, candidate.n_trees, loss, 0.0, kept)
+        )
+
+    def enter(self, candidate: Candidate | None) -> None:
+        if candidate:
+            self.finalists[len(self.steps)] = candidate
+            self.record(candidate)
+
+    @property
+    def least_loss(self) -> float:
+        return min(each.loss for each in self.finalists.values())
+
+    def run(self) -> Candidate:
+        """The blend, as one candidate."""
+        table = self.table
+        shape = self._grow_forests()
+        if table.objective.truth.size > _MOST_CELLS:
+            self.notes.append("With so many rows and classes, no residuals were fitted.")
+        elif table.has_time():
+            self._grow_chains(shape)
+        if table.ran_out_of_time:
+            self.notes.append("The search stopped at time_limit.")
+        return self._blend()
+
+    def _grow_forests(self) -> Shape:
+        """Enter the best random forest and extra trees, and return the better one's shape."""
+        table = self.table
+        everything = bag = table.bag(table.has_weight)
+        if np.count_nonzero(table.has_weight) > 1.5 * SAMPLE_ROWS:
+            bag = table.bag(table.sample(SAMPLE_ROWS))
+            self.notes.append(f"The trials grew on {np.count_nonzero(bag.rows):,} sampled rows.")
+        tuned = forests.tune(
+            table, bag, lambda c: self.record(replace(c, name=f"trial of {c.name}"))
+        )
+        for forest in tuned:
+            if bag is not everything and table.has_time():
+                seeds = table.seeds(10)
+                forest = forests.grow_forest(table, everything, forest.shape, seeds, table.workers)
+            while len(forest.trees) < _FOREST_TREES and table.has_time():
+                forest = forests.extended(table, everything, forest, 30)
+            self.enter(forests.as_candidate(table, forest))
+        return tuned[0].shape
+
+    def _grow_chains(self, shape: Shape) -> None:
+        table = self.table
+        folds = Folds(table, table.folds())
+        start = forests.fold_forest(folds, shape, "forest by fold")
+        place = len(self.steps)
+        self.enter(start[0])
+        for recipe in recipes(table, shape):
+            if recipe.out_of_bag or folds.columns[0] is not None:
+                self.builds_on[len(self.steps)] = place
+            if recipe.out_of_bag:
+                self.enter(boost(folds, recipe, math.inf, start))
+            else:
+                self.enter(boost(folds, recipe, self.least_loss))
+
+    def _blend(self) -> Candidate:
+        objective, finalists = self.table.objective, list(self.finalists.values())
+        weights = choose_weights(objective, [each.scores for each in finalists])
+        members: dict[Member, float] = {}  # a chain shares its first member with another step
+        for place, weight in zip(self.finalists, weights.tolist(), strict=True):
+            if weight:
+                self.steps[place] = self.steps[place]._replace(weight=weight, kept=True)
+                if (earlier := self.builds_on.get(place)) is not None:
+                    self.steps[earlier] = self.steps[earlier]._replace(kept=True)
+                for member in self.finalists[place].members:
+                    members[member] = members.get(member, 0) + weight * member.weight
+        scores = combine(weights, [each.scores for each in finalists])
+        blend = Candidate(
+            name="blend",
+            settings="",
+            members=tuple(replace(member, weight=weight) for member, weight in members.items()),
+            offsets=combine(weights, [each.offsets for each in finalists]),
+            scores=scores,
+            loss=objective.loss(scores),
+            importances=combine(weights / weights.sum(), [each.importances for each in finalists]),
+        )
+        self.record(blend, kept=True)
+        return blend
+
+
+def recipes(table: Table, shape: Shape) -> list[Recipe]:
+    """The chains to try, given the best forest's shape."""
+    n_rows, width = table.n_rows, table.objective.width
+    leaf = max(6, shape.min_leaf, n_rows * (width + 4) // _LEAF_CELLS)
+    deep = Shape(max(0.25, min(shape.share, 0.5)), leaf, None, shape.extra)
+    residual = Recipe("forests on residuals", (deep,), 12, 0.5, 14, out_of_bag=True)
+    depth = max(3, round(math.log2(n_rows)) - 7)  # leaves of about 50 drawn rows
+    exact = Recipe("boosted trees", (Shape(1 / 3, 5, depth + 1),) * 6, 1, 0.1, 50, False)
+    extra = Recipe("boosted extra trees", (Shape(0.6, 3, depth, True),) * 6, 1, 0.2, 50, False)
+    if width == 1:
+        return [residual, exact, extra]
+    if width > _MOST_BOOSTED_CLASSES:
+        return [residual]
+    # Each step serves all classes a little, so it must be longer, and one chain is all that pays.
+    return [residual, replace(extra if shape.extra else exact, step=0.25, most_rounds=25)]
