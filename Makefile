@@ -36,7 +36,9 @@ lint: $(VENV)/test.installed $(VENV)/lint.installed
 	mypy || status=1; \
 	exit $$status
 
+# imbalanced-learn's requirements can hold scikit-learn back, and the race is against the newest.
 bench: $(VENV)/bench.installed build
+	@"$(BIN)/python" -m pip install --quiet --upgrade --no-warn-conflicts scikit-learn >&2
 	@"$(BIN)/python" -m asv_benchmarks.run '$(value ONLY)'
 
 # Cython and setuptools redo only what has changed.
@@ -119,7 +121,7 @@ test-arm: $(VENV)/test.installed build
 	$(call test_splits,./python-arm)
 
 # The extras and dependency groups of pyproject.toml that each set adds.
-NEEDS_demo = sklearn
+NEEDS_demo = demo sklearn plot
 NEEDS_test = test sklearn plot dask onnx
 NEEDS_threads = test-core sklearn
 NEEDS_lint = lint

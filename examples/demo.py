@@ -1,31 +1,17 @@
-"""Fits, judges and tunes a forest on the Wisconsin breast cancer table in scikit-learn."""
+"""Fits, judges and tunes forests on the Wisconsin breast cancer table in scikit-learn."""
 
 import timeit
 
 import numpy as np
 from sklearn import datasets, ensemble
 
-from rfcore import RandomForestClassifier, metrics
+from rfcore import AutoForestClassifier, RandomForestClassifier, importance, metrics, report
 
-table = datasets.load_breast_cancer()
+table = datasets.load_breast_cancer(as_frame=True)
 labels = table.target_names[table.target]
 train, test = np.split(np.random.default_rng(0).permutation(len(labels)), [4 * len(labels) // 5])
-X, y, X_test, y_test = table.data[train], labels[train], table.data[test], labels[test]
+X, y, X_test, y_test = table.data.iloc[train], labels[train], table.data.iloc[test], labels[test]
 print(f"Breast cancer: {len(X)} rows to fit, {len(X_test)} to test, {X.shape[1]} columns")
-
-forest = RandomForestClassifier(oob_score=True, random_state=0).fit(X, y)
-print(f"\nOut-of-bag (OOB) error: {forest.oob_error_:.3f}")
-
-print("\nMost important columns")
-for column in np.argsort(-forest.feature_importances_)[:5]:
-    print(f"  {table.feature_names[column]:<22}{forest.feature_importances_[column]:.3f}")
-
-print('\nOn the test rows, with "malignant" as the positive class')
-predicted = forest.predict(X_test)
-print(f"  accuracy   {metrics.accuracy_score(y_test, predicted):.3f}")
-print(f"  precision  {metrics.precision_score(y_test, predicted, pos_label='malignant'):.3f}")
-print(f"  recall     {metrics.recall_score(y_test, predicted, pos_label='malignant'):.3f}")
-print(f"  F1         {metrics.f1_score(y_test, predicted, pos_label='malignant'):.3f}")
 
 
 def fit_seconds(forest_class: type) -> float:
@@ -41,9 +27,32 @@ print("\nFit time for 100 trees")
 print(f"  rfcore        {1000 * ours:6.1f} ms")
 print(f"  scikit-learn  {1000 * theirs:6.1f} ms, {theirs / ours:.1f} times as long")
 
-tuned = RandomForestClassifier(max_features="oob", n_estimators="auto", random_state=0).fit(X, y)
-print('\nTuned in one fit, with max_features="oob" and n_estimators="auto"')
-for count, score in tuned.max_features_search_.items():
-    print(f"  max_features={count:<3} OOB accuracy {score:.3f}")
-print(f"  chosen: max_features={tuned.max_features_}, n_estimators={tuned.n_estimators_}")
-print(f"\n{tuned.oob_report_}")
+tuning = {"max_features": "oob", "min_samples_leaf": "oob", "calibration": "oob"}
+forest = RandomForestClassifier(oob_score="neg_brier_score", random_state=0, **tuning).fit(X, y)
+print("\nTuned and calibrated in one fit, on its out-of-bag (OOB) rows")
+print(f"  max_features={forest.max_features_}, min_samples_leaf={forest.min_samples_leaf_}")
+print(f"\n{forest.oob_report_}")
+
+print("\nThe columns that lower the OOB impurity most")
+merit = importance.oob_impurity_importance(forest, X, y).importances_mean
+for column in np.argsort(-merit)[:5]:
+    print(f"  {X.columns[column]:<22}{merit[column]:.3f}")
+print(f"\nThe top of the first tree\n{forest.estimators_[0].to_text(max_depth=2)}")
+
+auto = AutoForestClassifier(random_state=0).fit(X, y)
+print(f"\nAutoForest, which chooses everything itself\n{auto.summary_}")
+
+print('\nOn the test rows, with "malignant" as the positive class')
+print(f"  {'':<12}accuracy  precision  recall     F1  Brier score")
+for name, fitted in (("Forest", forest), ("AutoForest", auto)):
+    predicted = fitted.predict(X_test)
+    precision, recall, f1 = (
+        score(y_test, predicted, pos_label="malignant")
+        for score in (metrics.precision_score, metrics.recall_score, metrics.f1_score)
+    )
+    accuracy = metrics.accuracy_score(y_test, predicted)
+    brier = metrics.brier_score_loss(y_test, fitted.predict_proba(X_test))
+    print(f"  {name:<12}{accuracy:8.3f}{precision:11.3f}{recall:8.3f}{f1:7.3f}{brier:13.4f}")
+
+report(forest, X, y).save("report.html")
+print("\nreport.html describes the forest on one page.")
