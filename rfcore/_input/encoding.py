@@ -100,8 +100,8 @@ def encode_rows(rows: list[list[Any]], schema: Schema) -> np.ndarray | None:
             for cell, kind, lookup in zip(row, kinds, lookups, strict=True):
                 if kind == "number" and type(cell) in _NUMBER_TYPES:
                     cells.append(cell)
-                elif type(cell) is str and lookup is not None and cell in lookup.codes:
-                    cells.append(lookup.codes[cell])
+                elif type(cell) is str and lookup and (code := lookup.codes.get(cell)) is not None:
+                    cells.append(code)
                 elif (value := plain_value(cell)) is None:
                     cells.append(math.nan)
                 elif kind == "number":

@@ -10,7 +10,7 @@ from .checks import check_spelling, check_zones, mixed_zones
 from .columns import Coded, Column, Measured
 from .encoding import as_fitted, encode_measures, float_type, parse_values, spread_codes
 from .errors import ColumnError
-from .levels import LevelLookup, common_family, level_array, level_values
+from .levels import LevelLookup, common_family, level_array, level_values, longer_levels
 from .profiles import Profile, unite_profiles
 from .schema import Schema
 from .text import kind_of_text, spells_numbers
@@ -89,8 +89,11 @@ def _zoning(dates: list[Instant]) -> tuple[bool | None, str | None]:
 
 def _count_novel(column: Coded, codes: list[int], first_new: int) -> tuple[int, int]:
     """The rows that hold a level, and those whose level occurs once or is `first_new` or later."""
-    rows = np.bincount(np.array(codes, np.intp), column.counts)
-    return int(rows.sum()), int(np.count_nonzero(rows[:first_new] == 1) + rows[first_new:].sum())
+    counts = column.counts.tolist()
+    rows = dict(zip(codes, counts, strict=True))
+    if len(rows) < len(codes):  # some level stands twice among the column's values
+        rows = dict(enumerate(np.bincount(codes, counts).astype(int).tolist()))
+    return sum(counts), sum(n for code, n in rows.items() if n == 1 or code >= first_new)
 
 
 def _declared_order(column: Coded) -> list[Any]:
@@ -115,7 +118,7 @@ def extend(column: Column, schema: Schema, j: int) -> Inferred:
     problem = check_spelling(used.values, codes, lookup, profile, float_type(column))
     levels, n_known = lookup.levels, len(lookup.codes)
     if new := _new_levels(coded, kind, lookup):
-        levels = level_array([*lookup.codes, *new])
+        levels = longer_levels(levels, new)
         code_of = dict(zip(new, range(n_known, len(levels)), strict=True))
         pairs = zip(used.values, codes, strict=True)
         codes = [code if code >= 0 else code_of[lookup.respell(value)] for value, code in pairs]

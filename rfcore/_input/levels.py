@@ -59,6 +59,14 @@ def _number_array(numbers: list[Any]) -> np.ndarray:
     return np.array(numbers, dtype=np.float64)
 
 
+def longer_levels(levels: np.ndarray, new: list[Any]) -> np.ndarray:
+    """Append plain values to a `level_array`."""
+    added = level_array(new)
+    if added.dtype == levels.dtype:
+        return np.concatenate([levels, added])
+    return level_array([*level_values(levels), *new])
+
+
 def level_values(levels: np.ndarray) -> list[Any]:
     """Undo `level_array`."""
     if levels.dtype.kind in "Mm":
@@ -86,6 +94,20 @@ class LevelLookup:
         self.levels, self.unseen, self.exact = levels, unseen, exact
         self._spellings: dict[str, dict[Any, list[str]]] = {}
         self._roundings: dict[type, dict[float, int]] = {}
+
+    def extended(self, levels: np.ndarray) -> "LevelLookup":
+        """Return the lookup of levels that start with the known ones, at the cost of the new."""
+        n_known = len(self.levels)
+        if len(levels) == n_known:
+            return self
+        if levels.dtype != self.levels.dtype or self.has_variants:
+            return LevelLookup(levels, self.unseen, self.exact)
+        longer = LevelLookup(levels[n_known:], self.unseen, self.exact)
+        if longer.has_variants:  # cached from here on, and quick while only new levels are there
+            return LevelLookup(levels, self.unseen, self.exact)
+        longer.codes = self.codes | dict(zip(longer.codes, itertools.count(n_known)))
+        longer.levels = levels
+        return longer
 
     def find(self, values: list[Any]) -> list[int]:
         """Return the code of each plain value, or -1 if it is unseen. None of them is missing."""

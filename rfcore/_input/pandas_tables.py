@@ -18,7 +18,7 @@ _MOST_STORED_SHARE = 0.25
 
 
 class PandasTable(Table):
-    """A pandas DataFrame. Columns are taken by position, as labels may repeat."""
+    """A pandas DataFrame. Its labels may repeat, and be of any type."""
 
     def __init__(self, frame: Any) -> None:
         super().__init__(frame.shape, frame.columns.tolist())
@@ -28,8 +28,15 @@ class PandasTable(Table):
     def dtypes(self) -> list[Any]:
         return self.frame.dtypes.tolist()
 
+    @cached_property
+    def _keys(self) -> list[str] | None:
+        """The labels, if each finds one column, which takes half as long as by position."""
+        labels = self.frame.columns
+        return labels.tolist() if labels.inferred_type == "string" and labels.is_unique else None
+
     def _array(self, position: int) -> Any:
-        return self.frame.iloc[:, position].array
+        keys = self._keys
+        return (self.frame[keys[position]] if keys else self.frame.iloc[:, position]).array
 
     def column(self, position: int) -> Column:
         import pandas as pd
@@ -49,23 +56,21 @@ class PandasTable(Table):
         return from_array(np.asarray(array))
 
     def rows(self, positions: list[int]) -> list[list[Any]] | None:
-        # iloc is several times quicker than to_numpy on text and category columns. It casts a row
-        # to a common dtype, which changes no cell as long as one column holds objects or text.
-        dtype_names = {type(dtype).__name__ for dtype in self.dtypes}
-        if not dtype_names.isdisjoint(("ArrowDtype", "SparseDtype")):
-            return self._rows_of_wrapped_cells(positions)
-        if any(map(_holds_objects, self.dtypes)):
-            rows = [self.frame.iloc[i].tolist() for i in range(self.n_rows)]
-        elif self.n_rows == 1:
-            rows = self.frame.to_numpy(dtype=object).tolist()
-        else:
-            return None
-        return [[row[j] for j in positions] for row in rows]
+        import pandas as pd
 
-    def _rows_of_wrapped_cells(self, positions: list[int]) -> list[list[Any]] | None:
-        """Arrow-backed and sparse columns find a common dtype by rules that change cells."""
-        is_quick = self.n_rows == 1 and not any(map(_is_extension, self.dtypes))
-        return self.frame.to_numpy(dtype=object)[:, positions].tolist() if is_quick else None
+        dtypes, dtype_classes = self.dtypes, set(map(type, self.dtypes))
+        if pd.ArrowDtype in dtype_classes and any(map(_is_extension, dtypes)):
+            return None  # whose cells would lose their type
+        # iloc is several times quicker than to_numpy on text and category columns. It casts a row
+        # to a common dtype, which changes no cell if that is object. Text makes that likely.
+        if pd.SparseDtype not in dtype_classes and any(map(_holds_text, dtypes)):
+            series = [self.frame.iloc[i] for i in range(self.n_rows)]
+            if series[0].dtype == object or all(dtype == dtypes[0] for dtype in dtypes):
+                return [[row[j] for j in positions] for row in map(pd.Series.tolist, series)]
+        if self.n_rows > 1:
+            return None
+        row = self.frame.to_numpy(dtype=object)[0].tolist()
+        return [[row[j] for j in positions]]
 
     def number_dtypes(self) -> list[np.dtype | None]:
         stored = (getattr(dtype, "numpy_dtype", dtype) for dtype in self.dtypes)
@@ -123,15 +128,22 @@ def _is_zero(fill_value: Any) -> bool:
     return plain_value(fill_value) == 0
 
 
-def _holds_objects(dtype: Any) -> bool:
-    """Whether a column that is not Arrow-backed or sparse holds Python objects or text."""
-    if dtype.kind != "O":
+def _holds_text(dtype: Any) -> bool:
+    """Whether a column holds text or other Python objects, which intervals and nulls are not."""
+    if dtype.kind not in "OU":
         return False
-    if dtype.name == "category":
-        dtype = dtype.categories.dtype
+    if hasattr(dtype, "pyarrow_dtype"):
+        return str(_arrow_value_type(dtype)) in ("string", "large_string")
+    if hasattr(dtype, "categories"):
+        return _holds_text(dtype.categories.dtype)
     return type(dtype).__name__ in ("ObjectDType", "StringDtype")
 
 
 def _is_extension(dtype: Any) -> bool:
+    return hasattr(_arrow_value_type(dtype), "extension_name")
+
+
+def _arrow_value_type(dtype: Any) -> Any:
+    """The type of an Arrow-backed column or of its dictionary; None for other columns."""
     arrow_type = getattr(dtype, "pyarrow_dtype", None)
-    return hasattr(getattr(arrow_type, "value_type", arrow_type), "extension_name")
+    return getattr(arrow_type, "value_type", arrow_type)

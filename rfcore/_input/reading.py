@@ -131,19 +131,25 @@ def read_like(
     table = _open(X)
     doubts: list[Doubt] = []
     positions = locate_columns(table, schema, owner, doubts)
+    rows = table.rows(positions) if table.n_rows <= _FEW_ROWS else None
+    matrix: Matrix | None = None if rows is None else encode_rows(rows, schema)
+    if matrix is None:
+        matrix = _encode_columns(table, positions, schema, doubts)
+    if doubts:
+        report(doubts)
+    return matrix
 
+
+def _encode_columns(
+    table: Table, positions: list[int], schema: Schema, doubts: list[Doubt]
+) -> Matrix:
     def read_column(j: int, column: Column) -> np.ndarray:
         cells, problem = encode(column, schema, j)
         if problem:
             doubts.append(Doubt(column_label(schema.names, j), problem))
         return cells
 
-    rows = table.rows(positions) if table.n_rows <= _FEW_ROWS else None
-    matrix: Matrix | None = None if rows is None else encode_rows(rows, schema)
-    if matrix is None:
-        matrix = fill_matrix(table, positions, schema.names, _non_numbers(schema), read_column)
-    report(doubts)
-    return matrix
+    return fill_matrix(table, positions, schema.names, _non_numbers(schema), read_column)
 
 
 def read_extending(
@@ -181,7 +187,9 @@ def read_extending(
 
     matrix = fill_matrix(table, positions, schema.names, _non_numbers(schema), read_column)
     warn_of(doubts + _doubts_of(extended, schema.names))
-    return _updated(schema, extended), matrix
+    updated = _updated(schema, extended)
+    updated.reuse_lookups(schema)
+    return updated, matrix
 
 
 def _non_numbers(schema: Schema) -> set[int]:

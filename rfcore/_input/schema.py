@@ -97,6 +97,13 @@ class Schema:
             lookups[j] = LevelLookup(levels, unseen, exact=j not in self.profiles)
         return tuple(lookups)
 
+    def reuse_lookups(self, earlier: "Schema") -> None:
+        """Fill the cache of `lookups` from a schema whose levels these extend."""
+        lookups = list(earlier.lookups)
+        for j, levels in self.level_arrays.items():
+            lookups[j] = lookup.extended(levels) if (lookup := lookups[j]) else None
+        vars(self)["lookups"] = tuple(lookups)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Schema):
             return NotImplemented

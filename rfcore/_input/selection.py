@@ -47,7 +47,7 @@ def check_width(n_columns: int, schema: Schema, owner: str) -> None:
 def locate_columns(table: Table, schema: Schema, owner: str, doubts: list[Doubt]) -> list[int]:
     """Return where each of the schema's columns stands in a table."""
     names, labels, n_columns = schema.names, table.labels, table.n_columns
-    if not (names and labels and table.is_named and any(isinstance(each, str) for each in labels)):
+    if not (names and labels and table.is_named and _has_text(labels)):
         return _locate_loosely(table, schema, owner, doubts)
     position_of = dict(zip(labels, range(n_columns), strict=True))
     if len(position_of) < n_columns:
@@ -64,6 +64,10 @@ def locate_columns(table: Table, schema: Schema, owner: str, doubts: list[Doubt]
             "where a value is unknown."
             + (f" Its other columns: {listing(extra)}." if extra else "")
         ) from None
+
+
+def _has_text(labels: Sequence[Any]) -> bool:
+    return isinstance(labels[0], str) or any(isinstance(label, str) for label in labels)
 
 
 def _locate_loosely(table: Table, schema: Schema, owner: str, doubts: list[Doubt]) -> list[int]:

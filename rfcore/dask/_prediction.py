@@ -68,8 +68,7 @@ def average_partition(forest: Forest, X: Any) -> np.ndarray:
 
 
 def _warn_the_client(doubts: list[Doubt]) -> None:
-    if doubts:
-        distributed.warn(describe(doubts), DataWarning)
+    distributed.warn(describe(doubts), DataWarning)
 
 
 def predict_partition(forest: Forest, X: Any) -> np.ndarray:
