@@ -20,7 +20,7 @@ from .harness.tracking import Cache, measure_all, tracker
 TREES = 100
 CASES = [f"{n} partitions" for n in (4, 20, 100) if data.available(["covertype"])]
 _COLUMNS = [
-    count("rows per group"),
+    count("rows per shard"),
     score("partitioned"),
     score("all rows"),
     score("one sample"),
@@ -57,7 +57,7 @@ def measure(case: str) -> Row:
     with one_worker() as cluster, Client(cluster) as client:
         fitted = rfcore.dask.fit(forest("rfcore", work, TREES), X, y, client=client)
     return {
-        "rows per group": len(work.y) // X.numblocks[0],
+        "rows per shard": len(work.y) // X.numblocks[0],
         "partitioned": fitted.score(work.X_test, work.y_test),
         "all rows": local_score(len(work.y)),
         "one sample": local_score(n_rows),

@@ -35,6 +35,7 @@ FAMILIES: dict[type, str] = {
     ZonedInstant: "datetime",
     Span: "duration",
 }
+_PLAIN_TYPES = frozenset(FAMILIES) - {float}  # a float may be NaN
 FAMILY_WORDS = {"number": "numbers", "text": "text", "datetime": "dates", "duration": "durations"}
 
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -44,7 +45,7 @@ _MICROSECOND = dt.timedelta(microseconds=1)
 
 def plain_value(cell: Any) -> Value:
     """Reduce a cell to one of the types in `FAMILIES`, or to None if it is missing."""
-    if cell is None or type(cell) in (str, int, bool):
+    if cell is None or type(cell) in _PLAIN_TYPES:
         return cell
     if isinstance(cell, (float, np.floating)):
         return float(cell) if cell == cell else None

@@ -21,7 +21,7 @@ _LEAST_EXCESS = 0.05  # of the unseen share, over twice the expected one
 # How unlikely the unseen rows must be. Where training had novel rows, unseen levels are an everyday
 # event and every call is a fresh chance of a false alarm, so more is asked.
 _CHANCE_IF_NEVER_NOVEL, _CHANCE_IF_NOVEL = 1e-3, 1e-6
-_MOST_COMPARED = 100  # unseen values that are searched for a level of the same gist
+_MOST_COMPARED = 10  # unseen values that are searched for a level of the same gist
 
 # What a saved pandas or Dask index is called, when another reader finds it.
 _SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|Unnamed: 0(?:\.\d+)*")
@@ -134,24 +134,29 @@ def _check_gists(unseen: list[Any], lookup: LevelLookup) -> str | None:
 
 
 def check_unseen(
-    values: list[Any], codes: list[int], counts: Any, lookup: LevelLookup, profile: Profile | None
+    values: list[Any],
+    codes: list[int],
+    counts: list[int],
+    lookup: LevelLookup,
+    profile: Profile | None,
 ) -> str | None:
     """Doubt far more rows of unseen levels than training suggests. `counts` is rows by value."""
-    if profile is None or profile.is_identifier or -1 not in codes:
+    if profile is None or profile.is_identifier:
         return None
-    unseen_counts = np.where(np.less(codes, 0), counts, 0)
-    n_rows, n_unseen = int(np.sum(counts)), int(unseen_counts.sum())
+    unseen = {i: counts[i] for i, code in enumerate(codes) if code < 0}
+    n_rows, n_unseen = sum(counts), sum(unseen.values())
     expected = profile.n_novel / profile.n_rows
     if n_unseen < _LEAST_UNSEEN_ROWS or n_unseen < (2 * expected + _LEAST_EXCESS) * n_rows:
         return None
     limit = _CHANCE_IF_NOVEL if profile.n_novel else _CHANCE_IF_NEVER_NOVEL
     if chance_of_unseen(n_unseen, n_rows, profile) > limit:
         return None
+    example, known = values[max(unseen, key=unseen.__getitem__)], next(iter(lookup.codes))
     return (
         f"{n_unseen:,} of {n_rows:,} rows hold a level that was not seen at fit, such as "
-        f"{show(values[unseen_counts.argmax()])}, where training suggests {expected:.0%}. The "
-        f"forest treats them all alike. Write the levels as at fit, such as "
-        f"{show(next(iter(lookup.codes)))}, or fit on rows that have the new ones."
+        f"{show(example)}, where training suggests {expected:.0%}. The forest treats them all "
+        f"alike. Write the levels as at fit, such as {show(known)}, or fit on rows that have the "
+        "new ones."
     )
 
 

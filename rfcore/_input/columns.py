@@ -80,6 +80,10 @@ class Coded:
         new_codes[kept] = np.arange(len(kept))
         return Coded(new_codes[self.codes], [self.values[i] for i in kept], self.declared)
 
+    def cells(self) -> list[Any]:
+        """Return each row's value."""
+        return [self.values[code] if code >= 0 else None for code in self.codes.tolist()]
+
     def spread(self, per_value: Sequence[float] | np.ndarray, dtype: type) -> np.ndarray:
         """Give each row the float of its value."""
         floats: np.ndarray = np.empty(len(per_value) + 1, dtype)

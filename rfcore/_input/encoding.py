@@ -37,7 +37,8 @@ def encode(column: Column, schema: Schema, j: int) -> Encoded:
     coded = column.coded().used()
     codes = lookup.find(coded.values)
     problem = check_spelling(coded.values, codes, lookup, profile, float_type(column))
-    problem = problem or check_unseen(coded.values, codes, coded.counts, lookup, profile)
+    if problem is None and -1 in codes:
+        problem = check_unseen(coded.values, codes, coded.counts.tolist(), lookup, profile)
     return Encoded(spread_codes(coded, codes, len(lookup.codes), lookup.unseen), problem)
 
 

@@ -25,9 +25,7 @@ def from_ordinals(ordinals: Column, metadata: str | bytes) -> Column:
     starts = periods.to_timestamp().to_numpy()
     column: Column
     if coded.declared:
-        dates = from_array(starts).coded()
-        values = [dates.values[code] if code >= 0 else None for code in dates.codes.tolist()]
-        column = Coded(coded.codes, values, coded.declared)
+        column = Coded(coded.codes, from_array(starts).coded().cells(), coded.declared)
     else:
         column = from_array(np.append(starts, np.array("NaT", starts.dtype))[coded.codes])
     return dataclasses.replace(column, ordinals=ordinals)

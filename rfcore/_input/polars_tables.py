@@ -23,12 +23,20 @@ class PolarsTable(Table):
         return _polars_column(self.frame.to_series(position))
 
     def rows(self, positions: list[int]) -> list[list[Any]] | None:
-        dtype_classes: set[Any] = set(map(type, self.frame.dtypes))
-        for dtype_class in dtype_classes:
-            # Python's dates have a narrower range, and round differently.
-            if dtype_class.is_temporal() or hasattr(dtype_class, "ext_name"):
-                return None
-        return [[row[j] for j in positions] for row in self.frame.rows()]
+        dtypes = self.frame.dtypes
+        dtype_classes: set[Any] = set(map(type, dtypes))
+        if any(hasattr(each, "ext_name") for each in dtype_classes):
+            return None  # whose cells would lose their type
+        if not any(each.is_temporal() for each in dtype_classes):
+            return [[row[j] for j in positions] for row in self.frame.rows()]
+        # Python's dates have a narrower range, and round differently.
+        columns = [
+            self.column(j).coded().cells()
+            if dtypes[j].is_temporal()
+            else self.frame.to_series(j).to_list()
+            for j in positions
+        ]
+        return list(map(list, zip(*columns, strict=True)))
 
 
 def _polars_column(series: Any) -> Column:

@@ -178,6 +178,14 @@ def test_columns_are_matched_by_name(hold):
         forest.predict(hold(shuffled))
 
 
+def test_sparse_columns_give_the_forest_of_dense_ones():
+    frame = pd.get_dummies(np.arange(200) % 25, prefix="is", sparse=True)
+    y, dense = np.arange(200) % 5, frame.sparse.to_dense()
+    forest = small().fit(frame, y)
+    assert_same_forest(forest, small().fit(dense, y))
+    assert_array_equal(forest.apply(frame), forest.apply(dense))
+
+
 def run_examples(page):
     names = {}
     for code in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL):
@@ -192,6 +200,9 @@ def test_the_examples_of_the_page_for_scikit_learn_users():
 
 
 def test_the_examples_of_the_input_page():
-    forest = run_examples("input.md")["forest"]
+    names = run_examples("input.md")
+    forest, selected = names["forest"], names["selected"]
+    assert selected.feature_names_in_.tolist() == ["store", "price"]
+    assert selected.feature_kinds_ == ["category", "number"]
     assert forest.feature_kinds_ == ["number", "category", "datetime"]
     assert forest.categories_[1].tolist() == ["Lima", "Oslo"]

@@ -1,13 +1,19 @@
 """Arrays and lists as X, and the refusal of bad shapes."""
 
+import re
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from rfcore._input import MAX_COLUMNS, MAX_ROWS, Schema, read_extending, read_like, read_training
+from rfcore._input.parsing import LIKE_CODES, NOT_NUMBERS, parse_numbers
+from rfcore._input.text import parse_number
 
 NAN = np.nan
 GRID = np.arange(12.0).reshape(4, 3)
@@ -66,6 +72,30 @@ def test_nested_lists_keep_each_columns_type():
     assert_array_equal(matrix, [[1, 1, NAN], [np.inf, 0, 2], [NAN, NAN, 3.5]])
 
 
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.text("0159.eE+-_ x\0\ud800٣", max_size=6)
+    | st.sampled_from(["-Inf", "nan", "nan(1)", "1e999"])
+)
+def test_the_kernel_parses_text_as_python_does(text):
+    numbers, flags = parse_numbers(np.array([[text]], object))
+    assert bool(flags[0] & NOT_NUMBERS) == (parse_number(text) is None)
+    if not flags[0] & NOT_NUMBERS:
+        assert_array_equal(numbers[0, 0], float(text))
+        assert bool(flags[0] & LIKE_CODES) == bool(re.match(r" *[+-]?0[0-9]", text))
+
+
+@pytest.mark.parametrize("view", [np.asarray, np.asfortranarray, lambda X: X[::-1][::-1]])
+def test_objects_are_parsed_in_bulk_unless_a_late_row_says_otherwise(view, monkeypatch):
+    monkeypatch.setattr("rfcore._input.filling._BLOCK_CELLS", 500)
+    X = np.array([[0.5, True, "1.5", np.int8(3), "1", "1", 1]] * 200, object)
+    X[-1] = [None, False, 2, np.float32(0.25), "01", "one", Fraction(1, 4)]
+    schema, matrix = read_training(view(X))
+    assert schema.kinds == ("number",) * 4 + ("category",) * 2 + ("number",)
+    assert_array_equal(matrix[-2:], [[0.5, 1, 1.5, 3, 1, 0, 1], [NAN, 0, 2, 0.25, 0, 1, 0.25]])
+    assert_array_equal(read_like(view(X), schema), matrix)
+
+
 def test_long_integers_beside_floats_stay_apart():
     schema, matrix = read_training([[2**60 + 1, 0.5], [2**60, 1.5]], [0])
     assert schema.levels[0].tolist() == [2**60, 2**60 + 1]
@@ -102,6 +132,11 @@ def test_categorical_features_by_position_or_mask(marks):
     assert_array_equal(matrix[:, 1], [0, 1, 2, 3])
     assert_array_equal(read_like(np.array([[0, 7.0, 0], [0, 8, 0]]), schema)[:, 1], [2, -1])
     assert_array_equal(X, GRID)
+
+
+@pytest.mark.parametrize("marks", [None, "from_dtype", [], np.array([]), [False, False]])
+def test_categorical_features_that_mark_nothing(marks):
+    assert read_training([[1, "a"]], marks)[0].kinds == ("number", "category")
 
 
 def test_codes_in_a_narrow_range_skip_unused_levels():

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rfcore._input import read_like, read_training
+from rfcore._input import SparseMatrix, read_like, read_training
 
 NAN = np.nan
 DAY = 86_400e6
@@ -177,6 +177,37 @@ def test_pandas_intervals_periods_and_sparse_columns():
     assert schema.levels[0].tolist() == ["(0, 9]", "(9, 20]"]
     assert_array_equal(matrix, [[1, 31 * DAY, 0], [NAN, NAN, 2], [0, 0, 0]])
     assert_reads_as(X, schema, matrix)
+
+
+ONE_HOT = pd.get_dummies(np.arange(60) % 20, prefix="is", sparse=True)
+FEW = np.where(np.arange(60) % 7, 0, np.where(np.arange(60) % 2, 2.5, NAN))
+
+
+@pytest.mark.parametrize(
+    ("extra", "stays_sparse"),
+    [
+        ({}, True),
+        ({"x": pd.arrays.SparseArray(FEW, fill_value=0, kind="block")}, True),
+        ({"x": pd.arrays.SparseArray(FEW)}, True),  # NaN is its fill value
+        ({"x": pd.arrays.SparseArray(FEW, fill_value=2.5)}, True),
+        ({"x": FEW, "y": pd.array([2**40 + 1, None] * 30, "Int64")}, True),
+        ({f"x{j}": np.arange(60) for j in range(20)}, False),
+        ({"x": ["a", "b"] * 30}, False),
+        ({"x": pd.Timestamp(0)}, False),
+    ],
+)
+def test_sparse_columns_stay_sparse_where_the_frame_allows(extra, stays_sparse):
+    X = ONE_HOT.assign(**extra)
+    is_sparse = {name: isinstance(X[name].dtype, pd.SparseDtype) for name in X}
+    dense = pd.DataFrame({n: np.asarray(X[n]) if is_sparse[n] else X[n] for n in X})
+    expected_schema, expected = read_training(dense)
+    schema, matrix = read_training(X)
+    assert schema == expected_schema
+    for read in (matrix, read_like(X.iloc[:, ::-1], schema)):
+        assert isinstance(read, SparseMatrix) == stays_sparse
+        assert_array_equal(read.as_dense() if stays_sparse else read, expected)
+    assert_array_equal(read_like(X[:1], schema), expected[:1])
+    assert read_training(X, ["is_0"])[0].kinds[0] == "category"
 
 
 @pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame, pa.table])
