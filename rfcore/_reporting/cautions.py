@@ -129,7 +129,7 @@ def _tuning(subject: Subject) -> Iterator[str]:
     if isinstance(subject.oob, str):
         return
     if isinstance(model, Blend):
-        chosen = {"its settings", "its blend"}
+        chosen = {"its settings", "its blend"} if len(model.steps) > 1 else set()
     else:
         # The number of trees is only raised until the loss settles, which flatters nothing.
         chosen = set(model.chosen) - {"n_estimators"}
@@ -158,7 +158,14 @@ def _sampling(subject: Subject) -> Iterator[str]:
             "The trees grew on different batches of rows. This page describes the columns from "
             f"the {counted(subject.n_rows, 'row')} that it was given, and cannot score the forest."
         )
-    if not isinstance(model, Model) or isinstance(subject.oob, str):
+    if isinstance(subject.oob, str):
+        return
+    if isinstance(model, Blend):  # it does not remember its rows' weights
+        if (n_extra := int(subject.scored.sum()) - subject.oob.n_scored) > 0:
+            yield (
+                f"The fit gave {counted(n_extra, 'row')} no weight. This page scores all rows "
+                "alike, so its figures differ from the forest's own."
+            )
         return
     sampling = model.runs[-1].sampling
     yield from filter(None, [seldom_out_of_bag(sampling, subject.targets)])

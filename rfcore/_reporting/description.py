@@ -140,7 +140,7 @@ def _search(blend: Blend) -> list[Block]:
             step.settings,
             f"{step.n_trees:,}",
             amount(step.loss),
-            "Yes" if step.weight else "No",
+            "Yes" if step.kept else "No",
         ]
         for step in blend.steps
     ]

@@ -37,6 +37,7 @@ _MOST_BARS = 15
 _MOST_DEPENDENCES = 6
 _MOST_WIDE_DEPENDENCES = 4
 _DEPENDENCE_ROWS = 5000
+_DEPENDENCE_SUMS = 400_000_000
 _GRID_SIZE = 20
 _TREE_DEPTH = 3
 
@@ -111,7 +112,7 @@ def _height(n_columns: int) -> float:
 
 
 def dependence(subject: Subject, ranking: Ranking) -> list[Block]:
-    rows, model, pictures = subject.sample(_DEPENDENCE_ROWS), subject.model, []
+    rows, model, pictures = subject.sample(_dependence_rows(subject)), subject.model, []
     has_legend = positive_class(model) is None and output_names(model) is not None
     for j in ranking.order[: _MOST_WIDE_DEPENDENCES if has_legend else _MOST_DEPENDENCES].tolist():
         if ranking.values[j] <= 0 or not np.isfinite(cells_of(rows, j)).any():
@@ -133,6 +134,15 @@ def dependence(subject: Subject, ranking: Ranking) -> list[Block]:
     if rows.shape[0] < subject.n_rows:
         text += f" The means are over a random {rows.shape[0]:,} of the rows."
     return [Paragraph(text), Gallery(pictures)]
+
+
+def _dependence_rows(subject: Subject) -> int:
+    """Fewer for a blend of classes, which sums every tree by row, grid point and class."""
+    model = subject.model
+    if not isinstance(model, Blend) or model.classes is None:
+        return _DEPENDENCE_ROWS
+    n_sums = _GRID_SIZE * sum(len(each.trees) * each.trees.width for each in model.members)
+    return min(_DEPENDENCE_ROWS, max(_DEPENDENCE_ROWS // 10, _DEPENDENCE_SUMS // n_sums))
 
 
 def _extremes(result: PartialDependence) -> str:

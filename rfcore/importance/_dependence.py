@@ -11,7 +11,8 @@ import numpy as np
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
 from .._input import Matrix, Schema, read_like
-from .._model.blend import Blend, softmax
+from .._model.blend import Blend
+from .._model.calibration import softmax
 from .._model.model import Model
 from .._model.prediction import by_rows
 from ._columns import ColumnFinder, cells_of, feature_names, own_values
