@@ -14,7 +14,7 @@ import rfcore
 GUIDE = Path(__file__).resolve().parents[1] / "guide.md"
 BLOCK = re.compile(r"```python\n(.*?)```\n(?:\n!\[[^\]]*\]\(images/([^)]+)\))?", re.DOTALL)
 PAGE_WIDTH = 1010
-PAGE_HEIGHT = 1340
+PAGE_HEIGHT = 1380
 
 
 def run_guide(folder: Path) -> dict[str, Any]:
