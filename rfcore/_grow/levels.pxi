@@ -71,6 +71,16 @@ cdef inline void score_level(LevelOrder* order, size_t level, float score) noexc
     score_fold(order, level, 0, score)
 
 
+cdef inline void score_side_by_side(LevelOrder* order, size_t level, float score) noexcept nogil:
+    """A split between a level's folds is a random one, and makes the trees less alike."""
+    cdef double step = max(fabs(score) * FOLD_STEP, LEAST_STEP)
+    cdef size_t fold
+    order.level_scores[level] = score
+    for fold in range(FOLDS):
+        if order.sums[level].fold_weight[fold] > 0:
+            score_fold(order, level, fold, score + (<double>fold - FOLDS // 2) * step)
+
+
 cdef void score_by_means(LevelOrder* order, size_t n_levels) noexcept nogil:
     """For one number, the best cut in this order is the best of all subsets (Fisher, 1958)."""
     cdef LevelTargets* targets = &order.targets
@@ -101,10 +111,13 @@ cdef void score_by_codes(LevelOrder* order, size_t n_levels, const Effects* effe
     cdef double place = 0.5 - random_below(random, effects.n_levels + 1)
     cdef size_t level
     for level in range(n_levels):
-        if order.sums[level].weight > 0:
-            score_level(order, level,
-                        0 if is_identifier and is_singleton(&order.sums[level]) else place)
-            place += 1
+        if order.sums[level].weight == 0:
+            continue
+        if not is_identifier:
+            score_level(order, level, place)
+        else:
+            score_side_by_side(order, level, 0 if is_singleton(&order.sums[level]) else place)
+        place += 1
 
 
 cdef inline void score_thin_level(LevelOrder* order, size_t level,
@@ -113,11 +126,14 @@ cdef inline void score_thin_level(LevelOrder* order, size_t level,
     cdef const LevelSums* sums = &order.sums[level]
     cdef double prior = effects.prior_rows * sums.weight / effective_rows(sums)
     cdef size_t fold
+    if is_singleton(sums):  # it trains as an unseen level
+        score_side_by_side(order, level, 0)
+    else:
+        for fold in range(FOLDS):
+            if sums.fold_weight[fold] > 0:
+                score_fold(order, level, fold, (sums.total - sums.fold_total[fold])
+                           / (sums.weight - sums.fold_weight[fold] + prior))
     order.level_scores[level] = sums.total / (sums.weight + prior)
-    for fold in range(FOLDS):
-        if sums.fold_weight[fold] > 0:
-            score_fold(order, level, fold, (sums.total - sums.fold_total[fold])
-                       / (sums.weight - sums.fold_weight[fold] + prior))
 
 
 cdef inline void score_full_level(LevelOrder* order, size_t level, const Effects* effects,
@@ -125,19 +141,14 @@ cdef inline void score_full_level(LevelOrder* order, size_t level, const Effects
     """Draw the effect from its posterior, as multiple imputation does (Rubin, 1987).
 
     A draw agrees with the level's targets just as well as the true effect would, and no better.
-    Unlike cross-fitting, it keeps the level's rows together, so their interactions show. The
-    folds lie side by side: a split between them is a random one, and makes the trees less alike.
+    Unlike cross-fitting, it keeps the level's rows together, so their interactions show.
     """
     cdef const LevelSums* sums = &order.sums[level]
     cdef double trust = reliability(sums, effects), bell = -3, score
-    cdef size_t fold
     for _ in range(3):  # nearly normal, with variance 1
         bell += 2 * random_fraction(random)
     score = trust * sums.total / sums.weight + bell * sqrt(effects.variance * (1 - trust))
-    order.level_scores[level] = score
-    for fold in range(FOLDS):
-        if sums.fold_weight[fold] > 0:
-            score_fold(order, level, fold, score * (1 + (<double>fold - FOLDS // 2) * FOLD_STEP))
+    score_side_by_side(order, level, score)
 
 
 cdef void score_by_effects(LevelOrder* order, size_t n_levels, const Effects* effects,
@@ -172,9 +183,10 @@ cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
     cdef Effects effects = measure_effects(order.sums, n_levels, bag.n)
     # The singletons' share of the rows is the chance that a new row's level is unseen (Good, 1953).
     cdef bint is_identifier = 2 * effects.singleton_weight > effects.weight
-    column.has_folds = effects.variance > 0 and (
+    cdef bint by_effects = effects.variance > 0 and (
         is_identifier or not codes_explain_more(order.sums, n_levels, &effects, &bag.random))
-    if column.has_folds:
+    column.has_folds = by_effects or is_identifier
+    if by_effects:
         score_by_effects(order, n_levels, &effects, &bag.random)
     else:
         score_by_codes(order, n_levels, &effects, is_identifier, &bag.random)
