@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -23,6 +24,7 @@ from rfcore import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from rfcore._model.blend import Member
 from rfcore._onnx import ensembles, graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::rfcore.DataWarning", "ignore:.*out of bag")
@@ -193,6 +195,31 @@ def test_a_root_with_one_leaf_and_a_very_deep_tree():
     for n in (3, len(X)):
         for y in (np.arange(n) % 2, np.arange(n) ** 9.0, -(np.arange(n)[::-1] ** 9.0)):
             assert_same_answers(small(n_trees=3, bootstrap=False).fit(X[:n], y), X[:n])
+
+
+@pytest.mark.parametrize("kind", ["AutoForestClassifier", "AutoForestRegressor"])
+@pytest.mark.parametrize("n", [4, 400])
+def test_auto_forests(kind, n):
+    (X, y), X_new = table(n=n), table(1, new=True)[0]
+    forest = getattr(rfcore, kind)(n_jobs=1, random_state=0)
+    assert_same_answers(forest.fit(X, y if kind.endswith("Regressor") else thirds(y)), X_new)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_blend_with_every_kind_of_member(n_classes):
+    (X, y), X_new = table(), table(1, new=True)[0]
+    labels = np.digitize(y, [0.5, 1.8][: n_classes - 1])
+    threshold = 0.3 if n_classes == 2 else None
+    forest = rfcore.AutoForestClassifier(n_jobs=1, random_state=0, decision_threshold=threshold)
+    shares = small(ExtraTreesClassifier, min_samples_leaf=4).fit(X, labels)
+    numbers = small(max_depth=3).fit(X, 100 * np.eye(n_classes)[labels])
+    members = Member(shares._model.trees, 0.7, 0.01), Member(numbers._model.trees, 0.02, None)
+    forest.fit(X[:6], np.arange(6) % n_classes)
+    offsets = np.linspace(-1, 1, n_classes)
+    forest._model = replace(
+        forest._model, schema=shares._model.schema, members=members, offsets=offsets
+    )
+    assert_same_answers(forest, X_new)
 
 
 def test_merged_and_updated_forests():
