@@ -20,9 +20,16 @@ from sklearn.utils import estimator_html_repr, get_tags
 from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted
 
-from rfcore import RandomForestClassifier, RandomForestRegressor
+from rfcore import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
 both_kinds = pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+FORESTS = [RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor]
+all_kinds = pytest.mark.parametrize("kind", FORESTS)
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 5))
 Y = (X[:, 1] + X[:, 3] > 0).astype(int)
@@ -56,19 +63,18 @@ class NumberRegressor(NumbersOnly, RandomForestRegressor):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize(
-    "kind", [RandomForestClassifier, RandomForestRegressor, NumberClassifier, NumberRegressor]
-)
+@pytest.mark.parametrize("kind", [*FORESTS, NumberClassifier, NumberRegressor])
 def test_estimator_checks(kind):
     results = check_estimator(kind(n_estimators=5, n_jobs=1), on_fail=None)
     failures = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     for layout in "dense", "sparse":  # a bootstrap of repeated rows is another random draw
-        failures.pop(f"check_sample_weight_equivalence_on_{layout}_data", None)
+        if kind().bootstrap:
+            failures.pop(f"check_sample_weight_equivalence_on_{layout}_data", None)
     assert not failures
     assert len(results) > 50
 
 
-@both_kinds
+@all_kinds
 def test_tags_are_scikit_learns_plus_text_and_categories(kind):
     expected = get_tags(getattr(ensemble, kind.__name__)())
     expected.input_tags.categorical = expected.input_tags.string = True
@@ -76,7 +82,7 @@ def test_tags_are_scikit_learns_plus_text_and_categories(kind):
     assert is_classifier(kind()) != is_regressor(kind())
 
 
-@both_kinds
+@all_kinds
 def test_every_parameter_has_scikit_learns_default_and_position(kind):
     ours = inspect.signature(kind).parameters
     for name, theirs in inspect.signature(getattr(ensemble, kind.__name__)).parameters.items():
@@ -85,7 +91,7 @@ def test_every_parameter_has_scikit_learns_default_and_position(kind):
         assert (repr(ours[name].default), ours[name].kind) == (repr(default), theirs.kind)
 
 
-@both_kinds
+@all_kinds
 def test_a_clone_is_unfitted_and_grows_the_same_forest(kind):
     forest = small(kind, max_depth=3, categorical_features=["town"]).fit(TABLE, Y)
     check_is_fitted(forest)
