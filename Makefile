@@ -24,7 +24,8 @@ test: $(VENV)/test.installed build
 	PYTHONPATH="$(CURDIR)" $(TEST_ENV) "$(BIN)/python" -m pytest $(ON_ALL_CORES) $(ARGS)
 
 test-quick:
-	$(MAKE) test ARGS='-m "not slow" $(ARGS)'
+	$(MAKE) test ARGS='$(addprefix --ignore=tests/,$(SLOW_TESTS)) $(ARGS)'
+SLOW_TESTS = auto base dask docs onnx_export plot reporting
 
 # mypy reads the types of the optional libraries, so this needs the test set too.
 lint: $(VENV)/test.installed $(VENV)/lint.installed

@@ -136,7 +136,7 @@ def missing_objects(objects: np.ndarray) -> np.ndarray:
             return bool(value != value)
         return type(value).__name__ in _MISSING_TYPES
 
-    return np.vectorize(is_missing, otypes=[bool])(objects)
+    return np.fromiter(map(is_missing, objects.flat), bool, objects.size).reshape(objects.shape)
 
 
 def _narrow_objects(objects: np.ndarray, name: str) -> np.ndarray:

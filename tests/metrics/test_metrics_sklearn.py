@@ -65,7 +65,11 @@ def test_signatures(name):
             if each.default != "deprecated"
         ]
 
-    assert describe(metrics) == describe(oracle)
+    # "warn" marks a default that it is about to change. rfcore keeps the one that it released.
+    theirs = [
+        (*each[:2], None) if each[::2] == ("average", "warn") else each for each in describe(oracle)
+    ]
+    assert describe(metrics) == theirs
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel"])

@@ -65,7 +65,9 @@ def test_a_classifiers_figures_are_those_of_its_out_of_bag_rows(read):
     assert f"|{metrics.brier_score_loss(truth, given):.3f}|{share * (1 - share):.3f}|" in scores
     assert f"|{metrics.roc_auc_score(truth, given):.3f}|0.500|" in scores
     assert f"|{metrics.average_precision_score(truth, given):.3f}|{share:.3f}|" in scores
-    precision, recall, f1, _ = metrics.precision_recall_fscore_support(truth, given > 0.5)
+    precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+        truth, given > 0.5, average=None
+    )
     assert (
         f"yes|{truth.sum()}|{share:.1%}|{recall[1]:.1%}|{precision[1]:.1%}|{f1[1]:.3f}|"
         in page["errors"]
