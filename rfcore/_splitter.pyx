@@ -42,12 +42,16 @@ include "_search/memory.pxi"
 
 build_networks()
 
+PATHS = {"auto": AUTO, "sorting": SORTING, "histograms": HISTOGRAMS, "two-sided": TWO_SIDED}
+
 
 cdef inline bint sorting_is_faster(const Search* s) noexcept nogil:
     """Histograms cost in proportion to values x classes, and sorting a little more than to rows."""
     cdef int32_t lane, span = 0
     if s.n > s.most_sorted or s.weight > MOST_SORTED_WEIGHT:
         return False
+    if s.path != AUTO:
+        return s.path == SORTING
     if s.n <= ALWAYS_SORTED:
         return True
     for lane in range(LANES):
@@ -136,7 +140,7 @@ cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
 cdef inline size_t draw_columns(Search* s) noexcept nogil:
     """Draw `max_features` columns. Those not known to be constant end at the place returned."""
     cdef int32_t* order = s.order
-    cdef uint32_t n_columns = s.task.n_columns, known_left = s.n_constant, end = s.n_constant
+    cdef uint32_t n_columns = s.task.n_drawable, known_left = s.n_constant, end = s.n_constant
     cdef uint32_t n_drawn, pick, at, unknown
     cdef uint64_t random = s.bag.random
     for n_drawn in range(<uint32_t>s.task.max_features):
@@ -154,8 +158,8 @@ cdef inline bint draw_until_one_varies(Search* s) noexcept nogil:
     """Leave a column that varies in the node just after the known constants."""
     cdef int32_t* order = s.order
     cdef size_t at
-    while s.n_constant < s.task.n_columns and not is_set(s.task.stop):
-        at = s.n_constant + random_below(&s.bag.random, s.task.n_columns - s.n_constant)
+    while s.n_constant < s.task.n_drawable and not is_set(s.task.stop):
+        at = s.n_constant + random_below(&s.bag.random, s.task.n_drawable - s.n_constant)
         order[s.n_constant], order[at] = order[at], order[s.n_constant]
         if column_varies(s, order[s.n_constant]):
             return True
@@ -225,22 +229,25 @@ cdef inline bint search_node(Search* s) noexcept nogil:
 
 @cython.final
 cdef class Splitter(NodeSplitter):
-    """One thread's split search, for nodes of up to `most_rows` distinct rows."""
+    """One thread's split search, for nodes of up to `most_rows` distinct rows.
+
+    Tests may name one of `PATHS`, which then searches every dense node that it can hold.
+    """
 
     cdef Search search
     cdef list memory
 
-    def __init__(self, Problem problem, size_t most_rows):
+    def __init__(self, Problem problem, size_t most_rows, str path="auto"):
         self.memory = [problem]
-        self.search.task = &problem.task
+        self.search.task, self.search.path = &problem.task, PATHS[path]
         reserve_search(&self.search, self.memory, most_rows)
 
     cdef void start_tree(self, Bag* bag) noexcept nogil:
         cdef Search* s = &self.search
         cdef size_t i
         s.bag, s.columns = bag, bag.columns
-        for i in range(s.task.n_columns):
-            s.order[i] = i
+        for i in range(s.task.n_drawable):
+            s.order[i] = i if s.task.drawable == NULL else s.task.drawable[i]
         if s.position_of_row != NULL:
             memset(s.position_of_row, 0xFF, s.task.n_rows * sizeof(uint32_t))
             for i in range(bag.n):
@@ -251,7 +258,10 @@ cdef class Splitter(NodeSplitter):
         s.node, s.samples, s.n, s.n_constant = node, node.samples, node.n, node.n_constant
         if s.task.random_thresholds:
             s.random_cuts.seed = random_bits(&s.bag.random)
-        if not (search_two_rows(s) if s.n == 2 and s.task.fast else search_node(s)):
+        if s.n == 2 and s.task.fast and s.path == AUTO:
+            if not search_two_rows(s):
+                return False
+        elif not search_node(s):
             return False
         partition(s, split)
         return True

@@ -1,8 +1,16 @@
 """Brute-force references for growth. They compare gains, so ties cannot fail a test."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 from sklearn.base import is_classifier
 
+from rfcore._base.threads import Workers
+from rfcore._fit.resolving import resolve_rules
+from rfcore._fit.training import read_data
+from rfcore._grow import bagging
+from rfcore._grow.growth import Grower
 from rfcore._model.trees import TREE_ARRAYS
 
 TOLERANCE = 1e-9  # of the node's impurity: the meaning of "exact"
@@ -55,6 +63,42 @@ def least_cost(criterion, X, y, weights, min_leaf=1, min_weight=0):
             )
             best = min(best, costs.min())
     return best
+
+
+def split_of_node(forest, X, y, sample_weight=None, path="auto", seed=0, bounds=(-np.inf, np.inf)):
+    """Search one node, the root of an unfitted forest's tree, by one of `_splitter.PATHS`.
+
+    Returns None for a leaf, or the fields of `Grower.split_root`. Its `left` and `right` hold each
+    row's number of draws on that side.
+    """
+    settings = forest._settings()
+    data = read_data(settings, X, y, sample_weight)
+    with Workers(1) as workers:
+        rules = resolve_rules(settings, data.schema, data.targets)
+        problem = bagging.TreeBuilder(data, workers).problem_for(rules)
+        grower = Grower(problem, data.sampling.sampler, partial(bagging.Splitter, path=path), 1)
+        split = grower.split_root(seed, *bounds)
+    return split and SimpleNamespace(**split)
+
+
+def assert_node_split_is_best(forest, X, y, sample_weight=None, path="auto", seed=0):
+    """For an unfitted forest with all columns as candidates, and dense or sparse numbers."""
+    split = split_of_node(forest, X, y, sample_weight, path, seed)
+    assert split is not None
+    weights = (split.left + split.right).astype(float)
+    if sample_weight is not None and not forest.bootstrap:
+        weights *= sample_weight
+    rows = np.flatnonzero(weights)
+    X = X.toarray() if hasattr(X, "toarray") else X
+    X, y, weights, left = X[rows], y[rows], weights[rows], split.left[rows] > 0
+    cells = X[:, split.column]
+    routed = np.where(np.isnan(cells), split.missing_left, cells <= split.threshold)
+    np.testing.assert_array_equal(routed, left)
+    whole, *parts = side_costs(forest.criterion, y, weights, np.stack([left | ~left, left, ~left]))
+    limits = forest.min_samples_leaf, forest.min_weight_fraction_leaf * weights.sum()
+    assert min(left.sum(), (~left).sum()) >= limits[0]
+    assert sum(parts) <= least_cost(forest.criterion, X, y, weights, *limits) + TOLERANCE * whole
+    return split, float(whole - sum(parts))
 
 
 def tree_weights(forest, index, n_rows, sample_weight=None):

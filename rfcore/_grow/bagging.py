@@ -2,14 +2,17 @@
 
 import threading
 from importlib import import_module, util
+from itertools import chain
 
 import numpy as np
 
 from .._base.threads import Workers, spans
-from .._model.trees import Trees, join_trees
+from .._model.members import Members
+from .._model.trees import Trees
+from .gathering import Gatherer
 from .growth import Grower
 from .problem import Problem, has_avx2
-from .ranks import Ranks, rank_columns
+from .ranks import Dense, Ranks, rank_columns
 from .rules import Rules
 from .training_set import TrainingSet
 
@@ -34,31 +37,59 @@ class TreeBuilder:
             self._ranks = rank_columns(data.matrix, counts, self._workers, list_all)
         return self._ranks
 
+    def problem_for(self, rules: Rules) -> Problem:
+        ranks, targets = self.ranks_for(rules), self._data.targets
+        problem = Problem(ranks.n_rows, self._workers.stop)
+        problem.set_columns(
+            ranks.n_values,
+            ranks.has_gaps,
+            ranks.level_counts,
+            ranks.first_value,
+            ranks.values,
+            ranks.float32_values,
+        )
+        if isinstance(ranks.storage, Dense):
+            problem.set_dense(*ranks.storage)
+        else:
+            problem.set_sparse(*ranks.storage)
+        first_slot = None if targets.classes is None else targets.first_slot
+        problem.set_targets(targets.values, first_slot, self._data.row_weights, rules.criterion)
+        problem.set_rules(
+            max_features=rules.max_features,
+            max_depth=rules.max_depth,
+            min_split=rules.min_split,
+            min_leaf=rules.min_leaf,
+            max_leaves=rules.max_leaves,
+            min_weight_share=rules.min_weight_share,
+            min_decrease=rules.min_decrease,
+            ccp_alpha=rules.ccp_alpha,
+            monotonic=rules.monotonic,
+            balance_each_tree=rules.balance_each_tree,
+            random_thresholds=rules.random_thresholds,
+            columns=rules.columns,
+        )
+        return problem
+
     def grow(self, rules: Rules, seeds: np.ndarray) -> Trees:
         """A tree depends on its seed alone, not on the thread or batch that grows it."""
-        return join_trees(self._grow_batches(rules, seeds), self._workers)
-
-    def _grow_batches(self, rules: Rules, seeds: np.ndarray) -> list[Trees]:
         data, workers = self._data, self._workers
-        problem = Problem(
-            self.ranks_for(rules), data.targets, rules, data.row_weights, workers.stop
-        )
-        sampler, layout = (
-            data.sampling.sampler,
-            (data.schema.level_counts, data.targets.class_counts),
-        )
+        problem, sampler = self.problem_for(rules), data.sampling.sampler
         batches = spans(len(seeds), _BATCH_ROWS // data.sampling.n_rows, workers.n_threads)
+        gatherer = Gatherer(len(batches))
         growers: dict[int, Grower] = {}
 
-        def grow(batch: tuple[int, int]) -> Trees:
-            thread = threading.get_ident()
+        def grow(number: int) -> tuple[Members, ...]:
+            thread, own_seeds = threading.get_ident(), seeds[slice(*batches[number])]
             if thread not in growers:
                 growers[thread] = Grower(problem, sampler, Splitter, batches[0][1], rules.keep_rows)
-            trees = Trees(*layout, **growers[thread].grow(seeds[slice(*batch)]))
-            workers.report_trees(len(trees))
-            return trees
+            fields = growers[thread].grow(own_seeds)
+            members = fields.pop("members", ())
+            gatherer.add(number, fields)
+            workers.report_trees(len(own_seeds))
+            return members
 
         workers.expect_trees(len(seeds))
-        parts = workers.map(grow, batches)
+        members = tuple(chain.from_iterable(workers.map(grow, range(len(batches)))))
         growers.clear()
-        return parts
+        layout = data.schema.level_counts, data.targets.class_counts
+        return Trees(*layout, **gatherer.close(), members=members)

@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from .._model.sampler import Sampler
@@ -5,6 +8,14 @@ from .problem import NodeSplitter, Problem
 
 class Grower:
     def __init__(
-        self, problem: Problem, sampler: Sampler, splitter_type: type[NodeSplitter], most_trees: int
+        self,
+        problem: Problem,
+        sampler: Sampler,
+        splitter_type: Callable[[Problem, int], NodeSplitter],
+        most_trees: int,
+        keep_rows: bool = False,
     ) -> None: ...
-    def grow(self, seeds: np.ndarray) -> dict[str, np.ndarray]: ...
+    def grow(self, seeds: np.ndarray) -> dict[str, Any]: ...
+    def split_root(
+        self, seed: int, lower: float = ..., upper: float = ...
+    ) -> dict[str, Any] | None: ...

@@ -153,7 +153,10 @@ cdef class Grower:
         return cnp.PyArray_DATA(self.arrays[name])
 
     def grow(self, const uint64_t[::1] seeds):
-        """Return the fields of `Trees` for these seeds; incomplete if the fit was stopped."""
+        """Return the fields of `Trees` for these seeds; incomplete if the fit was stopped.
+
+        The next call overwrites them.
+        """
         cdef Record* record = &self.record
         cdef size_t tree, before, n_trees = min(<size_t>seeds.shape[0], self.most_trees)
         fields = {
@@ -179,24 +182,52 @@ cdef class Grower:
             used = (record.n_nodes if name.startswith("node") else
                     record.n_leaves if name.startswith("leaf") else
                     record.n_shares if name.startswith("share") else record.n_decreases)
-            fields[name] = array[:used].copy()
+            fields[name] = array[:used]
         if self.members:
             fields["members"] = members_by_tree(
                 fields["node_counts"], fields["leaf_rows"], *self.members)
         return fields
 
-    cdef bint grow_tree(self, uint64_t seed, float* level_scores) noexcept nogil:
+    def split_root(self, uint64_t seed, double lower=-INFINITY, double upper=INFINITY):
+        """One node's search, for tests: the split of this tree's rows, or None for a leaf.
+
+        `lower` and `upper` bound the children's values under monotonic constraints.
+        """
+        cdef float[::1] scores = np.empty(self.task.n_scores + 1, np.float32)
+        cdef Split split
+        cdef Node root = self.start_tree(seed, &scores[0])
+        root.lower, root.upper = lower, upper
+        if not self.find_split(&root, &split):
+            return None
+        self.make_split(0, &split)
+        return {
+            "column": split.column,
+            "threshold": threshold_of(self.draft.nodes, self.task, &self.bag),
+            "missing_left": split.missing_left,
+            "decrease": split.decrease,
+            "left": counts_by_row(&split.left, self.task.n_rows),
+            "right": counts_by_row(&split.right, self.task.n_rows),
+            "level_scores": np.array(scores[:self.task.n_scores]),
+        }
+
+    cdef Node start_tree(self, uint64_t seed, float* level_scores) noexcept nogil:
+        """Draw the tree's rows, order its category levels, and return its root."""
         cdef const Task* task = self.task
-        cdef Record* record = &self.record
         self.fill_bag(seed)
         if task.n_level_slots:
             order_levels(&self.levels, task, &self.bag, level_scores)
-        if is_set(task.stop):
-            return False
         self.splitter.start_tree(&self.bag)
         cdef Node root = Node(self.bag.samples, self.bag.n, 0, 0, 0, -INFINITY, INFINITY)
         self.draft.n_nodes = 0
         self.add_node(&root)
+        return root
+
+    cdef bint grow_tree(self, uint64_t seed, float* level_scores) noexcept nogil:
+        cdef const Task* task = self.task
+        cdef Record* record = &self.record
+        cdef Node root = self.start_tree(seed, level_scores)
+        if is_set(task.stop):
+            return False
         if task.max_leaves:
             self.grow_best_first(&root)
         else:
@@ -337,6 +368,14 @@ cdef class Grower:
             at = (at - 1) // 2
         heap[at] = found
         return n_waiting + 1
+
+
+cdef object counts_by_row(const Node* node, size_t n_rows):
+    cdef size_t i
+    counts = np.zeros(n_rows, np.int64)
+    for i in range(node.n):
+        counts[node.samples[i].row] = node.samples[i].count
+    return counts
 
 
 cdef void sift_down(Waiting* heap, size_t n) noexcept nogil:

@@ -53,7 +53,6 @@ cdef struct Task:
     const int32_t* row_order  # by first class, or by first target for absolute error; else NULL
     const double* row_weights  # when they are not used for sampling
     bint balance_each_tree
-    bint bootstrap
     # Rules.
     Criterion criterion
     bint random_thresholds
@@ -62,6 +61,8 @@ cdef struct Task:
     size_t max_features, max_depth, min_split, min_leaf, max_leaves
     double min_weight_share, min_decrease, ccp_alpha
     const int8_t* monotonic
+    const int32_t* drawable  # the columns that trees may draw; NULL for all
+    size_t n_drawable
     const uint8_t* stop
 
 cdef union Target:

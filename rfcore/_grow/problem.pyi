@@ -1,21 +1,54 @@
 import numpy as np
 
-from .._input.targets import Targets
-from .ranks import Ranks
-from .rules import Rules
-
 CRITERIA: dict[str, int]
 
 def has_avx2() -> bool: ...
 
 class Problem:
-    def __init__(
+    def __init__(self, n_rows: int, stop: np.ndarray) -> None: ...
+    def set_columns(
         self,
-        ranks: Ranks,
-        targets: Targets,
-        rules: Rules,
+        n_values: np.ndarray,
+        has_gaps: np.ndarray,
+        level_counts: np.ndarray,
+        first_value: np.ndarray,
+        values: np.ndarray,
+        float32_values: bool,
+    ) -> None: ...
+    def set_dense(
+        self, matrix: np.ndarray, packed: np.ndarray, places: np.ndarray, tight: bool
+    ) -> None: ...
+    def set_sparse(
+        self,
+        cell_start: np.ndarray,
+        cell_row: np.ndarray,
+        cell_rank: np.ndarray,
+        zero_ranks: np.ndarray,
+        row_start: np.ndarray,
+        row_columns: np.ndarray,
+    ) -> None: ...
+    def set_targets(
+        self,
+        values: np.ndarray,
+        first_slot: np.ndarray | None,
         row_weights: np.ndarray | None,
-        stop: np.ndarray,
+        criterion: str,
+    ) -> None: ...
+    def set_rules(
+        self,
+        *,
+        max_features: int,
+        max_depth: int,
+        min_split: int,
+        min_leaf: int,
+        max_leaves: int,
+        min_weight_share: float,
+        min_decrease: float,
+        ccp_alpha: float,
+        monotonic: np.ndarray | None,
+        balance_each_tree: bool,
+        random_thresholds: bool,
+        columns: np.ndarray | None,
     ) -> None: ...
 
 class NodeSplitter: ...

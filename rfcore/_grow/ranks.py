@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,22 @@ _VECTOR_WORDS = 8  # the search loads a row of up to this many at once, and so r
 _MOST_LISTED = 1 << 16  # a longer list of values is nearly a copy of its column, and no faster
 
 
+class Dense(NamedTuple):
+    matrix: np.ndarray
+    packed: np.ndarray  # rows x words of bit fields
+    places: np.ndarray  # each column's byte, shift and mask
+    tight: bool  # whether bit fields cross from word to word
+
+
+class Sparse(NamedTuple):
+    cell_start: np.ndarray  # CSC, with ranks for values
+    cell_row: np.ndarray
+    cell_rank: np.ndarray
+    zero_ranks: np.ndarray
+    row_start: np.ndarray  # CSR, without values
+    row_columns: np.ndarray
+
+
 @dataclass(frozen=True)
 class Ranks:
     """A value's rank is its place among its column's distinct values. Missing values rank last."""
@@ -29,16 +45,7 @@ class Ranks:
     values: np.ndarray  # each column's distinct values, from its `first_value` on
     first_value: np.ndarray  # -1 where they are many, and thresholds come from `matrix`
     float32_values: bool
-    matrix: np.ndarray | None = None  # dense
-    packed: np.ndarray | None = None  # dense: rows x words of bit fields
-    places: np.ndarray | None = None  # dense: each column's byte, shift and mask
-    tight: bool = False  # dense: whether bit fields cross from word to word
-    cell_start: np.ndarray | None = None  # sparse: CSC, with ranks for values
-    cell_row: np.ndarray | None = None
-    cell_rank: np.ndarray | None = None
-    zero_ranks: np.ndarray | None = None
-    row_start: np.ndarray | None = None  # sparse: CSR, without values
-    row_columns: np.ndarray | None = None
+    storage: Dense | Sparse
 
 
 class _Distinct:
@@ -73,25 +80,27 @@ def rank_columns(
 ) -> Ranks:
     """With `list_all`, even columns of very many values list them, as extra trees need."""
     n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
-    layout: dict[str, Any]
+    storage: Dense | Sparse
     if isinstance(matrix, SparseMatrix):
         rows = matrix.as_rows()
-        layout = {"row_start": rows.indptr, "row_columns": rows.indices}
+        by_row = rows.indptr, rows.indices
         del rows
         matrix = matrix.as_columns()
         distinct = _Distinct(matrix.indptr + columns, matrix.data.dtype)
-        layout |= _rank_sparse(matrix, distinct, workers)
+        storage = Sparse(
+            matrix.indptr, matrix.indices, *_rank_sparse(matrix, distinct, workers), *by_row
+        )
     else:
         distinct = _Distinct(n_rows * columns, matrix.dtype)
         # A category's values are its levels, which every tree looks up.
         most_listed = np.where(list_all | (level_counts >= 0), n_rows, _MOST_LISTED)
-        layout = _rank_dense(matrix, most_listed.astype(np.int32), distinct, workers)
-    return Ranks(n_rows, level_counts, **vars(distinct), **layout)
+        storage = _rank_dense(matrix, most_listed.astype(np.int32), distinct, workers)
+    return Ranks(n_rows, level_counts, **vars(distinct), storage=storage)
 
 
 def _rank_dense(
     matrix: np.ndarray, most_listed: np.ndarray, distinct: _Distinct, workers: Workers
-) -> dict[str, Any]:
+) -> Dense:
     n_rows, n_columns = matrix.shape
     brief = matrix.size < BRIEF_CELLS
     n_threads = 1 if brief else workers.n_threads
@@ -118,12 +127,12 @@ def _rank_dense(
     packed = words[:-_VECTOR_WORDS].reshape(n_rows, n_words)
     row_spans = spans(n_rows, 16 * _GROUP_CELLS // n_columns, n_threads)
     workers.map(lambda span: ranking.pack_rows(ranks, places, packed, *span), row_spans, brief)
-    return {"matrix": matrix, "packed": packed, "places": places, "tight": tight}
+    return Dense(matrix, packed, places, tight)
 
 
 def _rank_sparse(
     matrix: SparseMatrix, distinct: _Distinct, workers: Workers
-) -> dict[str, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray]:
     n_rows, n_columns = matrix.shape
     cell_rank, zero_ranks = np.empty(len(matrix.data), np.int32), np.empty(n_columns, np.int32)
 
@@ -134,5 +143,4 @@ def _rank_sparse(
         distinct.close(part)
 
     workers.map(rank, spans(n_columns, 4096, workers.n_threads))
-    cells = {"cell_start": matrix.indptr, "cell_row": matrix.indices, "cell_rank": cell_rank}
-    return {**cells, "zero_ranks": zero_ranks}
+    return cell_rank, zero_ranks

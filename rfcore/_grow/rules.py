@@ -23,3 +23,4 @@ class Rules:
     balance_each_tree: bool
     random_thresholds: bool = False  # extra trees: one random threshold for each candidate
     keep_rows: bool = False  # whether the trees list the rows of their leaves
+    columns: np.ndarray | None = None  # int32, distinct: the only ones that trees may draw

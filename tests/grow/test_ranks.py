@@ -16,9 +16,9 @@ from rfcore._grow.ranking import place_columns
 def assert_ranks_match_numpy(X):
     with Workers(2) as workers:
         ranks = _ranks.rank_columns(X, np.full(X.shape[1], -1, np.int32), workers)
-    for j, (byte, shift, mask) in enumerate(ranks.places):
+    for j, (byte, shift, mask) in enumerate(ranks.storage.places):
         distinct, expected = np.unique(X[:, j], return_inverse=True)
-        words = ranks.packed.view(np.uint8)[:, byte : byte + 4].copy().view(np.int32)[:, 0]
+        words = ranks.storage.packed.view(np.uint8)[:, byte : byte + 4].copy().view(np.int32)[:, 0]
         np.testing.assert_array_equal(words >> shift & mask, expected)
         values = distinct[~np.isnan(distinct)]
         assert ranks.n_values[j] == len(values)
@@ -61,7 +61,7 @@ def test_ranks_of_any_width_get_bits_of_their_own(widths, tight):
 @pytest.mark.parametrize("task", ["two classes", "regression"])
 def test_splits_on_ranks_that_cross_words(task):
     X, y = make_problem(task, 300, (0, 40, 0, 3) * 12, gaps=0.05)
-    assert assert_ranks_match_numpy(X).tight
+    assert assert_ranks_match_numpy(X).storage.tight
     forest = forest_for(task, n_estimators=1, max_features=None, max_depth=5).fit(X, y)
     assert_every_split_is_best(forest, X, y)
 
