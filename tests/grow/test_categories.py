@@ -74,3 +74,45 @@ def test_a_huge_level_does_not_hide_a_small_step_between_others():
     X, y = np.tile([0, 1, 2], 20)[:, None], [1, 2, 1e9] * 20
     forest = RandomForestRegressor(1, bootstrap=False, **OPTIONS).fit(X, y)
     np.testing.assert_array_equal(forest.predict(X), y)
+
+
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_unseen_levels_average_over_levels_that_differ_only_in_slope(bootstrap):
+    rng = np.random.default_rng(0)
+    level, x = np.arange(20).repeat(100), np.tile(np.linspace(-1, 1, 100), 20)
+    slopes = rng.permutation(np.linspace(-1, 3, 20))
+    forest = RandomForestRegressor(100, bootstrap=bootstrap, **OPTIONS)
+    forest.fit(np.c_[level, x], slopes[level] * x)
+    assert forest.predict([[99, 0.9]]) == pytest.approx(0.9, abs=0.4)
+
+
+def test_a_level_outside_the_bag_scores_as_an_unseen_one():
+    rng = np.random.default_rng(0)
+    levels = rng.permutation(np.arange(300).repeat(3))
+    for y in rng.normal(size=900), rng.normal(size=300)[levels], levels / 100:
+        forest = RandomForestRegressor(5, **OPTIONS).fit(levels[:, None], y)
+        for tree, rows in enumerate(forest.estimators_samples_):
+            absent = np.setdiff1d(levels, levels[rows])
+            assert len(absent)
+            assert not forest._model.trees.scores_of(tree)[absent].any()
+
+
+def test_out_of_bag_targets_never_touch_a_tree():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(5, size=600), rng.integers(40, size=600), rng.normal(size=600)]
+    y = rng.normal(size=40)[X[:, 1].astype(int)] + X[:, 0] + rng.normal(size=600)
+    forest = RandomForestRegressor(1, categorical_features=[0, 1], random_state=0)
+    expected = forest.fit(X, y).predict(X)
+    y[np.setdiff1d(np.arange(600), forest.estimators_samples_[0])] = 1000
+    np.testing.assert_array_equal(forest.fit(X, y).predict(X), expected)
+
+
+def test_gaps_with_a_target_of_their_own_lend_the_levels_no_effect():
+    """Without effects the levels keep the order of their codes."""
+    rng = np.random.default_rng(0)
+    level, x = np.arange(50.0).repeat(40), np.tile([-1, 1], 1000)
+    gap = np.repeat(rng.random(1000) < 0.4, 2)
+    X = np.where(gap, np.nan, level)[:, None]
+    forest = RandomForestRegressor(10, bootstrap=False, **OPTIONS).fit(X, x + 5 * gap)
+    for tree in range(10):
+        np.testing.assert_array_equal(np.diff(forest._model.trees.scores_of(tree)), 1)
