@@ -118,5 +118,5 @@ def _level(value: Any) -> str:
     if isinstance(value, np.datetime64):
         return str(np.datetime_as_string(value, unit="auto"))
     if isinstance(value, np.timedelta64):
-        return f"{'-' * int(value < 0)}{abs(value).item()}"
+        return f"{'-' * int(value.astype(np.int64) < 0)}{abs(value).item()}"
     return repr(value) if isinstance(value, str) else str(value)

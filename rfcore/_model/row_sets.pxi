@@ -5,7 +5,7 @@
 # there are looked at. On word counts a path has about 70 steps, of which 3 need a look.
 
 cdef enum:
-    SET_WORDS = 8  # one cache line; 16 did about as well
+    SET_WORDS = 8  # one cache line; 4 and 16 were a tenth slower
     SET_ROWS = 64 * SET_WORDS
     # Against one row at a time, sets broke even at about 40 rows. They were 3 to 5 times as fast
     # with 1% of the entries stored, 1.5 times with 20%, and 0.7 times with all.
@@ -111,12 +111,16 @@ cdef inline size_t child_for(const PackedNode* node, int bits, double value) noe
         return next_node(&on_first_column, bits, &value, True)
 
 
+cdef inline size_t child_for_zero(const PackedNode* node, int bits) noexcept nogil:
+    return left_child(node, bits) + (0 > node.threshold)
+
+
 cdef inline size_t find_leaving(const ColumnSets* sets, size_t number, const PackedNode* node,
                                 int bits, const RowSet* rows, RowSet* leaving) noexcept nogil:
     """Those of `rows` that do not go the way of a zero. Returns how many values it looked at."""
     cdef const StoredValues* summary = &sets.summary[number]
     cdef const double* values = sets.values + sets.summary[number - 1].end
-    cdef size_t w, looks = 0, zero_child = child_for(node, bits, 0)
+    cdef size_t w, looks = 0, zero_child = child_for_zero(node, bits)
     cdef size_t least_child = child_for(node, bits, summary.least)
     cdef uint64_t stored, hits, below, moved
     if summary.least <= summary.greatest and least_child == child_for(node, bits, summary.greatest):
@@ -156,51 +160,66 @@ cdef inline void note_leaf(const RowSet* rows, uint32_t node, uint32_t* reached)
             word &= word - 1
 
 
+cdef inline size_t step_sets(const PackedNode* tree, int bits, const ColumnSets* sets,
+                             size_t n_sets, uint32_t* nodes, uint32_t* parents,
+                             uint32_t* to_review) noexcept nogil:
+    """Every set goes the way of a zero. Lists those at a leaf, or with a value in that column.
+
+    Each loop asks for what the next one reads, and has no branch, so the cache misses overlap.
+    """
+    cdef uint32_t[SET_ROWS] numbers
+    cdef uint8_t[SET_ROWS] marks
+    cdef const PackedNode* node
+    cdef size_t i, n_listed = 0
+    for i in range(n_sets):
+        node, parents[i] = &tree[nodes[i]], nodes[i]
+        numbers[i], marks[i] = sets.number[column_of(node, bits)], is_leaf(node)
+        nodes[i] = child_for_zero(node, bits)
+        prefetch(&sets.stored[numbers[i]])
+        prefetch(&tree[nodes[i]])
+    for i in range(n_sets):
+        marks[i] |= overlap(&sets.walking[i], &sets.stored[numbers[i]])
+    for i in range(n_sets):
+        to_review[n_listed] = i
+        n_listed += marks[i]
+    for i in range(n_listed):
+        prefetch(&sets.summary[numbers[to_review[i]]])
+    return n_listed
+
+
 cdef size_t descend_sets(const PackedNode* tree, int bits, const ColumnSets* sets, size_t n,
                          uint32_t* reached) noexcept nogil:
-    """The nodes where the `n` loaded rows end. Returns the steps that it took.
-
-    All sets take a step before any takes the next, so their loads from memory overlap.
-    """
-    cdef uint32_t[SET_ROWS] nodes, numbers  # by set
-    cdef uint32_t[SET_ROWS] active, touched  # lists of sets
-    cdef uint32_t[SET_ROWS] parents  # beside `touched`: the node that the set has just left
-    cdef size_t i, w, each, kept, n_touched, n_sets = 1, n_active = 1, steps = 0
+    """The nodes where the `n` loaded rows end. Returns the steps that it took."""
+    cdef uint32_t[SET_ROWS] nodes, parents, reviewed
+    cdef size_t i, w, n_reviewed, n_sets = 1, steps = 0
     cdef const PackedNode* node
+    cdef RowSet* walking = sets.walking
     cdef RowSet leaving, staying
-    memset(sets.walking, 0, sizeof(RowSet))
+    memset(walking, 0, sizeof(RowSet))
     for i in range(n):
-        sets.walking.words[i >> 6] |= <uint64_t>1 << (i & 63)
-    nodes[0] = active[0] = 0
-    while n_active:
-        kept = 0
-        for i in range(n_active):
-            each = active[kept] = active[i]
-            numbers[each] = sets.number[column_of(&tree[nodes[each]], bits)]
-            prefetch(&sets.stored[numbers[each]])
-            kept += not is_leaf(&tree[nodes[each]])
-        n_active, n_touched, steps = kept, 0, steps + kept
-        for i in range(n_active):
-            each = active[i]
-            touched[n_touched] = each
-            parents[n_touched] = nodes[each]
-            nodes[each] = child_for(&tree[nodes[each]], bits, 0)
-            prefetch(&tree[nodes[each]])
-            n_touched += overlap(&sets.walking[each], &sets.stored[numbers[each]])
-        for i in range(n_touched):
-            prefetch(&sets.summary[numbers[touched[i]]])
-        for i in range(n_touched):
-            each, node = touched[i], &tree[parents[i]]
-            steps += find_leaving(sets, numbers[each], node, bits, &sets.walking[each], &leaving)
+        walking.words[i >> 6] |= <uint64_t>1 << (i & 63)
+    nodes[0] = 0
+    while n_sets:
+        n_reviewed = step_sets(tree, bits, sets, n_sets, nodes, parents, reviewed)
+        steps += n_sets
+        while n_reviewed:  # from the end, so that the last set can fill the place of one that ends
+            n_reviewed -= 1
+            i = reviewed[n_reviewed]
+            node = &tree[parents[i]]
+            if is_leaf(node):
+                note_leaf(&walking[i], parents[i], reached)
+                n_sets -= 1
+                walking[i], nodes[i] = walking[n_sets], nodes[n_sets]
+                continue
+            steps += find_leaving(sets, sets.number[column_of(node, bits)], node, bits, &walking[i],
+                                  &leaving)
             if not overlap(&leaving, &leaving):
                 continue
             for w in range(SET_WORDS):
-                staying.words[w] = sets.walking[each].words[w] ^ leaving.words[w]
+                staying.words[w] = walking[i].words[w] ^ leaving.words[w]
             if overlap(&staying, &staying):
-                sets.walking[each], sets.walking[n_sets] = staying, leaving
-                each = active[n_active] = n_sets
-                n_sets, n_active = n_sets + 1, n_active + 1
-            nodes[each] = 2 * left_child(node, bits) + 1 - child_for(node, bits, 0)
-    for each in range(n_sets):
-        note_leaf(&sets.walking[each], nodes[each], reached)
+                walking[i], walking[n_sets] = staying, leaving
+                i, n_sets = n_sets, n_sets + 1
+            nodes[i] = 2 * left_child(node, bits) + 1 - child_for_zero(node, bits)
+            prefetch(&tree[nodes[i]])
     return steps

@@ -35,6 +35,7 @@ def test_a_forest_merged_with_itself_predicts_the_same(case):
     assert everything(forest, X) == before
 
 
+@pytest.mark.filterwarnings("ignore::rfcore.DataWarning")  # each part lacks some towns
 def test_levels_are_united_by_value():
     X, y = table()
     towns = (["Hell", "Ås"], ["Bø"], ["Bø", "Ås", None])
