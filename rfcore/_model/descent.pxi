@@ -55,7 +55,7 @@ cdef size_t descend_rows(const PackedNode* tree, int bits, const Block* block, c
 
 cdef size_t descend_trees(const PackedNode* forest, Router router, const Block* block,
                           size_t first_tree, size_t n, uint32_t* reached) noexcept nogil:
-    """The block's first row down up to GROUP_TREES trees. Wins on few rows, and on sparse ones."""
+    """The block's first row down up to GROUP_TREES trees. Wins on few rows or many categories."""
     cdef uint32_t[GROUP_TREES] walking
     cdef const int64_t* starts = router.node_start + first_tree
     cdef const PackedNode* node

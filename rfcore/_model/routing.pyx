@@ -22,6 +22,9 @@ cnp.import_array()
 
 cdef enum:
     FEW_ROWS = 8  # below this a group of rows cannot fill the walks
+    # A block is scored in all category columns for each tree, and a lone row only where it passes.
+    # The two took equal time at 60 to 80 such columns.
+    MANY_CATEGORIES = 80
     POLL_STEPS = 1 << 22  # between looks for Ctrl-C: some tens of milliseconds at most
 
 cdef struct Job:
@@ -292,7 +295,8 @@ cdef int route(Router router, Job* job, list memory) except -1:
     if reserve_sets(&sets, router, &job.source, job.first, job.n_rows, memory):
         with nogil:
             route_sets(router, job, &sets)
-    elif job.n_rows < FEW_ROWS or job.source.row_start != NULL:
+    elif job.n_rows < FEW_ROWS or job.source.row_start != NULL or (
+            router.n_categories > MANY_CATEGORIES):
         router.reserve_block(&block, 1, memory)
         with nogil:
             route_row_by_row(router, job, &block)

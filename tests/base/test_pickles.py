@@ -109,3 +109,23 @@ def test_damaged_tree_arrays_are_refused(objects):
     state["tree"]["split_distance"] = np.full_like(state["tree"]["split_distance"], 99)
     with pytest.raises(ValueError, match="pickled tree is damaged"):
         restore(state)
+
+
+def test_what_came_after_0_1_0_is_pickled_by_stable_paths():
+    X, y = SCRIPT["TABLE"], SCRIPT["LABELS"]
+    forest = rfcore.ExtraTreesClassifier(
+        30, bootstrap=True, keep_rows=True, calibration="oob", random_state=0
+    ).fit(X, y)
+    auto = rfcore.AutoForestRegressor(random_state=0, n_jobs=1).fit(X, SCRIPT["TARGETS"])
+    things = {
+        "forest": forest,
+        "view": forest[0],
+        "similar rows": forest.similar_rows(X),
+        "dependence": rfcore.importance.partial_dependence(forest, X, ["town"]),
+        "report": rfcore.report(forest, X, y),
+        "auto": auto,
+        "summary": auto.summary_,
+        "shap": rfcore.importance.shap_values(auto, X),
+    }
+    unstable = {name: modules_named_by(thing) - STABLE for name, thing in things.items()}
+    assert {name: modules for name, modules in unstable.items() if modules} == {}

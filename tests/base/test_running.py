@@ -181,3 +181,13 @@ def test_limits_far_beyond_the_data():
     forest = RandomForestRegressor(2, bootstrap=False, **huge).fit(EIGHT, STEP)
     np.testing.assert_array_equal(forest.predict(EIGHT), STEP)
     assert forest.set_params(min_samples_leaf=10**30).fit(EIGHT, STEP).predict([[0]]) == 0.5
+
+
+def test_rows_of_many_categories_end_where_each_tree_sends_them():
+    rng = np.random.default_rng(0)
+    X = rng.integers(4, size=(300, 90)).astype(float)
+    X[rng.random(X.shape) < 0.05] = np.nan
+    forest = RandomForestRegressor(3, categorical_features=list(range(90)), random_state=0)
+    forest.fit(X[:200], rng.random(200))
+    paths, starts = forest.decision_path(X)  # scores every column first
+    assert paths[np.arange(300)[:, None], forest.apply(X) + starts[:-1]].toarray().all()

@@ -9,7 +9,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import column, one_tree
 from stored import CASES, everything, fitted, numbers, table, thirds, tree_arrays
 
-from rfcore import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor, merge
+from rfcore import (
+    AutoForestRegressor,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    merge,
+)
 
 
 def mean_of(parts, result):
@@ -173,3 +179,8 @@ def test_forests_with_levels_of_their_own_merge_in_linear_size():
     assert len(pickle.dumps(whole)) < 2.2 * len(pickle.dumps(half))
     X = pd.concat([each[:6] for each in tables])
     assert_array_equal(whole.apply(X), np.hstack([part.apply(X) for part in parts]))
+
+
+def test_an_auto_forest_is_refused_by_name():
+    with pytest.raises(TypeError, match="merge cannot take an AutoForestRegressor"):
+        merge([RandomForestRegressor(1).fit(*numbers()), AutoForestRegressor()])
