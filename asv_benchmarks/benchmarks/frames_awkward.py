@@ -33,6 +33,10 @@ TABLES = {
 }
 
 
+def sparse_column(matrix: Any, j: int) -> pd.arrays.SparseArray:
+    return pd.arrays.SparseArray(matrix[:, [j]].toarray().ravel(), fill_value=0.0)
+
+
 def table(case: str) -> tuple[Any, np.ndarray]:
     """The table, and a real score for each row."""
     rng, n_rows = np.random.default_rng(0), sized(25_000, 200)
@@ -41,7 +45,7 @@ def table(case: str) -> tuple[Any, np.ndarray]:
         return pd.DataFrame(codes).add_prefix("c").astype("category"), codes[:, :5].sum(axis=1)
     if case == "sparse columns":
         matrix = scipy.sparse.random(n_rows, sized(2000, 100), 0.002, "csc", random_state=rng)
-        frame = pd.DataFrame.sparse.from_spmatrix(matrix.astype(bool)).add_prefix("c")
+        frame = pd.DataFrame({f"c{j}": sparse_column(matrix, j) for j in range(matrix.shape[1])})
         return frame, matrix @ rng.normal(size=matrix.shape[1])
     X = rng.normal(size=(n_rows, 20)).round(4)
     cells = {"object floats": X, "object booleans": X > 0, "numeric text": X.astype(str)}[case]

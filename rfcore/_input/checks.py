@@ -22,6 +22,7 @@ _LEAST_EXCESS = 0.05  # of the unseen share, over twice the expected one
 # event and every call is a fresh chance of a false alarm, so more is asked.
 _CHANCE_IF_NEVER_NOVEL, _CHANCE_IF_NOVEL = 1e-3, 1e-6
 _MOST_COMPARED = 10  # unseen values that are searched for a level of the same gist
+_GAP_WORDS = ("", "nan", "na", "n/a", "<na>", "null")  # as their `gist`
 
 # What a saved pandas or Dask index is called, when another reader finds it.
 _SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__|Unnamed: 0(?:\.\d+)*")
@@ -125,10 +126,17 @@ def _check_variants(unseen: list[Any], lookup: LevelLookup) -> str | None:
 
 def _check_gists(unseen: list[Any], lookup: LevelLookup) -> str | None:
     for value in unseen:
-        if type(value) is str and (level := lookup.gists.get(gist(value))) is not None:
+        if type(value) is not str:
+            continue
+        if (level := lookup.gists.get(key := gist(value))) is not None:
             return (
                 f"{show(value)} counts as an unseen level, although there was {show(level)} at "
                 "fit. Write the column the same way for fitting and predicting."
+            )
+        if key in _GAP_WORDS:
+            return (
+                f"{show(value)} counts as an unseen level, not as a gap. If it stands for one, "
+                "pass None, or name it in your CSV reader's na_values or null_values."
             )
     return None
 

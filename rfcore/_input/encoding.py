@@ -34,7 +34,10 @@ def encode(column: Column, schema: Schema, j: int) -> Encoded:
     if lookup is None:
         cells, dates = encode_measures(column, kind)
         return Encoded(cells, check_zones(dates, profile.zoned) if profile else None)
-    coded = column.coded().used()
+    coded = column.coded()
+    if (codes := lookup.find_exactly(coded.values)) is not None:  # nothing to count or to doubt
+        return Encoded(spread_codes(coded, codes, len(lookup.codes)))
+    coded = coded.used()
     codes = lookup.find(coded.values)
     problem = check_spelling(coded.values, codes, lookup, profile, float_type(column))
     if problem is None and -1 in codes:

@@ -109,6 +109,15 @@ class LevelLookup:
         longer.levels = levels
         return longer
 
+    def find_exactly(self, values: list[Any]) -> list[int] | None:
+        """Return the codes of texts or integers that all are levels as they stand; else None."""
+        exact_type = {"text": str, "number": int}.get(self.family or "")
+        try:
+            codes = list(map(self.codes.__getitem__, values))
+        except KeyError:
+            return None
+        return codes if set(map(type, values)) == {exact_type} else None
+
     def find(self, values: list[Any]) -> list[int]:
         """Return the code of each plain value, or -1 if it is unseen. None of them is missing."""
         is_own_family = all(FAMILIES[each] == self.family for each in set(map(type, values)))

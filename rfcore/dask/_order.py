@@ -66,10 +66,10 @@ class Outline(NamedTuple):
     """What shows whether two partitions hold the same rows."""
 
     n_rows: int
-    index: str | None  # a hash, if the partition has an index
+    index_hash: str | None  # if the partition has an index
 
     def agrees_with(self, other: "Outline") -> bool:
-        has_both = self.index is not None and other.index is not None
+        has_both = self.index_hash is not None and other.index_hash is not None
         return self == other if has_both else self.n_rows == other.n_rows
 
 

@@ -66,7 +66,7 @@ def make_shards(
 def split_partition(
     X: Any, y: Any, sample_weight: Any, whole: Survey, row: np.dtype, plan: Plan
 ) -> np.ndarray:
-    matrix = as_dense(read_like(X, whole.schema, report=[].extend))  # the survey has reported
+    matrix = as_dense(read_like(X, whole.schema, report=lambda _: None))  # the survey reported
     targets = read_targets(y, len(X), whole.classes is not None)
     weights = as_partition_weights(sample_weight, len(X))
     rows = np.arange(len(X)) if weights is None else np.flatnonzero(weights)

@@ -93,6 +93,12 @@ def test_text_codes_that_lost_their_zeros_warn():
     assert "'1' counts as an unseen level" in warned(forest.predict, column(["1"]))
 
 
+@pytest.mark.parametrize("word", ["", "nan", "NA", "<NA>"])
+def test_gaps_that_arrive_as_text_warn(word):
+    assert "not as a gap" in warned(fit_four([*WINDS[:3], None]).predict, column([word]))
+    fit_four([*WINDS[:3], word]).predict(column([word]))
+
+
 def test_case_counts_where_training_has_levels_that_differ_only_in_it():
     fit_four(["ab", "aB", "cd", "ef"]).predict(column(["Ab", "CD"]))
 
@@ -407,7 +413,9 @@ def test_periods_and_bins_read_as_from_pandas(hold, values):
 
 def test_periods_as_categories_and_for_a_forest_that_saw_ordinals():
     frame = column(MONTHS).astype("category")
-    assert read_training(pa.table(frame))[0] == read_training(frame)[0]
+    months = pa.table(column(MONTHS.dropna()))["c"].chunk(0)
+    table = pa.table({"c": pa.DictionaryArray.from_arrays([0, 1, None, 2], months)})
+    assert read_training(table)[0] == read_training(frame)[0]
     ordinals = column([648, 649, None, -1])
     for marks in (None, ["c"]):
         schema, matrix = read_training(ordinals, marks)
