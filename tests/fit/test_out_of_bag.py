@@ -39,7 +39,7 @@ def test_classifier_figures(task, options):
     assert forest.oob_score_ == pytest.approx(1 - curve[-1])
     report, predicted = forest.oob_report_.as_dict(), means.argmax(axis=1)
     assert report["confusion_matrix"] == reference.confusion_matrix(y, predicted).tolist()
-    expected = np.transpose(reference.precision_recall_fscore_support(y, predicted))
+    expected = np.transpose(reference.precision_recall_fscore_support(y, predicted, average=None))
     np.testing.assert_allclose([list(c.values()) for c in report["classes"].values()], expected)
     assert f"accuracy  {forest.oob_score_:.4f}" in str(forest.oob_report_)
 
