@@ -25,7 +25,8 @@ cdef inline void summarise_classes(Summary* summary, const Task* task, const Bag
     cdef double w, weight = 0
     for i in range(summary.n_slots):
         summary.values[summary.slots[i]] = 0
-    if task.fast and task.ccp_alpha == 0 and samples[0].target.slot == samples[n - 1].target.slot:
+    if (task.n_outputs == 1 and bag.row_weights == NULL and task.ccp_alpha == 0
+            and samples[0].target.slot == samples[n - 1].target.slot):
         # Rows are grouped by class until pruning joins them, so this node is pure.
         for i in range(n):
             count += samples[i].count
@@ -54,9 +55,15 @@ cdef double weighted_median(Summary* summary, const Task* task, const Bag* bag,
     """Midway between two targets where the weight divides evenly."""
     cdef size_t i
     cdef double below = 0, value = 0
-    for i in range(n):
-        summary.items[i] = keyed(task.target_ranks[samples[i].row * task.n_outputs + output], i)
-    cdef const uint64_t* items = sort_keyed(summary.items, summary.spare_items, n)
+    cdef const uint64_t* items = summary.items
+    if output == 0 and task.ccp_alpha == 0:
+        # Rows ascend or descend in this target until pruning joins them. Either order will do.
+        for i in range(n):
+            summary.items[i] = i
+    else:
+        for i in range(n):
+            summary.items[i] = keyed(task.target_ranks[samples[i].row * task.n_outputs + output], i)
+        items = sort_keyed(summary.items, summary.spare_items, n)
     for i in range(n):
         below += weight_of(bag, &samples[position_of(items[i])])
         value = target_of(task, &samples[position_of(items[i])], output)
@@ -108,9 +115,12 @@ cdef inline void summarise(Summary* summary, const Task* task, const Bag* bag,
                            const Sample* samples, size_t n) noexcept nogil:
     if task.n_slots:
         summarise_classes(summary, task, bag, samples, n)
-    elif n == 1 and task.n_outputs == 1:  # most regression leaves
+    elif n == 1:  # most regression leaves
         summary.weight, summary.impurity = weight_of(bag, samples), 0
         summary.values[0] = samples.target.value
+        if task.n_outputs > 1:
+            memcpy(summary.values, task.targets + samples.row * task.n_outputs,
+                   task.n_outputs * sizeof(double))
     else:
         summarise_targets(summary, task, bag, samples, n)
 

@@ -6,7 +6,6 @@ cdef enum:
     MOST_TALLY_BINS = 512
     FEWEST_TALLY_BINS = 18
     HISTOGRAM_FIELDS = 1 << 13  # of one lane, so that all stay in the second-level cache
-    PLACED_ROWS = 128
 
 cdef double BOUND_ROUNDING = 1e-9
 
@@ -22,9 +21,12 @@ cdef int reserve_bins(Scanner* scanner, list memory, size_t most_width) except -
 
 
 cdef inline size_t tally_bin_budget(size_t n, size_t width) noexcept nogil:
-    """Scoring costs in proportion to the bins, and opening one to rows / bins."""
+    """Scoring costs in proportion to the bins, and opening one to rows / bins.
+
+    Timed on eight options and tables, factors of 8 and 20 were alike, and 3 was 4% slower.
+    """
     cdef size_t most = min(MOST_TALLY_BINS, HISTOGRAM_FIELDS // <uint32_t>width)
-    return max(FEWEST_TALLY_BINS, min(most, <size_t>sqrt(8.0 * n)))
+    return max(FEWEST_TALLY_BINS, min(most, <size_t>sqrt(16.0 * n)))
 
 
 cdef inline void add_to_bins(double* histograms, const int32_t* places, const int32_t* lanes,
@@ -64,22 +66,47 @@ cdef void fill_bins(Search* s) noexcept nogil:
             add_to_bins(histograms, places, lanes, n_lanes, rows, n, width)
 
 
+cdef inline void add_bins(Scanner* scanner, int32_t lane, size_t first_bin,
+                          size_t n_steps) noexcept nogil:
+    """Fill the tile with the tallies up to some bins."""
+    cdef size_t i, j, width = scanner.tallies.width
+    cdef const double* histograms = scanner.histograms + (first_bin * LANES + lane) * width
+    cdef const double** addends = scanner.tile.addends
+    for i in range(n_steps):
+        for j in range(REAL_LANES):
+            addends[i * REAL_LANES + j] = histograms + (i * LANES + j) * width
+    add_tallies(&scanner.tile, width, n_steps, first_bin > 0)
+
+
+cdef inline void tally_bins(const Search* s, double* tally, int32_t lane, size_t first_bin,
+                            size_t end) noexcept nogil:
+    """Add some bins of one lane to a tally."""
+    cdef size_t b, width = s.general.scanner.tallies.width
+    if s.general.scanner.tallies.grouped:
+        tally_class_bins(s, tally, lane, first_bin, end)
+        return
+    for b in range(first_bin, end):
+        add_tally(tally, s.general.scanner.histograms + (b * LANES + lane) * width, width)
+
+
 cdef inline Reals keep_bounds(Search* s, size_t n_steps, double* bounds) noexcept nogil:
     """Bound the bins of a tile that was just scored, and return the highest bound."""
     cdef Scanner* scanner = &s.general.scanner
     cdef const Tallies* t = &scanner.tallies
     cdef Tile* tile = &scanner.tile
-    cdef const Reals* rows = field_of(tile, t.width - ROWS)
+    cdef const Reals* left = field_of(tile, t.width - WEIGHT)
     cdef Reals bound, none = reals_all(-1), highest = none
+    cdef Reals two_rows = reals_all(2 * s.general.weights.lightest)
+    cdef double weight = weight_in(t, t.total)
     cdef size_t i
     scanner.accumulator.bound(scanner.accumulator.state, t, tile, n_steps,
                               s.general.weights.lightest)
     forbid_small_sides(s, tile.bounds, n_steps, 1)
     for i in range(1, n_steps + 1):
         bound = reals_min(tile.bounds[i], reals_all(INFINITY))  # an overflow's NaN bounds nothing
-        bound = reals_if_less(rows[i] - rows[i - 1], reals_all(2), none, bound)
+        bound = reals_if_less(left[i] - left[i - 1], two_rows, none, bound)
         # The first bin and the last hold one rank each.
-        bound = reals_if_less(reals_all(0), rows[i - 1] * (<double>s.n - rows[i]), bound, none)
+        bound = reals_if_less(reals_all(0), left[i - 1] * (weight - left[i]), bound, none)
         store_reals(bounds + (i - 1) * LANES, bound)
         highest = reals_max(bound, highest)
     return highest
@@ -90,18 +117,16 @@ cdef void scan_bin_edges(Search* s, int32_t lane, double* gains, double* best_bi
     cdef Scanner* scanner = &s.general.scanner
     cdef const Tallies* t = &scanner.tallies
     cdef Tile* tile = &scanner.tile
-    cdef const double* histograms = scanner.histograms + lane * t.width
-    cdef const double** addends = tile.addends
     cdef bint coarse = scanner.bins.coarse
-    cdef size_t i, j, n_steps, first = 0, end = scanner.bins.n_bins - 1, width = t.width
+    cdef size_t i, n_steps, first = 0, end = scanner.bins.n_bins - 1
     cdef Reals best = reals_all(-1), best_bin = best, highest = best
     direct_lanes(s, lane, end)
     while first < end and not is_set(s.task.stop):
         n_steps = min(tile.most_steps, end - first)
-        for i in range(n_steps):
-            for j in range(REAL_LANES):
-                addends[i * REAL_LANES + j] = histograms + ((first + i) * LANES + j) * width
-        add_tallies(tile, width, n_steps, first > 0)
+        if t.grouped:
+            add_class_bins(s, lane, first, n_steps)
+        else:
+            add_bins(scanner, lane, first, n_steps)
         scanner.accumulator.score(scanner.accumulator.state, t, tile, not coarse, n_steps)
         if coarse:
             highest = reals_max(
@@ -147,10 +172,8 @@ cdef void scan_open_bins(Search* s, int32_t lane) noexcept nogil:
         while i < n_items and key_of(items[i]) >> shift == b:
             i += 1
         if bounds[b * LANES] >= bound_needed(s):
-            while n_summed < b:
-                add_tally(scanner.spare, scanner.histograms + (n_summed * LANES + lane) * width,
-                          width)
-                n_summed += 1
+            tally_bins(s, scanner.spare, lane, n_summed, b)
+            n_summed = b
             memcpy(scanner.left, scanner.spare, width * sizeof(double))
             queue_sweep(s, items + start, i - start, s.batch.first_candidate + lane, origin)
         start = i
@@ -164,7 +187,10 @@ cdef void scan_bins(Search* s) noexcept nogil:
     choose_bins(scanner.bins, &s.batch, tally_bin_budget(s.n, scanner.tallies.width))
     if scanner.bins.coarse and scanner.accumulator.needs_lengths:
         measure_lengths(&scanner.tallies, s.n)
-    fill_bins(s)
+    if scanner.tallies.grouped:
+        fill_class_bins(s)
+    else:
+        fill_bins(s)
     for lane from 0 <= lane < s.batch.n_lanes by REAL_LANES:
         scan_bin_edges(s, lane, gains, cuts, bounds)
     for lane in range(s.batch.n_lanes):

@@ -4,6 +4,9 @@ cdef int reserve_classes(Classes* classes, const Task* task, list memory) except
     classes.outputs = <int32_t*>scratch(memory, task.n_outputs * sizeof(int32_t))
     classes.first_class = <int32_t*>zeroed(memory, (task.n_outputs + 1) * sizeof(int32_t))
     classes.class_of_slot = <int32_t*>scratch(memory, task.n_slots * sizeof(int32_t))
+    classes.weights = <double*>scratch(memory, task.n_slots * sizeof(double))
+    classes.slots = <int32_t*>scratch(memory, task.n_slots * sizeof(int32_t))
+    classes.weight_so_far = <double*>scratch(memory, task.n_slots * sizeof(double))
     return 0
 
 
@@ -17,8 +20,30 @@ cdef inline size_t class_of(const Classes* classes, const Task* task, const Samp
     return classes.class_of_slot[slot_of(task, sample, classes.outputs[j])]
 
 
+cdef inline void number_groups(Classes* classes, const Search* s,
+                               const double* weights) noexcept nogil:
+    """For one output, whose rows are grouped by class. Two classes keep their slots' order."""
+    cdef const Sample* samples = s.samples
+    cdef double* so_far = classes.weight_so_far
+    cdef int32_t* slots = classes.slots
+    cdef int64_t slot, last_slot = samples[0].target.slot
+    cdef size_t i, k, last = 0
+    cdef double total = 0
+    for i in range(s.n):
+        slot = samples[i].target.slot
+        last += slot != last_slot
+        total += weights[i]
+        slots[last], so_far[last], last_slot = slot, total, slot
+    total = 0
+    for i in range(last + 1):
+        k = last - i if slots[0] > slots[last] else i
+        classes.class_of_slot[slots[i]], classes.weights[k], total = k, so_far[i] - total, so_far[i]
+    classes.n_outputs, classes.outputs[0] = 1, 0
+    classes.n_classes = classes.first_class[1] = last + 1
+
+
 cdef bint number_classes(Classes* classes, const Search* s) noexcept nogil:
-    """False if the node is pure."""
+    """For several outputs. False if the node is pure."""
     cdef const Task* task = s.task
     cdef int32_t* class_of_slot = classes.class_of_slot
     cdef size_t i, k, slot, n_outputs = 0

@@ -7,9 +7,9 @@
 # inside the logarithm cancel from the entropy, so log(x / W) may stand for log x.
 
 cdef enum:
-    TABLED_WEIGHTS = 4096  # 32 KB, the first-level cache
+    TABLED_WEIGHTS = 8192  # a lighter node looks h up in place of taking logarithms
 
-cdef double[TABLED_WEIGHTS] X_LOG_X
+cdef double[2 * TABLED_WEIGHTS] X_LOG_X  # h(|x|) at TABLED_WEIGHTS + x, so that both ways ascend
 
 cdef struct Entropy:
     double n_outputs  # that are not pure
@@ -17,57 +17,65 @@ cdef struct Entropy:
     Reals* pairs  # [term, step], then those of the weight
 
 
+cdef inline Reals x_log_x(Reals x, double base) noexcept nogil:
+    """x log(x / base) of whole numbers."""
+    return x * log_ratio(reals_max(x, reals_all(1)), reals_all(base))
+
+
 cdef void fill_x_log_x() noexcept nogil:
-    cdef int32_t x
-    cdef Reals whole
-    for x from 0 <= x < TABLED_WEIGHTS by REAL_LANES:
-        whole = reals_from(LANE_NUMBERS, 0) + <double>x
-        store_reals(X_LOG_X + x, whole * log_ratio(reals_max(whole, reals_all(1)), reals_all(1)))
+    cdef int32_t at
+    cdef Reals x
+    for at from 0 <= at < 2 * TABLED_WEIGHTS by REAL_LANES:
+        x = reals_from(LANE_NUMBERS, 0) + reals_all(at - <int32_t>TABLED_WEIGHTS)
+        store_reals(X_LOG_X + at, x_log_x(reals_abs(x), 1))
 
 
-cdef inline Reals x_log_x(Reals x, double weight) noexcept nogil:
-    """For a whole number x up to the node's weight."""
+cdef inline Reals pair_of(Reals x, double total, double weight) noexcept nogil:
+    """h(x) + h(total - x), for whole numbers up to the node's weight."""
+    cdef const double* table = X_LOG_X + <size_t>TABLED_WEIGHTS
     if weight < TABLED_WEIGHTS:
-        return reals_look_up(X_LOG_X, x)
-    return x * log_ratio(reals_max(x, reals_all(1)), reals_all(weight))
+        return reals_look_up_both(table, table - <int64_t>total, x)
+    return x_log_x(x, weight) + x_log_x(total - x, weight)
 
 
 cdef bint start_entropy(Accumulator* accumulator, const Tallies* t) noexcept nogil:
     cdef Entropy* entropy = <Entropy*>accumulator.state
     cdef double[REAL_LANES] parts
-    cdef double weight = weight_in(t, t.total), cost = 0, total = 0
+    cdef double weight = weight_in(t, t.total), cost = 0
     cdef size_t j, k
-    for k from 0 <= k < t.n_terms by REAL_LANES:
-        store_reals(parts, x_log_x(reals_first(t.total + k, t.n_terms - k), weight))
-        for j in range(min(<size_t>REAL_LANES, t.n_terms - k)):
-            cost -= parts[j]
-            total += t.total[k + j]
-    entropy.n_outputs = total / weight + WHOLE - WHOLE
-    entropy.node_cost = cost
+    entropy.n_outputs = t.classes.n_outputs
     if weight < TABLED_WEIGHTS:
-        entropy.node_cost += entropy.n_outputs * X_LOG_X[<int64_t>weight]
-    accumulator.unit, accumulator.noise = LOG2_E, total * 2.0 ** -46
+        cost = entropy.n_outputs * X_LOG_X[TABLED_WEIGHTS + <int64_t>weight]
+        for k in range(t.n_terms):
+            cost -= X_LOG_X[TABLED_WEIGHTS + <int64_t>t.total[k]]
+    else:
+        for k from 0 <= k < t.n_terms by REAL_LANES:
+            store_reals(parts, x_log_x(reals_first(t.total + k, t.n_terms - k), weight))
+            for j in range(min(<size_t>REAL_LANES, t.n_terms - k)):
+                cost -= parts[j]
+    entropy.node_cost = cost
+    accumulator.unit, accumulator.noise = LOG2_E, entropy.n_outputs * weight * 2.0 ** -46
     return True
 
 
 cdef void score_entropy(void* state, const Tallies* t, Tile* tile, size_t first,
                         size_t last) noexcept nogil:
-    cdef Entropy* entropy = <Entropy*>state
-    cdef size_t i, k, stride = tile.most_steps + 1
+    cdef const Entropy* entropy = <Entropy*>state
+    cdef size_t i, k, n_terms = t.n_terms, stride = tile.most_steps + 1
     cdef Reals* gains = tile.gains
-    cdef Reals* pairs = entropy.pairs + t.n_terms * stride
-    cdef const Reals* sums = field_of(tile, t.width - WEIGHT)
-    cdef double weight = weight_in(t, t.total), total
+    cdef Reals* pairs = entropy.pairs
+    cdef const Reals* sums = tile.sums
+    cdef const Reals* left = field_of(tile, t.width - WEIGHT)
+    cdef const double* totals = t.total
+    cdef double weight = weight_in(t, totals)
+    cdef Reals pair, gain
     for i in range(first, last + 1):
-        pairs[i] = x_log_x(sums[i], weight) + x_log_x(weight - sums[i], weight)
-        gains[i] = entropy.node_cost - entropy.n_outputs * pairs[i]
-    for k in range(t.n_terms):
-        sums, pairs, total = field_of(tile, k), entropy.pairs + k * stride, t.total[k]
-        for i in range(first, last + 1):
-            pairs[i] = x_log_x(sums[i], weight) + x_log_x(total - sums[i], weight)
-            gains[i] += pairs[i]
-    for i in range(first, last + 1):
-        gains[i] = reals_max(gains[i], reals_all(0))
+        pairs[n_terms * stride + i] = pair = pair_of(left[i], weight, weight)
+        gain = entropy.node_cost - entropy.n_outputs * pair
+        for k in range(n_terms):
+            pairs[k * stride + i] = pair = pair_of(sums[k * stride + i], totals[k], weight)
+            gain += pair
+        gains[i] = reals_max(gain, reals_all(0))
 
 
 cdef void bound_entropy(void* state, const Tallies* t, Tile* tile, size_t last,

@@ -12,6 +12,7 @@ include "squares.pxi"
 include "entropy.pxi"
 include "poisson.pxi"
 include "scanner.pxi"
+include "class_bins.pxi"
 include "bins.pxi"
 include "medians.pxi"
 include "two_sided.pxi"
@@ -33,16 +34,21 @@ cdef bint start_general(Search* s) noexcept nogil:
     """Take up a node. False if it is pure, or can have no valid split."""
     cdef General* general = &s.general
     cdef double carrying = 0
-    if s.task.n_slots and not number_classes(&general.classes, s):
+    cdef bint grouped = s.task.n_slots and s.task.n_outputs == 1
+    if grouped and s.samples[0].target.slot == s.samples[s.n - 1].target.slot:
         return False
     if not weigh_rows(&general.weights, s):
+        return False
+    if grouped:
+        number_groups(&general.classes, s, general.weights.of_row)
+    elif s.task.n_slots and not number_classes(&general.classes, s):
         return False
     general.method = BY_MEDIANS if s.task.criterion == ABSOLUTE_ERROR else BY_SCANNER
     general.two_sided.started = False
     if not (start_scanner(s) if general.method == BY_SCANNER else start_medians(s, &carrying)):
         return False
     if general.weights.error and general.method == BY_SCANNER:
-        carrying = carrying_weight(&general.scanner.tallies, s.n)
+        carrying = carrying_weight(&general.scanner.tallies, s)
     if s.path == TWO_SIDED or (
             general.weights.error and not rounding_is_harmless(&general.weights, s, carrying)):
         general.method = BY_TWO_SIDES

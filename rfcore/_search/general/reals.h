@@ -14,10 +14,12 @@ PRIMITIVE Reals reals_if_equal(Reals a, Reals b, Reals yes) {
 PRIMITIVE Reals reals_first(const double *values, size_t n) {
     return _mm256_maskload_pd(values, (__m256i)((RealBits){0, 1, 2, 3} < (int64_t)n));
 }
-PRIMITIVE Reals reals_look_up(const double *table, Reals at) {
+PRIMITIVE Reals reals_look_up_both(const double *table, const double *other, Reals at) {
     __m128i words = _mm256_cvttpd_epi32(at);
     uint64_t low = _mm_cvtsi128_si64(words), high = _mm_extract_epi64(words, 1);
-    return (Reals){table[(uint32_t)low], table[low >> 32], table[(uint32_t)high], table[high >> 32]};
+    size_t a = (uint32_t)low, b = low >> 32, c = (uint32_t)high, d = high >> 32;
+    return (Reals){table[a] + other[a], table[b] + other[b], table[c] + other[c],
+                   table[d] + other[d]};
 }
 PRIMITIVE void reals_pair_of_each(const double *const *rows, size_t at, Reals *first,
                                   Reals *second) {
@@ -36,8 +38,9 @@ PRIMITIVE Reals reals_if_equal(Reals a, Reals b, Reals yes) {
 PRIMITIVE Reals reals_first(const double *values, size_t n) {
     return (Reals){values[0], n > 1 ? values[1] : 0};
 }
-PRIMITIVE Reals reals_look_up(const double *table, Reals at) {
-    return (Reals){table[(int64_t)at[0]], table[(int64_t)at[1]]};
+PRIMITIVE Reals reals_look_up_both(const double *table, const double *other, Reals at) {
+    int64_t a = at[0], b = at[1];
+    return (Reals){table[a] + other[a], table[b] + other[b]};
 }
 PRIMITIVE void reals_pair_of_each(const double *const *rows, size_t at, Reals *first,
                                   Reals *second) {
@@ -50,7 +53,9 @@ PRIMITIVE void reals_pair_of_each(const double *const *rows, size_t at, Reals *f
 PRIMITIVE Reals reals_sqrt(Reals a) { return sqrt(a); }
 PRIMITIVE Reals reals_if_equal(Reals a, Reals b, Reals yes) { return a == b ? yes : 0; }
 PRIMITIVE Reals reals_first(const double *values, size_t n) { return (void)n, values[0]; }
-PRIMITIVE Reals reals_look_up(const double *table, Reals at) { return table[(int64_t)at]; }
+PRIMITIVE Reals reals_look_up_both(const double *table, const double *other, Reals at) {
+    return table[(int64_t)at] + other[(int64_t)at];
+}
 PRIMITIVE void reals_pair_of_each(const double *const *rows, size_t at, Reals *first,
                                   Reals *second) {
     *first = rows[0][at];

@@ -4,7 +4,7 @@ cdef extern from "_search/general/reals.h" nogil:
     Reals reals_sqrt(Reals a)
     Reals reals_if_equal(Reals a, Reals b, Reals yes)  # else 0
     Reals reals_first(const double* values, size_t n)  # reads no further than n > 0; then zeros
-    Reals reals_look_up(const double* table, Reals at)
+    Reals reals_look_up_both(const double* table, const double* other, Reals at)  # and add them
     # rows[lane][at] and rows[lane][at + 1].
     void reals_pair_of_each(const double** rows, size_t at, Reals* first, Reals* second)
     # start * 2**doublings, within a factor of 1.51 of the goal. Both are positive.

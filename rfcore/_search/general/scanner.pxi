@@ -7,7 +7,9 @@
 #   a queue         the insides of bins, and sparse columns: any split in any lane
 
 cdef enum:
-    ALWAYS_SORTED_ROWS = 16
+    # Timed on eight options and tables: from 8 to 32, and from 48 to 128, all were within noise.
+    ALWAYS_SORTED_ROWS = 12
+    MOST_SORTED_ROWS = 80
 
 
 cdef int reserve_scanner(Scanner* scanner, const Task* task, list memory, size_t n) except -1:
@@ -21,8 +23,9 @@ cdef int reserve_scanner(Scanner* scanner, const Task* task, list memory, size_t
     reserve_tallies(t, task, memory, n, most_terms)
     reserve_tile(&scanner.tile, memory, width)
     scanner.tile.most_steps = steps_for(width)
-    scanner.left = <double*>scratch(memory, width * sizeof(double))
-    scanner.spare = <double*>scratch(memory, width * sizeof(double))
+    scanner.left = <double*>zeroed(memory, (width + 1) * sizeof(double))
+    scanner.spare = <double*>zeroed(memory, (width + 1) * sizeof(double))
+    scanner.queue = <double*>scratch(memory, tile_vectors(width) * sizeof(Reals))
     scanner.queued_candidates = <int32_t*>scratch(memory, MOST_STEPS * sizeof(Keys))
     scanner.queued_cuts = <int32_t*>scratch(memory, MOST_STEPS * sizeof(Keys))
     reserve_bins(scanner, memory, width)
@@ -39,7 +42,7 @@ cdef inline bint start_scanner(Search* s) noexcept nogil:
     cdef Tallies* t = &scanner.tallies
     cdef double slack
     if s.task.n_slots:
-        tally_classes(t, s, &s.general.weights, &s.general.classes)
+        tally_classes(t, s, &s.general.classes)
         scanner.tile.most_steps = steps_for(t.width)
     elif not tally_targets(t, s, &s.general.weights):
         return False
@@ -161,6 +164,7 @@ cdef inline void scan_sorted_lanes(Search* s, int32_t lane, double* gains,
 cdef void scan_sorted_rows(Search* s) noexcept nogil:
     cdef double[LANES] gains, cuts
     cdef int32_t lane
+    write_class_rows(&s.general.scanner.tallies, s)
     sort_lanes(s)
     for lane from 0 <= lane < s.batch.n_lanes by REAL_LANES:
         scan_sorted_lanes(s, lane, gains, cuts)
@@ -191,6 +195,7 @@ cdef void scan_two_values(Search* s) noexcept nogil:
     """Wins when no lane has more, as in extra trees: nothing is sorted or scattered."""
     cdef double[LANES] gains, cuts
     cdef int32_t lane
+    write_class_rows(&s.general.scanner.tallies, s)
     for lane from 0 <= lane < s.batch.n_lanes by REAL_LANES:
         direct_lanes(s, lane, 1)
         sum_lower_rows(s, lane)
@@ -203,12 +208,12 @@ cdef void scan_two_values(Search* s) noexcept nogil:
 cdef void score_queue(Search* s) noexcept nogil:
     cdef Scanner* scanner = &s.general.scanner
     cdef const double* gains = <double*>(scanner.tile.gains + 1)
-    cdef size_t i, k, n = scanner.n_queued, n_steps = (n + REAL_LANES - 1) // REAL_LANES
+    cdef size_t i, n = scanner.n_queued, n_steps = (n + REAL_LANES - 1) // REAL_LANES
     if n == 0:
         return
-    for i in range(n, n_steps * REAL_LANES):  # an earlier node's sums could be out of range
-        for k in range(scanner.tallies.width):
-            (<double*>(field_of(&scanner.tile, k) + 1))[i] = 0
+    for i in range(n_steps * REAL_LANES):
+        scanner.tile.addends[i] = scanner.queue + min(i, n - 1) * scanner.tallies.width
+    set_tallies(&scanner.tile, scanner.tallies.width, n_steps)
     score_tile(s, n_steps)
     for i in range(n):
         if gains[i] >= 0:
@@ -219,10 +224,8 @@ cdef void score_queue(Search* s) noexcept nogil:
 cdef inline void queue_split(Search* s, int32_t candidate, int32_t cut) noexcept nogil:
     """The split whose left side is `left`. It is offered by the next `score_queue`."""
     cdef Scanner* scanner = &s.general.scanner
-    cdef size_t k, at = scanner.n_queued, stride = (scanner.tile.most_steps + 1) * REAL_LANES
-    cdef double* sums = <double*>(scanner.tile.sums + 1) + at
-    for k in range(scanner.tallies.width):
-        sums[k * stride] = scanner.left[k]
+    cdef size_t at = scanner.n_queued, width = scanner.tallies.width
+    memcpy(scanner.queue + at * width, scanner.left, width * sizeof(double))
     (<double*>(scanner.tile.directions + 1))[at] = direction_of(s, candidate)
     scanner.queued_candidates[at], scanner.queued_cuts[at] = candidate, cut
     scanner.n_queued = at + 1
@@ -236,7 +239,7 @@ cdef void queue_sweep(Search* s, const uint64_t* items, size_t n_items, int32_t 
     cdef Scanner* scanner = &s.general.scanner
     cdef size_t i
     for i in range(1, n_items):
-        add_row(&scanner.tallies, scanner.left, position_of(items[i - 1]))
+        add_row(s, scanner.left, position_of(items[i - 1]))
         if key_of(items[i - 1]) != key_of(items[i]):
             queue_split(s, candidate, <int32_t>(key_of(items[i - 1]) + <uint32_t>origin))
             if is_set(s.task.stop):  # a split costs in proportion to the terms
@@ -255,13 +258,13 @@ cdef void scan_stored_cells(Search* s, int32_t candidate, size_t n_items) noexce
     if n_negative:
         memset(scanner.left, 0, t.width * sizeof(double))
         queue_sweep(s, items, n_negative, candidate, -1)
-        add_row(t, scanner.left, position_of(items[n_negative - 1]))
+        add_row(s, scanner.left, position_of(items[n_negative - 1]))
         queue_split(s, candidate, <int32_t>key_of(items[n_negative - 1]) - 1)
     if n_negative == n_items:
         return
     memset(scanner.spare, 0, t.width * sizeof(double))
     for i in range(n_negative, n_items):
-        add_row(t, scanner.spare, position_of(items[i]))
+        add_row(s, scanner.spare, position_of(items[i]))
     for i in range(t.width):
         scanner.left[i] = t.total[i] - scanner.spare[i]
     queue_split(s, candidate, zero_rank)
@@ -274,6 +277,7 @@ cdef double scanned_middle(Search* s) noexcept nogil:
     cdef const int32_t* keys = <int32_t*>s.keys + (s.best.candidate - s.batch.first_candidate)
     cdef size_t i, term = t.n_terms - 1
     cdef double weight = 0, total = 0, is_left
+    write_class_rows(&s.general.scanner.tallies, s)
     for i in range(s.n):
         is_left = keys[i * LANES] <= s.best.cut
         weight += is_left * weight_in(t, t.rows + i * t.width)
@@ -283,15 +287,17 @@ cdef double scanned_middle(Search* s) noexcept nogil:
 
 
 cdef inline void scan_batch(Search* s) noexcept nogil:
+    cdef const Tallies* t = &s.general.scanner.tallies
     cdef int32_t lane, span = 0
     for lane in range(s.batch.n_lanes):
         span = max(span, s.batch.high[lane] - s.batch.low[lane])
     if span == 0:
         return
-    if s.path == AUTO and span == 1 and not s.general.scanner.tallies.n_listed:
+    cdef bint few_rows = s.n <= ALWAYS_SORTED_ROWS
+    if s.path == AUTO and span == 1 and not t.n_listed and (few_rows or not t.grouped):
         scan_two_values(s)
     elif s.n <= s.most_sorted and s.path != HISTOGRAMS and (
-            s.path == SORTING or s.n <= ALWAYS_SORTED_ROWS + <size_t>span):
+            s.path == SORTING or s.n <= min(MOST_SORTED_ROWS, ALWAYS_SORTED_ROWS + <size_t>span)):
         scan_sorted_rows(s)
     else:
         scan_bins(s)

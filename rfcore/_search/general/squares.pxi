@@ -22,15 +22,21 @@ cdef void score_squares(void* state, const Tallies* t, Tile* tile, size_t first,
     cdef const Reals* left = field_of(tile, t.width - WEIGHT)
     cdef const Reals* sums = tile.sums
     cdef const double* totals = t.total
-    cdef Reals weight = reals_all(weight_in(t, totals)), imbalance, d
+    cdef Reals weight = reals_all(weight_in(t, totals)), even, odd, d
     cdef size_t i, k, n_terms = t.n_terms, stride = tile.most_steps + 1
     for i in range(first, last + 1):
         d = sums[i] * weight - left[i] * totals[0]
-        imbalance = d * d
-        for k in range(1, n_terms):
+        even, odd = d * d, reals_all(0)  # two sums, so that an addition need not wait for the last
+        for k from 1 <= k < n_terms - 1 by 2:
             d = sums[k * stride + i] * weight - left[i] * totals[k]
-            imbalance += d * d
-        imbalances[i], gains[i] = imbalance, imbalance / (left[i] * (weight - left[i]))
+            odd += d * d
+            d = sums[(k + 1) * stride + i] * weight - left[i] * totals[k + 1]
+            even += d * d
+        if n_terms % 2 == 0:
+            d = sums[(n_terms - 1) * stride + i] * weight - left[i] * totals[n_terms - 1]
+            odd += d * d
+        imbalances[i] = even + odd
+        gains[i] = imbalances[i] / (left[i] * (weight - left[i]))
 
 
 cdef void bound_squares(void* state, const Tallies* t, Tile* tile, size_t last,

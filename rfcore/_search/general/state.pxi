@@ -3,7 +3,8 @@
 cdef struct Weights:  # weights.pxi: a node's weights as whole numbers
     double* of_row  # by position
     double scale  # from the true weights
-    double total, lightest
+    double total
+    double lightest  # no row weighs less
     double least_side  # the least weight of a child
     double tolerance  # the share of the node's impurity that rounding may cost
     double error  # what rounding does to the rows that are too light for that; 0 without any
@@ -13,15 +14,22 @@ cdef struct Classes:  # classes.pxi: those that a node holds, in the outputs tha
     int32_t* outputs
     int32_t* first_class  # by place in `outputs`
     int32_t* class_of_slot
+    # One output only.
+    double* weights  # by class
+    int32_t* slots  # in the order of the rows
+    double* weight_so_far  # ... and the weight up to the end of each
 
 cdef struct Tallies:  # tallies.pxi: the sums that a row adds to its side
     size_t n_terms
     size_t width  # of a tally: the terms, padding, then WEIGHT, ROWS and LENGTH
     size_t row_width  # of `rows`
     size_t n_listed  # if not 0, a row lists its term in this many outputs, in place of amounts
-    const int32_t* first_term  # ... and these are each output's terms
     bint mirrored  # each term stands for both classes of an output
     bint counts_positives  # after the terms come their numbers of positive targets
+    const Classes* classes
+    bint grouped  # classes of one output, which need `rows` only for sorting
+    bint has_rows
+    double* class_lengths  # grouped: per unit of weight
     double* rows
     double* total
     double* means  # by term, per unit of weight
@@ -54,18 +62,22 @@ cdef struct Accumulator:
     double unit  # from a gain to the decrease of whole weight x impurity, summed over outputs
     double noise  # a gain up to this is rounding
 
-cdef struct Scanner:  # scanner.pxi and bins.pxi
+cdef enum:
+    PLACED_ROWS = 128  # whose bins are worked out at a time
+
+cdef struct Scanner:  # scanner.pxi, bins.pxi and class_bins.pxi
     Accumulator accumulator
     Tallies tallies
     Tile tile
     double lower, upper  # the node's monotonic bounds, as amounts per unit of weight
-    double* left  # a sweep's tally
+    double* left  # a sweep's tally, with a spare field like the next
     double* spare
-    size_t n_queued  # splits in the tile that wait for their gains
+    size_t n_queued
+    double* queue  # the left tallies of splits that wait to fill a tile
     int32_t* queued_candidates
     int32_t* queued_cuts
     Bins* bins
-    double* histograms  # [bin, lane, field]
+    double* histograms  # [bin, lane, field]; for grouped classes [class or ROWS, bin, lane]
     double* bounds  # [bin, lane]
     Keys* places  # some rows' places in `histograms`
     uint8_t* is_open

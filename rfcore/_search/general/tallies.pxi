@@ -13,7 +13,11 @@ cdef enum:
     LENGTH = 1
     FIELD_STEP = 4  # a tally's width is a multiple of this, and so of REAL_LANES
     MOST_SPELLED_CLASSES = 5  # per output. Five fill two vectors; with more, a row lists its terms.
-    BLOCK_ROWS = 32  # stay in the cache while one vector of terms after another is done
+    TARGETS_AHEAD = 8  # rows to prefetch; waiting for them was a seventh of a fit on 100 outputs
+    BLOCK_FIELDS = 512  # of some rows, which stay in the cache from one vector of terms to the next
+
+cdef double LEAST_SPREAD = 1e-280  # keeps a scale finite
+cdef double MOST_SLACK = 512  # ten of the amounts' 51 bits, to save a pass over a small node
 
 
 cdef inline size_t tally_width(size_t n_terms) noexcept nogil:
@@ -27,7 +31,8 @@ cdef int reserve_tallies(Tallies* t, const Task* task, list memory, size_t n,
     t.rows = <double*>zeroed(memory, n * row_width * sizeof(double))
     t.total, t.means = <double*>zeroed(memory, size), <double*>zeroed(memory, size)
     t.centres, t.offsets = <double*>zeroed(memory, size), <double*>zeroed(memory, size)
-    t.scales = <double*>zeroed(memory, size)
+    t.scales, t.class_lengths = <double*>zeroed(memory, size), <double*>scratch(memory, size)
+    t.grouped, t.has_rows = task.n_slots and task.n_outputs == 1, True
     return 0
 
 
@@ -51,8 +56,19 @@ cdef inline void add_listed(double* tally, size_t width, const double* row, size
         tally[width - j] += row[row_width - j]
 
 
-cdef inline void add_row(const Tallies* t, double* tally, size_t position) noexcept nogil:
-    if t.n_listed:
+cdef inline size_t field_of_class(const Tallies* t, size_t k) noexcept nogil:
+    """Of grouped classes. The mirror image has no term, and gets a spare field past the end."""
+    return t.width * (1 - k) if t.mirrored else k
+
+
+cdef inline void add_row(const Search* s, double* tally, size_t position) noexcept nogil:
+    cdef const Tallies* t = &s.general.scanner.tallies
+    cdef double w = s.general.weights.of_row[position]
+    if t.grouped:
+        tally[field_of_class(t, t.classes.class_of_slot[s.samples[position].target.slot])] += w
+        tally[t.width - WEIGHT] += w
+        tally[t.width - ROWS] += 1
+    elif t.n_listed:
         add_listed(tally, t.width, t.rows + position * t.row_width, t.row_width, t.n_listed)
     else:
         add_tally(tally, t.rows + position * t.width, t.width)
@@ -67,35 +83,45 @@ cdef inline void end_node(Tallies* t, const Weights* weights, size_t n) noexcept
     t.steepest = -1
 
 
-cdef void tally_classes(Tallies* t, const Search* s, const Weights* weights,
-                        const Classes* classes) noexcept nogil:
+cdef void write_class_rows(Tallies* t, const Search* s) noexcept nogil:
+    cdef const double* weights = s.general.weights.of_row
+    cdef size_t i, j, k, n = s.n, width = t.row_width
+    cdef double* rows = t.rows
+    if t.has_rows:
+        return
+    t.has_rows = True
+    if not (t.n_listed or t.mirrored):
+        memset(rows, 0, n * width * sizeof(double))
+    for j in range(t.classes.n_outputs):
+        for i in range(n):
+            k = class_of(t.classes, s.task, &s.samples[i], j)
+            if t.mirrored:
+                rows[i * width + j] = weights[i] * <int32_t>(k & 1)
+            elif t.n_listed:
+                rows[i * width + j] = <int32_t>k
+            else:
+                rows[i * width + k] = weights[i]
+    for i in range(n):
+        end_row(rows + (i + 1) * width, weights[i])
+
+
+cdef inline void tally_classes(Tallies* t, const Search* s, const Classes* classes) noexcept nogil:
     """Under Gini, an output's second class stands for both, if no output has a third."""
-    cdef size_t i, j, k, n = s.n, n_outputs = classes.n_outputs
-    cdef bint mirrored = s.task.criterion == GINI and classes.n_classes == 2 * n_outputs
-    cdef double* row
-    cdef double w
-    t.n_terms = n_outputs if mirrored else classes.n_classes
+    cdef size_t i, n_outputs = classes.n_outputs
+    t.mirrored = s.task.criterion == GINI and classes.n_classes == 2 * n_outputs
+    t.n_terms = n_outputs if t.mirrored else classes.n_classes
     t.n_listed = n_outputs if t.n_terms > MOST_SPELLED_CLASSES * n_outputs else 0
     t.width, t.row_width = tally_width(t.n_terms), tally_width(t.n_listed or t.n_terms)
-    t.first_term, t.size = classes.first_class, weights.total
-    t.mirrored, t.scales[0] = mirrored, 1
-    memset(t.total, 0, t.width * sizeof(double))
-    memset(t.rows, 0, n * t.row_width * sizeof(double))
-    for i in range(n):
-        row, w = t.rows + i * t.row_width, weights.of_row[i]
-        for j in range(n_outputs):
-            k = class_of(classes, s.task, &s.samples[i], j)
-            if mirrored:
-                row[j] = w * <int32_t>(k & 1)
-                t.total[j] += row[j]
-                continue
-            t.total[k] += w
-            if t.n_listed:
-                row[j] = <int32_t>k
-            else:
-                row[k] = w
-        end_row(row + t.row_width, w)
-    end_node(t, weights, n)
+    t.classes, t.size, t.scales[0], t.has_rows = classes, s.general.weights.total, 1, False
+    if t.grouped:
+        for i in range(t.n_terms):
+            t.total[i] = classes.weights[i + t.mirrored]
+    else:
+        write_class_rows(t, s)
+        memset(t.total, 0, t.width * sizeof(double))
+        for i in range(s.n):
+            add_row(s, t.total, i)
+    end_node(t, &s.general.weights, s.n)
 
 
 cdef inline const double* targets_of(const Task* task, const Sample* sample) noexcept nogil:
@@ -104,71 +130,99 @@ cdef inline const double* targets_of(const Task* task, const Sample* sample) noe
     return task.targets + sample.row * task.n_outputs
 
 
+cdef inline size_t block_rows(const Tallies* t) noexcept nogil:
+    return max(4, BLOCK_FIELDS // <uint32_t>t.width)
+
+
 cdef inline void centre_targets(Tallies* t, const Search* s, const Weights* weights) noexcept nogil:
-    """Leave each row's difference from the first, and the mean of those in `offsets`."""
+    """Leave each row's difference from the first, and their mean in `offsets`. `scales` gets
+    twice their summed sizes, which bounds the spread about the mean."""
     cdef const Task* task = s.task
     cdef const Sample* samples = s.samples
     cdef const double* of_row = weights.of_row
     cdef double* rows = t.rows
-    cdef size_t i, k, first, n = s.n, width = t.width, n_outputs = task.n_outputs
-    cdef Reals centre, step, total
-    for first from 0 <= first < n by BLOCK_ROWS:
+    cdef size_t i, k, first = 0, end, n = s.n, width = t.width, n_outputs = task.n_outputs
+    cdef Reals centre, step, total, spread, zero = reals_all(0)
+    cdef double share = 1 / weights.total
+    while first < n:
+        end = min(first + block_rows(t), n)
         for k from 0 <= k < n_outputs by REAL_LANES:
             centre = reals_first(targets_of(task, samples) + k, n_outputs - k)
-            total = reals_at(t.offsets + k) if first else reals_all(0)
-            for i in range(first, min(first + BLOCK_ROWS, n)):
+            total = reals_at(t.offsets + k) if first else zero
+            spread = reals_at(t.scales + k) if first else zero
+            for i in range(first, end):
+                prefetch(targets_of(task, samples + min(i + TARGETS_AHEAD, n - 1)) + k)
                 step = reals_first(targets_of(task, samples + i) + k, n_outputs - k) - centre
                 store_reals(rows + i * width + k, step)
                 total += step * of_row[i]
+                spread += reals_abs(step * of_row[i])
             store_reals(t.centres + k, centre)
-            store_reals(t.offsets + k,
-                        total if first + BLOCK_ROWS < n else total / reals_all(weights.total))
+            store_reals(t.offsets + k, total if end < n else total * share)
+            store_reals(t.scales + k, spread if end < n else spread + spread)
+        first = end
 
 
-cdef inline bint choose_scales(Tallies* t, const Search* s, const Weights* weights) noexcept nogil:
-    """Let an output's amounts sum to `size`, without their signs. False if the node is pure.
+cdef inline void measure_spreads(Tallies* t, const Search* s,
+                                 const Weights* weights) noexcept nogil:
+    """Replace the bound in `scales` by sum(weight * |target - mean|) itself."""
+    cdef const double* of_row = weights.of_row
+    cdef const double* rows = t.rows
+    cdef size_t i, k, first = 0, end, width = t.width
+    cdef Reals offset, spread
+    while first < s.n:
+        end = min(first + block_rows(t), s.n)
+        for k from 0 <= k < s.task.n_outputs by REAL_LANES:
+            offset = reals_at(t.offsets + k)
+            spread = reals_at(t.scales + k) if first else reals_all(0)
+            for i in range(first, end):
+                spread += reals_abs(reals_at(rows + i * width + k) - offset) * of_row[i]
+            store_reals(t.scales + k, spread)
+        first = end
+
+
+cdef inline bint choose_scales(Tallies* t, const Task* task) noexcept nogil:
+    """Let an output's amounts sum to at most `size`. False if the node is pure.
 
     Squared errors add up over outputs only at one scale, so they all take the widest one's.
     """
-    cdef const double* of_row = weights.of_row
-    cdef const double* rows = t.rows
-    cdef size_t i, k, first, n = s.n, width = t.width, n_outputs = s.task.n_outputs
-    cdef Reals offset, spread, scale
+    cdef double[REAL_LANES] widths
+    cdef Reals spread = reals_all(0)
     cdef double widest = 0
-    for first from 0 <= first < n by BLOCK_ROWS:
-        for k from 0 <= k < n_outputs by REAL_LANES:
-            offset = reals_at(t.offsets + k)
-            spread = reals_at(t.scales + k) if first else reals_all(0)
-            for i in range(first, min(first + BLOCK_ROWS, n)):
-                spread += reals_abs(reals_at(rows + i * width + k) - offset) * of_row[i]
-            store_reals(t.scales + k, spread)
-    for k in range(n_outputs):
-        widest = max(widest, t.scales[k])
+    cdef size_t k
+    for k from 0 <= k < task.n_outputs by REAL_LANES:
+        spread = reals_max(reals_at(t.scales + k), spread)
+    store_reals(widths, spread)
+    for k in range(REAL_LANES):
+        widest = max(widest, widths[k])
     t.size = WHOLE / 2
-    for k from 0 <= k < n_outputs by REAL_LANES:
-        spread = reals_at(t.scales + k) if s.task.criterion == POISSON else reals_all(widest)
-        scale = reals_all(t.size) / reals_max(spread, reals_all(1e-280))
-        store_reals(t.scales + k, reals_if_less(reals_all(0), spread, scale, reals_all(0)))
+    if task.criterion == POISSON:
+        for k in range(task.n_outputs):
+            t.scales[k] = t.size / max(t.scales[k], LEAST_SPREAD) if t.scales[k] else 0
+    else:
+        for k from 0 <= k < task.n_outputs by REAL_LANES:
+            store_reals(t.scales + k, reals_all(t.size / max(widest, LEAST_SPREAD)))
     return widest > 0
 
 
 cdef inline void round_amounts(Tallies* t, const Search* s, const Weights* weights) noexcept nogil:
     cdef const double* of_row = weights.of_row
     cdef double* rows = t.rows
-    cdef size_t i, k, first, n = s.n, width = t.width
+    cdef size_t i, k, first = 0, end, width = t.width
     cdef Reals offset, scale, amount, total, rounder = reals_all(1.5 * WHOLE)
-    for first from 0 <= first < n by BLOCK_ROWS:
+    while first < s.n:
+        end = min(first + block_rows(t), s.n)
         for k from 0 <= k < s.task.n_outputs by REAL_LANES:
             offset, scale = reals_at(t.offsets + k), reals_at(t.scales + k)
             total = reals_at(t.total + k) if first else reals_all(0)
-            for i in range(first, min(first + BLOCK_ROWS, n)):
+            for i in range(first, end):
                 amount = (reals_at(rows + i * width + k) - offset) * of_row[i] * scale
                 amount = amount + rounder - rounder
                 store_reals(rows + i * width + k, amount)
                 total += amount
             store_reals(t.total + k, total)
-        for i in range(first, min(first + BLOCK_ROWS, n)):
+        for i in range(first, end):
             end_row(rows + (i + 1) * width, of_row[i])
+        first = end
 
 
 cdef inline void count_positives(Tallies* t, const Search* s) noexcept nogil:
@@ -187,7 +241,11 @@ cdef inline void count_positives(Tallies* t, const Search* s) noexcept nogil:
 cdef bint tally_targets(Tallies* t, const Search* s, const Weights* weights) noexcept nogil:
     """False if the node is pure."""
     centre_targets(t, s, weights)
-    if not choose_scales(t, s, weights):
+    # The first row alone adds its weight x |offset| to the spread, so the bound is too wide by
+    # at most about twice the node's weight over that row's.
+    if weights.total > MOST_SLACK * weights.of_row[0]:
+        measure_spreads(t, s, weights)
+    if not choose_scales(t, s.task):
         return False
     round_amounts(t, s, weights)
     if t.counts_positives:
@@ -225,11 +283,31 @@ cdef inline double listed_length(const Tallies* t, const double* row,
     return row[t.row_width - WEIGHT] * sqrt(square)
 
 
+cdef inline void measure_class_lengths(Tallies* t) noexcept nogil:
+    """For grouped classes. A row of share p is 1 - p from its own term's mean, and the other
+    classes' shares from theirs."""
+    cdef const double* weights = t.classes.weights
+    cdef double weight = weight_in(t, t.total), squares = 0, rest
+    cdef size_t k
+    for k in range(t.classes.n_classes):
+        squares += weights[k] * weights[k]
+    t.steepest = 0
+    for k in range(t.classes.n_classes):
+        rest = weight - weights[k]
+        if not t.mirrored:  # the excess covers cancellation
+            rest = sqrt(rest * rest + (squares * (1 + 1e-14) - weights[k] * weights[k]))
+        t.class_lengths[k] = rest / weight
+        t.steepest = max(t.steepest, t.class_lengths[k])
+
+
 cdef void measure_lengths(Tallies* t, size_t n) noexcept nogil:
     cdef size_t i, k
     cdef double* row
     cdef double length, steepest = 0, squared_means = 0
     if t.steepest >= 0:
+        return
+    if t.grouped:
+        measure_class_lengths(t)
         return
     for k in range(t.n_terms):
         t.means[k] = t.total[k] / weight_in(t, t.total)
@@ -242,7 +320,7 @@ cdef void measure_lengths(Tallies* t, size_t n) noexcept nogil:
     t.steepest = steepest
 
 
-cdef double carrying_weight(Tallies* t, size_t n) noexcept nogil:
+cdef double carrying_weight(Tallies* t, const Search* s) noexcept nogil:
     """Weight x impurity over the greatest loss of a row, by the squared error of the terms.
 
     No prediction is further from a row than twice the steepest length, which makes a factor of 4.
@@ -251,9 +329,14 @@ cdef double carrying_weight(Tallies* t, size_t n) noexcept nogil:
     cdef const double* end
     cdef double carrying = 0, share
     cdef size_t i
-    measure_lengths(t, n)
-    for i in range(n):
-        end = t.rows + (i + 1) * t.row_width
-        share = end[-LENGTH] / t.steepest
-        carrying += share * share / end[-WEIGHT]
+    measure_lengths(t, s.n)
+    if t.grouped:
+        for i in range(t.classes.n_classes):
+            share = t.class_lengths[i] / t.steepest
+            carrying += share * share * t.classes.weights[i]
+    else:
+        for i in range(s.n):
+            end = t.rows + (i + 1) * t.row_width
+            share = end[-LENGTH] / t.steepest
+            carrying += share * share / end[-WEIGHT]
     return carrying / 16

@@ -8,12 +8,13 @@ cdef enum:
 
 
 cdef inline size_t steps_for(size_t width) noexcept nogil:
-    return min(MOST_STEPS, max(FEWEST_STEPS, TILE_VECTORS // <uint32_t>width))
+    """Even, so that fields lie an odd number of vectors apart and spread over the cache."""
+    return min(MOST_STEPS, max(FEWEST_STEPS, TILE_VECTORS // <uint32_t>width)) & ~1
 
 
 cdef inline size_t tile_vectors(size_t most_width) noexcept nogil:
-    """Room for width * (steps_for(width) + 1) at any width up to this."""
-    return max(TILE_VECTORS, FEWEST_STEPS * most_width) + most_width
+    """Room for (width + 1) * (steps_for(width) + 1) at any width up to this."""
+    return max(TILE_VECTORS, FEWEST_STEPS * most_width) + most_width + MOST_STEPS + 1
 
 
 cdef int reserve_tile(Tile* tile, list memory, size_t most_width) except -1:
@@ -57,10 +58,22 @@ cdef inline void add_tallies(Tile* tile, size_t width, size_t n_steps,
             sums[i], sums[stride + i], sums[2 * stride + i], sums[3 * stride + i] = a, b, c, d
 
 
+cdef inline void set_tallies(Tile* tile, size_t width, size_t n_steps) noexcept nogil:
+    """Make each step its own addends."""
+    cdef size_t i, k, stride = tile.most_steps + 1
+    cdef Reals* sums
+    for i in range(n_steps):
+        sums = tile.sums + 1 + i
+        for k from 0 <= k < width by 2:
+            reals_pair_of_each(tile.addends + i * REAL_LANES, k, sums + k * stride,
+                               sums + (k + 1) * stride)
+
+
 cdef inline void add_listed_rows(Tile* tile, const Tallies* t, size_t n_steps,
                                  bint goes_on) noexcept nogil:
     """`add_tallies` for rows that list their terms."""
     cdef size_t i, j, k, stride = tile.most_steps
+    cdef const int32_t* first_class = t.classes.first_class
     cdef Reals* listed = tile.listed
     cdef const Reals* weights = listed + (t.row_width - WEIGHT) * stride
     cdef Reals* sums
@@ -75,7 +88,7 @@ cdef inline void add_listed_rows(Tile* tile, const Tallies* t, size_t n_steps,
             total += listed[(t.row_width - j) * stride + i]
             sums[i] = total
     for j in range(t.n_listed):
-        for k in range(<size_t>t.first_term[j], <size_t>t.first_term[j + 1]):
+        for k in range(<size_t>first_class[j], <size_t>first_class[j + 1]):
             sums, total = field_of(tile, k) + 1, sum_so_far(tile, k, goes_on)
             term = reals_all(<int32_t>k)
             for i in range(n_steps):

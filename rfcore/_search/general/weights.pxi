@@ -27,11 +27,19 @@ cdef inline bint weigh_rows(Weights* weights, const Search* s) noexcept nogil:
     """False if the node is too light to split."""
     cdef double* of_row = weights.of_row
     cdef double total = 0, lightest = INFINITY, scale = 1, least = least_leaf_weight(s)
+    cdef const Sample* samples = s.samples
+    cdef int64_t n_drawn = 0
     cdef size_t i
-    for i in range(s.n):
-        of_row[i] = weight_of(s.bag, &s.samples[i])
-        total += of_row[i]
-        lightest = min(lightest, of_row[i])
+    if s.bag.row_weights == NULL:
+        for i in range(s.n):
+            of_row[i] = samples[i].count
+            n_drawn += samples[i].count
+        total, lightest = n_drawn, 1
+    else:
+        for i in range(s.n):
+            of_row[i] = weight_of(s.bag, samples + i)
+            total += of_row[i]
+            lightest = min(lightest, of_row[i])
     if total < 2 * least:
         return False
     weights.tolerance = max(LEAST_TOLERANCE, s.n * TOLERANCE_PER_ROW)
