@@ -15,9 +15,10 @@ from libc.math cimport sqrt
 cdef size_t FEW_LEVELS = 8
 cdef double EFFECT_ERRORS = 2  # standard errors; noise passes in about one tree of 40
 cdef double NEARBY_ERRORS = 2.5  # stricter, since a false alarm here gives up real effects
-# Each tree draws its limit for a thin level between these. Under 4 rows, a level that stands in
-# for another feature leaks; over 16, levels lose interactions that integer codes would find.
-cdef double LEAST_THIN_ROWS = 4, MOST_THIN_ROWS = 16
+# A level is thin under THIN_ROWS, plus a random part of MORE_THIN_ROWS that each tree draws,
+# times the share of noise in the level's mean. With less, a level that stands in for other
+# features leaks; with more, levels lose interactions that integer codes would find.
+cdef double THIN_ROWS = 4, MORE_THIN_ROWS = 40
 cdef double FOLD_STEP = 1e-6  # a few float32 steps
 cdef float LEAST_STEP = 1e-30  # between tied levels, clear of subnormal numbers
 cdef double TINY = 1e-280  # keeps a divisor above zero
@@ -153,13 +154,13 @@ cdef inline void score_full_level(LevelOrder* order, size_t level, const Effects
 
 cdef void score_by_effects(LevelOrder* order, size_t n_levels, const Effects* effects,
                            uint64_t* random) noexcept nogil:
-    cdef double thin_rows = LEAST_THIN_ROWS + (
-        MOST_THIN_ROWS - LEAST_THIN_ROWS) * random_fraction(random)
+    cdef double more_rows = MORE_THIN_ROWS * random_fraction(random), noise_share
     cdef size_t level
     for level in range(n_levels):
         if order.sums[level].weight == 0:
             continue
-        if effective_rows(&order.sums[level]) < thin_rows:
+        noise_share = 1 - reliability(&order.sums[level], effects)
+        if effective_rows(&order.sums[level]) < THIN_ROWS + more_rows * noise_share:
             score_thin_level(order, level, effects)
         else:
             score_full_level(order, level, effects, random)
