@@ -14,6 +14,7 @@ cdef int reserve_bins(Scanner* scanner, list memory, size_t most_width) except -
     cdef size_t n_fields = max(HISTOGRAM_FIELDS, FEWEST_TALLY_BINS * most_width) + 2 * most_width
     scanner.bins = <Bins*>scratch(memory, sizeof(Bins))
     scanner.histograms = <double*>scratch(memory, n_fields * LANES * sizeof(double))
+    scanner.planes = <int64_t*>scanner.histograms
     scanner.bounds = <double*>scratch(memory, (MOST_TALLY_BINS + 2) * LANES * sizeof(double))
     scanner.places = <Keys*>scratch(memory, PLACED_ROWS * sizeof(Keys))
     scanner.is_open = <uint8_t*>scratch(memory, MOST_TALLY_BINS + 2)

@@ -6,7 +6,7 @@ cdef int reserve_classes(Classes* classes, const Task* task, list memory) except
     classes.class_of_slot = <int32_t*>scratch(memory, task.n_slots * sizeof(int32_t))
     classes.weights = <double*>scratch(memory, task.n_slots * sizeof(double))
     classes.slots = <int32_t*>scratch(memory, task.n_slots * sizeof(int32_t))
-    classes.weight_so_far = <double*>scratch(memory, task.n_slots * sizeof(double))
+    classes.weight_so_far = <int64_t*>scratch(memory, task.n_slots * sizeof(int64_t))
     return 0
 
 
@@ -24,15 +24,14 @@ cdef inline void number_groups(Classes* classes, const Search* s,
                                const double* weights) noexcept nogil:
     """For one output, whose rows are grouped by class. Two classes keep their slots' order."""
     cdef const Sample* samples = s.samples
-    cdef double* so_far = classes.weight_so_far
+    cdef int64_t* so_far = classes.weight_so_far
     cdef int32_t* slots = classes.slots
-    cdef int64_t slot, last_slot = samples[0].target.slot
+    cdef int64_t slot, last_slot = samples[0].target.slot, total = 0
     cdef size_t i, k, last = 0
-    cdef double total = 0
     for i in range(s.n):
         slot = samples[i].target.slot
         last += slot != last_slot
-        total += weights[i]
+        total += <int64_t>weights[i]
         slots[last], so_far[last], last_slot = slot, total, slot
     total = 0
     for i in range(last + 1):

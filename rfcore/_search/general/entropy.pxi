@@ -84,7 +84,7 @@ cdef void bound_entropy(void* state, const Tallies* t, Tile* tile, size_t last,
     stays above its chord less a sag. With chords for pairs, the gain is linear in the class weights
     that have moved left, and greatest when just the classes that raise it have moved in full.
 
-    h'' = 1 / x, so over a step m from x the sag of h is at most m**2 / (8 x), and never above m / e.
+    h'' = 1 / x, so over a step m from x, h sags by at most m**2 / (8 x), and never above m / e.
     """
     cdef const Entropy* entropy = <Entropy*>state
     cdef size_t i, k, stride = tile.most_steps + 1

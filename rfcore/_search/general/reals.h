@@ -70,6 +70,16 @@ typedef uint64_t Words VECTOR(8 * REAL_LANES);
 typedef uint64_t Words;
 #endif
 
+/* From 2**52 to 2**53, a double's low bits are the whole number past 2**52. */
+PRIMITIVE Reals reals_from_whole(const int64_t *values) {
+    Words bits;
+    Reals shifted;
+    memcpy(&bits, values, sizeof bits);
+    bits |= (uint64_t)1075 << 52;
+    memcpy(&shifted, &bits, sizeof bits);
+    return shifted - 4503599627370496.0;
+}
+
 /* The bits of a positive double, read as an integer, are 2**52 times its binary logarithm, up to
  * a constant and an error of 0 to 0.087. So their rounded difference is the exponent to add. */
 PRIMITIVE Reals reals_double_toward(Reals start, Reals goal, Reals *doublings) {

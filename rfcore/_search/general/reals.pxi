@@ -1,6 +1,7 @@
 # Declarations of reals.h, and logarithms in vectors. The C library's would differ by platform.
 
 cdef extern from "_search/general/reals.h" nogil:
+    Reals reals_from_whole(const int64_t* values)  # each from 0 to under 2**52
     Reals reals_sqrt(Reals a)
     Reals reals_if_equal(Reals a, Reals b, Reals yes)  # else 0
     Reals reals_first(const double* values, size_t n)  # reads no further than n > 0; then zeros

@@ -17,11 +17,11 @@ cdef struct Classes:  # classes.pxi: those that a node holds, in the outputs tha
     # One output only.
     double* weights  # by class
     int32_t* slots  # in the order of the rows
-    double* weight_so_far  # ... and the weight up to the end of each
+    int64_t* weight_so_far  # ... and the weight up to the end of each
 
 cdef struct Tallies:  # tallies.pxi: the sums that a row adds to its side
     size_t n_terms
-    size_t width  # of a tally: the terms, padding, then WEIGHT, ROWS and LENGTH
+    size_t width  # of a tally: the terms, padding, then LENGTH, ROWS and WEIGHT
     size_t row_width  # of `rows`
     size_t n_listed  # if not 0, a row lists its term in this many outputs, in place of amounts
     bint mirrored  # each term stands for both classes of an output
@@ -77,7 +77,8 @@ cdef struct Scanner:  # scanner.pxi, bins.pxi and class_bins.pxi
     int32_t* queued_candidates
     int32_t* queued_cuts
     Bins* bins
-    double* histograms  # [bin, lane, field]; for grouped classes [class or ROWS, bin, lane]
+    double* histograms  # [bin, lane, field]
+    int64_t* planes  # the same memory, for grouped classes: [class or ROWS, bin, lane]
     double* bounds  # [bin, lane]
     Keys* places  # some rows' places in `histograms`
     uint8_t* is_open

@@ -8,9 +8,9 @@
 
 cdef enum:
     # Fields of a tally, counted back from its end.
-    WEIGHT = 3
+    WEIGHT = 1
     ROWS = 2
-    LENGTH = 1
+    LENGTH = 3
     FIELD_STEP = 4  # a tally's width is a multiple of this, and so of REAL_LANES
     MOST_SPELLED_CLASSES = 5  # per output. Five fill two vectors; with more, a row lists its terms.
     TARGETS_AHEAD = 8  # rows to prefetch; waiting for them was a seventh of a fit on 100 outputs
@@ -21,7 +21,7 @@ cdef double MOST_SLACK = 512  # ten of the amounts' 51 bits, to save a pass over
 
 
 cdef inline size_t tally_width(size_t n_terms) noexcept nogil:
-    return (n_terms + WEIGHT + FIELD_STEP - 1) // FIELD_STEP * FIELD_STEP
+    return (n_terms + LENGTH + FIELD_STEP - 1) // FIELD_STEP * FIELD_STEP
 
 
 cdef int reserve_tallies(Tallies* t, const Task* task, list memory, size_t n,
@@ -52,7 +52,7 @@ cdef inline void add_listed(double* tally, size_t width, const double* row, size
     cdef size_t j
     for j in range(n_listed):
         tally[<int64_t>row[j]] += w
-    for j in range(1, WEIGHT + 1):
+    for j in range(WEIGHT, LENGTH + 1):
         tally[width - j] += row[row_width - j]
 
 
@@ -92,6 +92,8 @@ cdef void write_class_rows(Tallies* t, const Search* s) noexcept nogil:
     t.has_rows = True
     if not (t.n_listed or t.mirrored):
         memset(rows, 0, n * width * sizeof(double))
+    for i in range(n):
+        end_row(rows + (i + 1) * width, weights[i])
     for j in range(t.classes.n_outputs):
         for i in range(n):
             k = class_of(t.classes, s.task, &s.samples[i], j)
@@ -101,8 +103,6 @@ cdef void write_class_rows(Tallies* t, const Search* s) noexcept nogil:
                 rows[i * width + j] = <int32_t>k
             else:
                 rows[i * width + k] = weights[i]
-    for i in range(n):
-        end_row(rows + (i + 1) * width, weights[i])
 
 
 cdef inline void tally_classes(Tallies* t, const Search* s, const Classes* classes) noexcept nogil:
@@ -111,7 +111,9 @@ cdef inline void tally_classes(Tallies* t, const Search* s, const Classes* class
     t.mirrored = s.task.criterion == GINI and classes.n_classes == 2 * n_outputs
     t.n_terms = n_outputs if t.mirrored else classes.n_classes
     t.n_listed = n_outputs if t.n_terms > MOST_SPELLED_CLASSES * n_outputs else 0
-    t.width, t.row_width = tally_width(t.n_terms), tally_width(t.n_listed or t.n_terms)
+    # Grouped entropy has no use for LENGTH, whose place lets two classes fit one vector.
+    t.width = tally_width(t.n_terms - (t.grouped and s.task.criterion == ENTROPY))
+    t.row_width = tally_width(t.n_listed) if t.n_listed else t.width
     t.classes, t.size, t.scales[0], t.has_rows = classes, s.general.weights.total, 1, False
     if t.grouped:
         for i in range(t.n_terms):
@@ -275,7 +277,7 @@ cdef inline double spelled_length(const Tallies* t, const double* row) noexcept 
 
 cdef inline double listed_length(const Tallies* t, const double* row,
                                  double squared_means) noexcept nogil:
-    """With shares p, a row of class c is at the squared distance 1 - 2 p[c] + p.p in each output."""
+    """With shares p, a row of class c has the squared distance 1 - 2 p[c] + p.p in an output."""
     cdef double square = t.n_listed * (1 + 1e-14) + squared_means  # the excess covers cancellation
     cdef size_t j
     for j in range(t.n_listed):

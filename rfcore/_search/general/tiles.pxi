@@ -82,7 +82,7 @@ cdef inline void add_listed_rows(Tile* tile, const Tallies* t, size_t n_steps,
         for i in range(n_steps):
             reals_pair_of_each(tile.addends + i * REAL_LANES, j, listed + j * stride + i,
                                listed + (j + 1) * stride + i)
-    for j in range(ROWS, WEIGHT + 1):
+    for j in range(WEIGHT, ROWS + 1):
         sums, total = field_of(tile, t.width - j) + 1, sum_so_far(tile, t.width - j, goes_on)
         for i in range(n_steps):
             total += listed[(t.row_width - j) * stride + i]

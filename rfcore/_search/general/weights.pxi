@@ -1,4 +1,4 @@
-# A node's weights as whole numbers that sum to about 2**52, so that their sums are exact in any
+# A node's weights as whole numbers that sum to under 2**52, so that their sums are exact in any
 # order, and a right side is the node minus the left side.
 #
 # A side's weight x impurity is the least sum(weight * loss) over its predictions. So if rounding
@@ -32,7 +32,7 @@ cdef inline bint weigh_rows(Weights* weights, const Search* s) noexcept nogil:
     cdef size_t i
     if s.bag.row_weights == NULL:
         for i in range(s.n):
-            of_row[i] = samples[i].count
+            of_row[i] = <int32_t>samples[i].count
             n_drawn += samples[i].count
         total, lightest = n_drawn, 1
     else:
@@ -44,7 +44,7 @@ cdef inline bint weigh_rows(Weights* weights, const Search* s) noexcept nogil:
         return False
     weights.tolerance = max(LEAST_TOLERANCE, s.n * TOLERANCE_PER_ROW)
     if s.bag.row_weights != NULL:
-        scale, total = power_to_reach(total, 52), 0
+        scale, total = power_to_reach(total * 1.001, 52), 0  # with room to round up
         for i in range(s.n):
             of_row[i] = whole_weight(of_row[i] * scale)
             total += of_row[i]
