@@ -17,6 +17,7 @@ ENTROPY = {"criterion": "entropy"}
 OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "entropy, letter": ("letter", ENTROPY),
     "entropy, adult": ("adult", ENTROPY),
+    "entropy, covertype": ("covertype", ENTROPY),
     "entropy, 10 classes": ("dense", ENTROPY),
     "real weights, no bootstrap": ("friedman", {"bootstrap": False}),
     "min_weight_fraction_leaf=0.001": ("friedman", {"min_weight_fraction_leaf": 1e-3}),
