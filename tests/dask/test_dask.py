@@ -510,3 +510,11 @@ def test_prediction_refuses_what_it_cannot_do():
         rfcore.dask.predict(forest, ROWS)
     with pytest.raises(TypeError, match="Pass an rfcore forest"):
         rfcore.dask.predict("forest", chunks)
+
+
+@pytest.mark.parametrize("kind", [rfcore.AutoForestClassifier, rfcore.AutoForestRegressor])
+def test_an_auto_forest_is_refused_by_name(kind):
+    with pytest.raises(TypeError, match=f"{kind.__name__}, which rfcore.dask does not take"):
+        rfcore.dask.fit(kind(), ROWS, LABELS)
+    with pytest.raises(TypeError, match=kind.__name__):
+        rfcore.dask.predict(kind(), da.from_array(ROWS))
