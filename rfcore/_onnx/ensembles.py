@@ -91,7 +91,7 @@ def _sum_of_batch(graph: Graph, columns: Columns, trees: Trees, hard: bool) -> s
     layer = _Layer(leaves, tree[leaves], np.arange(len(leaves), dtype=float))
     numbers = _ensemble(graph, features, nodes, [layer], len(trees))
     values = graph.op("Gather", trees.leaf_value, graph.op("Cast", numbers, to=TensorProto.INT64))
-    return graph.op("ReduceSum", values, np.int64([1]), keepdims=0)
+    return graph.op("ReduceSum", values, np.array([1], np.int64), keepdims=0)
 
 
 def _with_level_scores(
@@ -111,7 +111,7 @@ def _with_level_scores(
     for j in np.unique(categories).tolist():
         levels = slice(*trees.score_start[j : j + 2])
         table = np.stack([scores[i][levels] for i in users[categories == j].tolist()], axis=1)
-        unseen_and_gap = np.broadcast_to(np.float32([[0], [np.nan]]), (2, table.shape[1]))
+        unseen_and_gap = np.broadcast_to(np.array([[0], [np.nan]], np.float32), (2, table.shape[1]))
         gathered.append(graph.op("Gather", np.vstack([table, unseen_and_gap]), columns.codes[j]))
     wide = graph.op("Cast", graph.op("Concat", *gathered, axis=1), to=TensorProto.DOUBLE)
     return graph.op("Concat", columns.matrix, wide, axis=1)
@@ -154,6 +154,8 @@ def _ensemble(
         n_leaves += len(parts[-1]["leaf_weights"])
         graph.require_room(_LEAST_SPLIT_BYTES * n_splits)
     lists = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    # A tree's copies stay together, so that each class's shares add up in the order of `predict`.
+    lists["tree_roots"] = lists["tree_roots"][lists.pop("root_nodes").argsort(kind="stable")]
     return graph.op(
         "TreeEnsemble",
         features,
@@ -192,6 +194,7 @@ def _copy_for_layer(
     split_number = first_split + is_split.cumsum() - 1
     number = np.where(is_leaf, first_leaf + starts_of(n_uses)[:-1], split_number)
     return {
+        "root_nodes": roots,
         "tree_roots": split_number[roots],
         "nodes_featureids": nodes.feature[splits],
         "nodes_splits": nodes.threshold[splits],

@@ -1,5 +1,7 @@
 """From the means of trees to a model's outputs, by the same steps as `predict`."""
 
+from dataclasses import replace
+
 import numpy as np
 from onnx import ModelProto
 
@@ -13,6 +15,10 @@ from .graph import Graph
 from .inputs import read_columns
 from .labels import label_table
 
+# A runtime's log and exp round otherwise than NumPy's. An "oob" threshold is a probability that
+# occurs, and `predict` lets a row exactly on it win, so the export allows for that rounding.
+_SOFTMAX_SLACK = 1e-12
+
 
 def forest_to_onnx(model: Model) -> ModelProto:
     graph = _graph_for(model.classes)
@@ -20,11 +26,13 @@ def forest_to_onnx(model: Model) -> ModelProto:
     means = mean_of_trees(graph, columns, model.trees, model.vote.hard)
     if model.classes is None:
         return _with_prediction(graph, means, model.trees.n_outputs)
+    vote = model.vote
     if calibration := model.calibration:
+        vote = _with_slack(vote)
         logs = graph.op("Log", graph.op("Add", means, float(calibration.floor)))
         scores = graph.op("Mul", logs, float(calibration.power))
         means = graph.op("Softmax", graph.op("Add", scores, calibration.offsets), axis=1)
-    return _with_labels(graph, means, model.classes, model.vote)
+    return _with_labels(graph, means, model.classes, vote)
 
 
 def blend_to_onnx(blend: Blend) -> ModelProto:
@@ -38,7 +46,18 @@ def blend_to_onnx(blend: Blend) -> ModelProto:
         scores = graph.op("Add", scores, graph.op("Mul", term, float(member.weight)))
     if blend.classes is None:
         return _with_prediction(graph, scores, 1)
-    return _with_labels(graph, graph.op("Softmax", scores, axis=1), blend.classes, blend.vote)
+    probabilities = graph.op("Softmax", scores, axis=1)
+    return _with_labels(graph, probabilities, blend.classes, _with_slack(blend.vote))
+
+
+def _with_slack(vote: Vote) -> Vote:
+    """In proportion to the nearer of 0 and 1, since saturated probabilities crowd there."""
+    if not vote.threshold or vote.threshold == 1:
+        return vote
+    slack = _SOFTMAX_SLACK * min(vote.threshold, 1 - vote.threshold) + 2 * np.spacing(
+        vote.threshold
+    )
+    return replace(vote, threshold=float(vote.threshold - slack))
 
 
 def _graph_for(classes: Classes | None) -> Graph:
@@ -58,7 +77,7 @@ def _suffixes(classes: Classes) -> list[str]:
 
 def _with_prediction(graph: Graph, means: str, n_outputs: int) -> ModelProto:
     if n_outputs == 1:
-        graph.add_output("prediction", graph.op("Squeeze", means, np.int64([1])), float)
+        graph.add_output("prediction", graph.op("Squeeze", means, np.array([1], np.int64)), float)
     else:
         graph.add_output("prediction", means, float, n_outputs)
     return graph.model
@@ -69,7 +88,7 @@ def _with_labels(graph: Graph, shares: str, classes: Classes, vote: Vote) -> Mod
     for k, suffix in enumerate(_suffixes(classes)):
         own = shares
         if len(classes) > 1:
-            own = graph.op("Slice", shares, starts[[k]], starts[[k + 1]], np.int64([1]))
+            own = graph.op("Slice", shares, starts[[k]], starts[[k + 1]], np.array([1], np.int64))
         labels = label_table(classes[k])
         label = graph.op("Gather", labels, _decide(graph, own, vote))
         graph.add_output("label" + suffix, label, labels.dtype)

@@ -49,7 +49,7 @@ def read_columns(graph: Graph, schema: Schema, forests: Sequence[Trees]) -> Colu
             cells[j] = graph.op("Gather", positions, codes.pop(j))
         else:  # only holds its place: each tree has its own scores for the levels
             cells[j] = graph.op("Cast", codes[j], to=TensorProto.DOUBLE)
-    axis = graph.constant(np.int64([1]))
+    axis = graph.constant(np.array([1], np.int64))
     matrix = graph.op("Concat", *(graph.op("Unsqueeze", each, axis) for each in cells), axis=1)
     return Columns(matrix, codes)
 
@@ -83,7 +83,7 @@ def _encode(graph: Graph, cells: str, schema: Schema, j: int) -> str:
         domain=ML,
         keys_tensor=numpy_helper.from_array(numbers),
         values_tensor=numpy_helper.from_array(np.arange(unseen, dtype=np.int64)),
-        default_tensor=numpy_helper.from_array(np.int64([unseen])),
+        default_tensor=numpy_helper.from_array(np.array([unseen], np.int64)),
     )
     return graph.op("Where", graph.op("IsNaN", cells), np.int64(gap), codes)
 

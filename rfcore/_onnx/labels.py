@@ -20,7 +20,7 @@ def label_table(classes: np.ndarray) -> np.ndarray:
     if kind in "Mm":
         return microseconds(classes).astype(float)
     if label_family(classes) in ("dates", "durations"):
-        return np.array([float(plain_value(label)) for label in classes])
+        return np.array([plain_value(label) for label in classes], float)
     texts = [
         label.decode(errors="surrogateescape") if isinstance(label, bytes) else str(label)
         for label in classes.tolist()

@@ -111,6 +111,7 @@ def assert_same_answers(forest, X):
         # Whole votes add up exactly, ties included. Other shares may tie by rounding.
         top = np.sort(np.c_[shares, -np.ones(len(shares))])
         sure = (top[:, -1] - top[:, -2] > 1e-9) | (getattr(forest, "voting", "") == "hard")
+        sure |= getattr(forest, "decision_threshold", None) is not None
         assert_array_equal(found["label" + end][sure], labels[sure])
 
 
@@ -180,6 +181,27 @@ def test_values_on_and_beside_thresholds(kind, seed, n, dtype, place):
         extremes = [np.nan, np.inf, -np.inf, 1e308, -1e308, -0.0]
         X_new[:, j] = rng.choice(np.r_[on, *beside, X[:, j], extremes], len(X_new))
     assert_same_answers(forest, X_new)
+
+
+@pytest.mark.parametrize("calibration", [None, "oob"])
+def test_a_probability_exactly_on_the_threshold(calibration):
+    X, y = table()
+    forest = small(RandomForestClassifier, 12, calibration=calibration).fit(X, y > 1)
+    for value in np.unique(forest.predict_proba(X)[:, 1]):
+        assert_same_answers(forest.with_threshold(value), X)
+
+
+def test_an_auto_forests_probability_exactly_on_the_threshold():
+    X, y = table(n=40)
+    forest = rfcore.AutoForestClassifier(n_jobs=1, random_state=0).fit(X, y > 1)
+    for value in np.unique(forest.predict_proba(X)[:, 1])[:8]:
+        assert_same_answers(forest.with_threshold(value), X)
+
+
+def test_mixed_leaves_are_added_in_the_order_of_predict():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    forest = small(RandomForestClassifier, 20, min_samples_leaf=3).fit(X, np.arange(300) % 3)
+    assert_array_equal(run(forest, X)["probabilities"], forest.predict_proba(X))
 
 
 def test_trees_in_several_batches(monkeypatch):
