@@ -18,6 +18,11 @@ from rfcore._grow.problem cimport (
     Neighbours, Node, NodeSplitter, Problem, Sample, Split, Task, level_score, midpoint, packed_rank,
     point_between, value_at, weight_of,
 )
+from rfcore._grow.problem cimport SPARE_SAMPLES, cell_at
+from rfcore._grow.value_keys cimport (
+    FLOAT_KEYS, MOST_DRIFT, UNLISTED, WHOLE_KEYS, float_to_key, key_to_float,
+)
+from rfcore._model.nodes cimport float_at_most
 
 cnp.import_array()
 
@@ -39,6 +44,7 @@ include "_search/general/path.pxi"
 include "_search/random_cuts.pxi"
 include "_search/partition.pxi"
 include "_search/memory.pxi"
+include "_search/checks.pxi"
 
 build_networks()
 
@@ -182,7 +188,7 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         mark_stored_columns(s)
     if not draw_until_one_varies(s):
         return False
-    s.candidates[0] = first_candidate_of(s, s.order[s.n_constant])
+    s.candidates[0] = Candidate(s.order[s.n_constant], False)
     if s.task.packed == NULL:
         load_sparse(s, 0)
     else:
@@ -190,10 +196,6 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         keys[LANES] = dense_rank(s, &s.columns[s.order[s.n_constant]], rows[1].row)
         s.batch.first_candidate = 0
         s.batch.low[0], s.batch.high[0] = min(keys[0], keys[LANES]), max(keys[0], keys[LANES])
-        if s.candidates[0].gaps_first:
-            put_gaps_first(s, 0, s.columns[s.candidates[0].column].gap_rank)
-    if s.task.random_thresholds:
-        draw_cut(s, 0, 2)
     s.best.candidate, s.best.cut = 0, s.batch.low[0]
     s.best.gain = step * step * rows[0].count * rows[1].count / (rows[0].count + rows[1].count)
     s.gain_unit = 2 if s.task.n_slots else 1
@@ -208,6 +210,8 @@ cdef inline bint search_node(Search* s) noexcept nogil:
         return False
     if s.task.packed == NULL:
         mark_stored_columns(s)
+    if s.task.random_thresholds:
+        s.random_cuts.seed = random_bits(&s.bag.random)
     s.best.gain, s.batch.n_lanes = -1, 0
     end = draw_columns(s)
     search_columns(s, end)
@@ -256,9 +260,8 @@ cdef class Splitter(NodeSplitter):
     cdef bint split(self, const Node* node, Split* split) noexcept nogil:
         cdef Search* s = &self.search
         s.node, s.samples, s.n, s.n_constant = node, node.samples, node.n, node.n_constant
-        if s.task.random_thresholds:
-            s.random_cuts.seed = random_bits(&s.bag.random)
-        if s.n == 2 and s.task.fast and s.path == AUTO:
+        # Extra trees take no short cut, so that whole weights grow the trees of repeated rows.
+        if s.n == 2 and s.task.fast and s.path == AUTO and not s.task.random_thresholds:
             if not search_two_rows(s):
                 return False
         elif not search_node(s):

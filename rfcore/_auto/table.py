@@ -57,7 +57,10 @@ class Table:
     def __init__(self, data: TrainingSet, seed: int, deadline: float, workers: Workers) -> None:
         self.data, self.workers = replace(data, matrix=by_rows(data.matrix)), workers
         self._seed, self._n_seeds, self._deadline = seed, 0, deadline
-        self._ranks = rank_columns(data.matrix, data.schema.level_counts, workers, list_all=True)
+        self._ranks = {  # by whether they are for extra trees
+            by_value: rank_columns(data.matrix, data.schema.level_counts, workers, by_value)
+            for by_value in (False, True)
+        }
         self.n_rows, self.n_columns = data.matrix.shape
         self.has_weight = data.sampling.has_weight()
         weights = self.has_weight * 1.0 if data.row_weights is None else data.row_weights
@@ -127,12 +130,12 @@ class Table:
             min_decrease=0,
             ccp_alpha=0,
             monotonic=None,
-            bootstrap=True,
             balance_each_tree=False,
             random_thresholds=shape.extra,
             keep_rows=keep_rows,
+            columns=bag.columns,
         )
-        return TreeBuilder(data, workers, self._ranks).grow(rules, seeds)
+        return TreeBuilder(data, workers, self._ranks[rules.random_thresholds]).grow(rules, seeds)
 
     def out_of_bag(self, trees: Trees, bag: Bag, workers: Workers) -> OutOfBagSums:
         """By row, the sums over the trees that did not draw it, for any trees of that bag."""

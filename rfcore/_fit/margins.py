@@ -131,7 +131,6 @@ def _fit_spread(
         min_decrease=0,
         ccp_alpha=0,
         monotonic=None,
-        bootstrap=True,
         balance_each_tree=False,
     )
     seeds = tree_seeds(seed ^ _SPREAD_STREAM, 0, _SPREAD_TREES)

@@ -46,7 +46,6 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
         min_decrease=float(settings.min_impurity_decrease),
         ccp_alpha=float(settings.ccp_alpha),
         monotonic=_directions(settings.monotonic_cst, schema, targets),
-        bootstrap=bool(settings.bootstrap),
         balance_each_tree=balance and bool(settings.bootstrap),
         random_thresholds=settings.random_thresholds,
         keep_rows=bool(settings.keep_rows),

@@ -29,12 +29,11 @@ class TreeBuilder:
         self._data, self._workers, self._ranks = data, workers, ranks
 
     def ranks_for(self, rules: Rules) -> Ranks:
-        """Extra trees rank again if earlier ranks left the values of some column unlisted."""
-        data, list_all = self._data, rules.random_thresholds
-        if self._ranks is None or (list_all and self._ranks.first_value.min() < 0):
-            self._ranks = None
-            counts = data.schema.level_counts
-            self._ranks = rank_columns(data.matrix, counts, self._workers, list_all)
+        data, by_value = self._data, rules.random_thresholds
+        if self._ranks is None or self._ranks.by_value != by_value:
+            self._ranks = rank_columns(
+                data.matrix, data.schema.level_counts, self._workers, by_value
+            )
         return self._ranks
 
     def problem_for(self, rules: Rules) -> Problem:

@@ -16,6 +16,7 @@ from rfcore._grow.problem cimport (
     Problem, Sample, Split, Task, Threshold, cell_at, level_score, midpoint, packed_rank, value_at,
     weight_of,
 )
+from rfcore._grow.problem cimport SPARE_SAMPLES
 from rfcore._model.sampler cimport Sampler
 
 import numpy as np
@@ -24,9 +25,6 @@ from rfcore._model.members import members_by_tree
 from rfcore._model.packing import column_bits, node_dtype
 
 cnp.import_array()
-
-cdef enum:
-    SPARE_SAMPLES = 64  # the split search prefetches past the end of a node
 
 cdef struct DraftNode:
     uint32_t start, n  # its samples in the bag

@@ -7,6 +7,7 @@ from rfcore._model.nodes cimport float_at_most
 
 cdef enum:
     FOLDS = 5  # for cross-fitting thin category levels
+    SPARE_SAMPLES = 64  # after each half of a bag, so that the search may read past a node
     NO_GAPS = 0x7FFFFFFF  # the gap rank of a column without missing values
 
 cdef enum Criterion:
@@ -16,8 +17,8 @@ cdef struct Column:
     int32_t byte, shift, mask  # its rank is in the 32 bits from this byte of a packed row
     int32_t gap_rank  # the rank of missing values, one above all others
     int32_t zero_rank  # sparse only: the rank of the cells that are not stored
-    int32_t n_values
-    int64_t first_value  # its start in Task.values; -1 if it has too many to list
+    int32_t n_values  # or, with keys made of values, one more than the highest
+    int64_t first_value  # its start in Task.values, or negative; see value_keys.pxd
     int64_t first_level  # its start in the tables of a LevelOrder; -1 unless a category
     int64_t first_score  # its start in a tree's level scores
     bint has_folds  # a category whose rank depends on a row's fold; set by the grower

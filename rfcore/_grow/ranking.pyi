@@ -6,6 +6,8 @@ def rank_dense(
     n_values: np.ndarray,
     has_gaps: np.ndarray,
     most_listed: np.ndarray,
+    by_value: np.ndarray,
+    kinds: np.ndarray,
     group: int,
     stop: np.ndarray,
 ) -> list[np.ndarray]: ...

@@ -8,6 +8,10 @@ from libc.string cimport memcpy, memset
 from rfcore._base.basics cimport (
     bit_length, double_key, float_key, is_set, keyed, scratch, sort_keyed,
 )
+from rfcore._grow.value_keys cimport (
+    FLOAT_KEYS, MOST_DRIFT, UNLISTED, WHOLE_KEYS, ZERO_KEY, float_to_key, has_float_key,
+)
+from rfcore._model.nodes cimport float_at_least
 
 import numpy as np
 
@@ -17,6 +21,7 @@ cdef enum:
     HASH_BITS = 16
     MOST_HASHED = 1 << (HASH_BITS - 2)  # a quarter-full table keeps probes short
     TILE_ROWS = 256
+    FEW_VALUES = 32  # extra trees search so short a list quickly
 
 ctypedef fused narrow_rank:
     uint8_t
@@ -167,6 +172,74 @@ cdef size_t rank_column(Space* space, const floating* cells, size_t n, int32_t* 
     return n_values
 
 
+cdef int key_by_value(const floating* cells, size_t n, int32_t* keys, int32_t* n_keys,
+                      uint8_t* has_gaps) noexcept nogil:
+    """Extra trees: keys without a sort, for whole numbers and floats. Returns their kind, or 0."""
+    cdef int32_t whole = 1, floats = 1, gaps = 0, top = 0
+    cdef floating value
+    cdef size_t i, start
+    for start from 0 <= start < n by TILE_ROWS:
+        for i in range(start, min(n, start + TILE_ROWS)):
+            value = cells[i] if cells[i] == cells[i] else 0
+            gaps |= cells[i] != cells[i]
+            floats &= has_float_key(value) & (<float>value == value)
+            value = value if (value >= 0) & (value < ZERO_KEY) else 0.5
+            keys[i] = <int32_t>value
+            whole &= keys[i] == value
+        if not (whole or floats):
+            return 0
+    for i in range(0 if whole else n):
+        keys[i] = float_to_key(<float>cells[i] if cells[i] == cells[i] else 0)
+    for i in range(n):
+        top = max(top, keys[i])
+    for i in range(n if gaps else 0):
+        keys[i] = keys[i] if cells[i] == cells[i] else top + 1
+    n_keys[0], has_gaps[0] = top + 1, gaps
+    return WHOLE_KEYS if whole else FLOAT_KEYS
+
+
+cdef bint key_doubles(Space* space, const floating* values, int32_t* n_values, int32_t* ranks,
+                      size_t n) noexcept nogil:
+    """Extra trees: turn ranks into float keys, if floats are fine enough for these values."""
+    cdef int32_t* keys = <int32_t*>space.items  # by rank
+    cdef int32_t own, key = -1
+    cdef size_t i
+    if n_values[0] <= FEW_VALUES:
+        return False
+    for i in range(<size_t>n_values[0]):
+        if not has_float_key(values[i]):
+            return False
+        own = float_to_key(float_at_least(values[i]))
+        keys[i] = key = max(key + 1, own)
+        if key - own > MOST_DRIFT:
+            return False
+    if key - keys[0] < 1 << 20:  # thresholds would be too coarse
+        return False
+    keys[n_values[0]] = key + 1  # for gaps
+    n_values[0] = key + 1
+    for i in range(n):
+        ranks[i] = keys[ranks[i]]
+    return True
+
+
+cdef int encode_column(Space* space, const floating* cells, size_t n, bint by_value,
+                       int32_t most_listed, int32_t* ranks, floating* values, int32_t* n_values,
+                       uint8_t* has_gaps) noexcept nogil:
+    """Returns 0 if the column's `values` are to be kept, or else what stands for them."""
+    cdef int kind
+    if by_value and not rank_two_values(cells, n, ranks, values):
+        kind = key_by_value(cells, n, ranks, n_values, has_gaps)
+        if kind:
+            return kind
+    elif by_value:
+        n_values[0] = 2
+        return 0
+    n_values[0] = rank_column(space, cells, n, ranks, values, has_gaps)
+    if by_value and key_doubles(space, values, n_values, ranks, n):
+        return FLOAT_KEYS
+    return 0 if n_values[0] <= most_listed else UNLISTED
+
+
 cdef void copy_columns(const floating[:, :] X, floating* cells, size_t stride) noexcept nogil:
     cdef size_t start, i, j, n = X.shape[0]
     for start from 0 <= start < n by TILE_ROWS:
@@ -176,11 +249,13 @@ cdef void copy_columns(const floating[:, :] X, floating* cells, size_t stride) n
 
 
 def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_values,
-               uint8_t[::1] has_gaps, const int32_t[::1] most_listed, size_t group,
+               uint8_t[::1] has_gaps, const int32_t[::1] most_listed,
+               const uint8_t[::1] by_value, int32_t[::1] kinds, size_t group,
                const uint8_t[::1] stop):
     """List the distinct values of X, and return its ranks in pieces of `group` columns x rows.
 
-    A column with more values than its `most_listed` is left out of the list.
+    A column with more values than its `most_listed` is left out of the list, and so is one that
+    gets keys `by_value`. `kinds` says which, or is 0.
     """
     cdef size_t n = X.shape[0], n_columns = X.shape[1], stride = n + 16, first, j, used = 0
     cdef list memory = [], pieces = []
@@ -197,9 +272,10 @@ def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_valu
             for j in range(first, min(n_columns, first + group)):
                 if is_set(&stop[0]):
                     break
-                n_values[j] = rank_column(&space, cells + (j - first) * stride, n,
-                                          &rank_view[j - first, 0], &values[used], &has_gaps[j])
-                used += n_values[j] if n_values[j] <= most_listed[j] else 0
+                kinds[j] = encode_column(
+                    &space, cells + (j - first) * stride, n, by_value[j], most_listed[j],
+                    &rank_view[j - first, 0], &values[used], &n_values[j], &has_gaps[j])
+                used += 0 if kinds[j] else n_values[j]
         if stop[0]:
             break
         most = max(n_values[first:first + group])

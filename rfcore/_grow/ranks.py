@@ -43,9 +43,10 @@ class Ranks:
     n_values: np.ndarray
     has_gaps: np.ndarray
     values: np.ndarray  # each column's distinct values, from its `first_value` on
-    first_value: np.ndarray  # -1 where they are many, and thresholds come from `matrix`
+    first_value: np.ndarray  # negative if they are not listed; see value_keys.pxd
     float32_values: bool
     storage: Dense | Sparse
+    by_value: bool  # for extra trees
 
 
 class _Distinct:
@@ -62,9 +63,10 @@ class _Distinct:
     def room(self, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.values[self.first_value[part.start] :], self.n_values[part], self.has_gaps[part]
 
-    def close(self, part: slice, listed: np.ndarray | bool = True) -> None:
+    def close(self, part: slice, kinds: np.ndarray | int = 0) -> None:
+        listed = np.equal(kinds, 0)
         starts = self.first_value[part.start] + starts_of(self.n_values[part] * listed)
-        self.first_value[part] = np.where(listed, starts[:-1], -1)
+        self.first_value[part] = np.where(listed, starts[:-1], kinds)
         self.check_precision(self.values[starts[0] : starts[-1]])
 
     def check_precision(self, cells: np.ndarray) -> None:
@@ -76,9 +78,9 @@ class _Distinct:
 
 
 def rank_columns(
-    matrix: Matrix, level_counts: np.ndarray, workers: Workers, list_all: bool = False
+    matrix: Matrix, level_counts: np.ndarray, workers: Workers, by_value: bool = False
 ) -> Ranks:
-    """With `list_all`, even columns of very many values list them, as extra trees need."""
+    """`by_value` is for extra trees: a column gets keys made of its values, or lists them all."""
     n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
     storage: Dense | Sparse
     if isinstance(matrix, SparseMatrix):
@@ -93,13 +95,18 @@ def rank_columns(
     else:
         distinct = _Distinct(n_rows * columns, matrix.dtype)
         # A category's values are its levels, which every tree looks up.
-        most_listed = np.where(list_all | (level_counts >= 0), n_rows, _MOST_LISTED)
-        storage = _rank_dense(matrix, most_listed.astype(np.int32), distinct, workers)
-    return Ranks(n_rows, level_counts, **vars(distinct), storage=storage)
+        most_listed = np.where(by_value | (level_counts >= 0), n_rows, _MOST_LISTED)
+        keyed = (by_value & (level_counts < 0)).view(np.uint8)
+        storage = _rank_dense(matrix, most_listed.astype(np.int32), keyed, distinct, workers)
+    return Ranks(n_rows, level_counts, **vars(distinct), storage=storage, by_value=by_value)
 
 
 def _rank_dense(
-    matrix: np.ndarray, most_listed: np.ndarray, distinct: _Distinct, workers: Workers
+    matrix: np.ndarray,
+    most_listed: np.ndarray,
+    by_value: np.ndarray,
+    distinct: _Distinct,
+    workers: Workers,
 ) -> Dense:
     n_rows, n_columns = matrix.shape
     brief = matrix.size < BRIEF_CELLS
@@ -109,10 +116,11 @@ def _rank_dense(
     def rank(span: tuple[int, int]) -> list[np.ndarray]:
         part, group = slice(*span), spans(span[1] - span[0], most, 1)[0][1]
         cells, room = matrix[:, part], distinct.room(part)
-        pieces = ranking.rank_dense(cells, *room, most_listed[part], group, workers.stop)
-        listed = distinct.n_values[part] <= most_listed[part]
-        distinct.close(part, listed)
-        for j in np.flatnonzero(~listed):
+        kinds = np.zeros(cells.shape[1], np.int32)
+        wanted = most_listed[part], by_value[part]
+        pieces = ranking.rank_dense(cells, *room, *wanted, kinds, group, workers.stop)
+        distinct.close(part, kinds)
+        for j in np.flatnonzero(kinds):
             if not workers.stop[0]:
                 distinct.check_precision(cells[:, j])
         return pieces

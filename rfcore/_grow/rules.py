@@ -19,7 +19,6 @@ class Rules:
     min_decrease: float
     ccp_alpha: float
     monotonic: np.ndarray | None
-    bootstrap: bool
     balance_each_tree: bool
     random_thresholds: bool = False  # extra trees: one random threshold for each candidate
     keep_rows: bool = False  # whether the trees list the rows of their leaves

@@ -1,13 +1,25 @@
 # Large nodes: histograms of the ranks. A column with few values gets one bin each. Otherwise
 # each bin bounds the gain inside it, and only bins that could hold the best split are sorted.
 #
-# The bound: inside a bin d walks from d_a to d_b along a path of known length, so
-# |d| <= (|d_a + d_b| + length) / 2, and the denominator is smallest at an end of the bin.
+# The bound, with d, W and T as in state.pxi. Moving a row of weight w and amount a to the left
+# adds a * W - w * T to a term's d. So across a bin, d goes from d_a to d_b in steps whose sizes
+# sum to at most
+#
+#     length = W * sum(|a|) + |T| * sum(w).
+#
+# For a class, a is w or 0, and the sum is exactly own * (W - T) + (sum(w) - own) * T. Every d on
+# the way has |d - d_a| + |d - d_b| <= length, so |2 d| <= |d_a + d_b| + length. That is `reach`.
+# The gain's denominator W_l * (W - W_l) is concave, so it is least with one unit of the bin's
+# weight on the left, or with all but one. Then gain <= sum(reach**2) / 4 / that denominator.
+#
+# Near either end of a column the denominator is tiny, and a second bound is tighter. A unit of
+# weight moves d by at most `steepest`, and d is 0 at both ends. With r the weight of the lighter
+# side, |d| <= steepest * r, so gain <= steepest**2 * r / (W - r).
 
 cdef enum:
     MOST_BINS = 512
     FEWEST_BINS = 18
-    TILE_ROWS = MOST_SORTED  # their bins borrow `sorted_keys`
+    TILE_ROWS = 128  # rows whose bins are worked out together
 
 cdef double BOUND_MARGIN = 1 + 1e-9  # covers rounding in the bound
 
@@ -38,12 +50,22 @@ cdef inline void choose_bins(Bins* bins, const Batch* batch, uint32_t budget) no
 
 cdef inline void place_in_bins(const Bins* h, const Keys* keys, size_t n,
                                Keys* places) noexcept nogil:
+    place_at_stride(h, keys, n, places, 1)
+
+
+cdef inline void place_at_stride(const Bins* h, const Keys* keys, size_t n, Keys* places,
+                                 int32_t stride) noexcept nogil:
+    """(bin * LANES + lane) * stride for each key."""
     cdef Keys origin = (<Keys*>h.origin)[0], shift = (<Keys*>h.shift)[0], top = (<Keys*>h.top)[0]
     cdef Keys lanes = (<Keys*>LANE_NUMBERS)[0], bins
     cdef size_t i
+    if not h.coarse:
+        for i in range(n):
+            places[i] = ((keys[i] - origin) * <int32_t>LANES + lanes) * stride
+        return
     for i in range(n):
         bins = (keys[i] - origin >> shift) - keys_equal(keys[i], top)
-        places[i] = bins * <int32_t>LANES + lanes
+        places[i] = (bins * <int32_t>LANES + lanes) * stride
 
 
 cdef inline int32_t list_lanes(const Search* s, int32_t* lanes, int32_t least_span) noexcept nogil:
@@ -54,16 +76,21 @@ cdef inline int32_t list_lanes(const Search* s, int32_t* lanes, int32_t least_sp
     return n
 
 
-cdef inline void add_counts(int32_t* counts, const int32_t* first, const int32_t* second,
-                            const Sample* samples, size_t n, bint weighted) noexcept nogil:
-    """Two lanes at a time, so that a run of rows in one bin does not stall on its last sum."""
+cdef inline void add_counts(int32_t* counts, const int32_t* places, const int32_t* lanes,
+                            int32_t n_lanes, const Sample* samples, size_t n,
+                            bint weighted) noexcept nogil:
+    """Several lanes at a time, so that a run of rows in one bin does not stall on its last sum.
+    Callers pass a constant `n_lanes`, which unrolls the inner loop."""
+    cdef size_t[4] own
     cdef size_t i
-    cdef int32_t w
+    cdef int32_t w, j
+    for j in range(n_lanes):
+        own[j] = lanes[j]
     for i in range(n):
         w = samples[i].count if weighted else 1
-        counts[first[i * LANES]] += w
-        if second != NULL:
-            counts[second[i * LANES]] += w
+        for j in range(n_lanes):
+            counts[places[own[j]]] += w
+        places += LANES
 
 
 cdef inline void count_rows(Search* s, size_t start, size_t end, bint weighted,
@@ -71,19 +98,23 @@ cdef inline void count_rows(Search* s, size_t start, size_t end, bint weighted,
     """Histogram one run of rows."""
     cdef int32_t[LANES] lanes
     cdef int32_t j, n_lanes = list_lanes(s, lanes, 2)
-    cdef const int32_t* places = <int32_t*>s.sorted_keys
+    cdef const int32_t* places = <int32_t*>s.histograms.places
     cdef size_t first, n
     for first from start <= first < end by TILE_ROWS:
         n = min(<size_t>TILE_ROWS, end - first)
         if s.histograms.any_flags:
             count_flags(s, first, n, weighted, counts)
         if n_lanes:
-            place_in_bins(&s.histograms.bins, s.keys + first, n, s.sorted_keys)
-        for j in range(0, n_lanes - 1, 2):
-            add_counts(counts, places + lanes[j], places + lanes[j + 1], s.samples + first, n,
-                       weighted)
-        if n_lanes & 1:
-            add_counts(counts, places + lanes[n_lanes - 1], NULL, s.samples + first, n, weighted)
+            place_in_bins(&s.histograms.bins, s.keys + first, n, s.histograms.places)
+        for j from 0 <= j < n_lanes by 4:
+            if n_lanes - j >= 4:
+                add_counts(counts, places, lanes + j, 4, s.samples + first, n, weighted)
+            elif n_lanes - j == 3:
+                add_counts(counts, places, lanes + j, 3, s.samples + first, n, weighted)
+            elif n_lanes - j == 2:
+                add_counts(counts, places, lanes + j, 2, s.samples + first, n, weighted)
+            else:
+                add_counts(counts, places, lanes + j, 1, s.samples + first, n, weighted)
 
 
 cdef inline void count_flags(Search* s, size_t first, size_t n, bint weighted,
@@ -154,31 +185,48 @@ cdef inline void add_term(double* sums, Reals term, size_t k) noexcept nogil:
     (<Reals*>sums)[0] = term
 
 
-cdef inline void add_targets(double* tallies, const int32_t* first, const int32_t* second,
-                             const double* pairs, size_t n) noexcept nogil:
+cdef inline void add_targets(double* tallies, const uint32_t* offsets, const int32_t* lanes,
+                             int32_t n_lanes, const double* pairs, size_t n,
+                             bint in_full) noexcept nogil:
+    """As `add_counts`. Sizes and rows are only needed for bounds and for a least leaf size."""
+    cdef size_t[4] own
     cdef size_t i
-    cdef double w, amount
+    cdef int32_t j
+    cdef double[2] pair
+    for j in range(n_lanes):
+        own[j] = lanes[j]
     for i in range(n):
-        w, amount = pairs[2 * i], pairs[2 * i + 1]
-        add_four(tallies + 4 * <size_t>first[i * LANES], w, amount, fabs(amount), 1)
-        if second != NULL:
-            add_four(tallies + 4 * <size_t>second[i * LANES], w, amount, fabs(amount), 1)
+        memcpy(pair, pairs + 2 * i, sizeof(pair))
+        for j in range(n_lanes):
+            if in_full:
+                add_four(tallies + offsets[own[j]], pair[0], pair[1], fabs(pair[1]), 1)
+            else:
+                add_pair(tallies + offsets[own[j]], pair)
+        offsets += LANES
 
 
 cdef void fill_targets(Search* s) noexcept nogil:
     cdef int32_t[LANES] lanes
     cdef int32_t j, n_lanes = list_lanes(s, lanes, 1)
     cdef double* tallies = s.histograms.tallies
-    cdef const int32_t* places = <int32_t*>s.sorted_keys
+    cdef Keys* places = s.histograms.places
+    cdef const double* pairs
+    cdef bint in_full = s.histograms.bins.coarse or s.task.min_leaf > 1
     cdef size_t first, n
     memset(tallies, 0, s.histograms.bins.n_bins * LANES * 4 * sizeof(double))
     for first from 0 <= first < s.n by TILE_ROWS:
         n = min(<size_t>TILE_ROWS, s.n - first)
-        place_in_bins(&s.histograms.bins, s.keys + first, n, s.sorted_keys)
-        for j in range(0, n_lanes - 1, 2):
-            add_targets(tallies, places + lanes[j], places + lanes[j + 1], s.pairs + 2 * first, n)
-        if n_lanes & 1:
-            add_targets(tallies, places + lanes[n_lanes - 1], NULL, s.pairs + 2 * first, n)
+        place_at_stride(&s.histograms.bins, s.keys + first, n, places, 4)  # a tally is four sums
+        pairs = s.pairs + 2 * first
+        for j from 0 <= j < n_lanes by 4:
+            if n_lanes - j >= 4:
+                add_targets(tallies, <uint32_t*>places, lanes + j, 4, pairs, n, in_full)
+            elif n_lanes - j == 3:
+                add_targets(tallies, <uint32_t*>places, lanes + j, 3, pairs, n, in_full)
+            elif n_lanes - j == 2:
+                add_targets(tallies, <uint32_t*>places, lanes + j, 2, pairs, n, in_full)
+            else:
+                add_targets(tallies, <uint32_t*>places, lanes + j, 1, pairs, n, in_full)
 
 
 cdef void measure_targets(Search* s, int32_t lane) noexcept nogil:

@@ -40,6 +40,9 @@ PRIMITIVE Keys keys_all(int32_t x) { return (Keys){0} + x; }
 PRIMITIVE Keys keys_equal(Keys a, Keys b) { return a == b; }
 PRIMITIVE Reals reals_all(double x) { return x - (Reals){0}; }
 PRIMITIVE Reals reals_abs(Reals a) { return (Reals)((RealBits)a & INT64_MAX); }
+PRIMITIVE Reals reals_at_most(Reals a, Reals b) { return (Reals)(a <= b); }
+PRIMITIVE Reals reals_where(Reals test, Reals a) { return (Reals)((RealBits)test & (RealBits)a); }
+PRIMITIVE void add_pair(double *sums, const double *pair) { *(Pair *)sums += *(const Pair *)pair; }
 
 #if defined(__AVX2__)
 
@@ -76,6 +79,20 @@ PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t
 }
 PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
     *(Reals *)sums += (Reals){a, b, c, d};
+}
+PRIMITIVE void reals_from_samples(const void *samples, Reals *counts, Reals *targets) {
+    const Pair *each = (const Pair *)samples;
+    __m256d even = _mm256_set_m128d(each[2], each[0]), odd = _mm256_set_m128d(each[3], each[1]);
+    __m256i heads = _mm256_srli_epi64((__m256i)_mm256_unpacklo_pd(even, odd), 32);
+    *counts = (Reals)((RealBits)heads | 0x4330000000000000LL) - 4503599627370496.0; /* 2**52 */
+    *targets = _mm256_unpackhi_pd(even, odd);
+}
+PRIMITIVE void reals_store_pairs(double *pairs, Reals first, Reals second) {
+    __m256d even = _mm256_unpacklo_pd(first, second), odd = _mm256_unpackhi_pd(first, second);
+    ((Pair *)pairs)[0] = _mm256_castpd256_pd128(even);
+    ((Pair *)pairs)[1] = _mm256_castpd256_pd128(odd);
+    ((Pair *)pairs)[2] = _mm256_extractf128_pd(even, 1);
+    ((Pair *)pairs)[3] = _mm256_extractf128_pd(odd, 1);
 }
 
 #else /* 128-bit vectors: SSE2, NEON and others */
@@ -122,6 +139,15 @@ PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
     ((Pair *)sums)[0] += (Pair){a, b};
     ((Pair *)sums)[1] += (Pair){c, d};
 }
+PRIMITIVE void reals_from_samples(const void *samples, Reals *counts, Reals *targets) {
+    const int32_t *words = (const int32_t *)samples;
+    *counts = (Reals){word_at(words, 4), word_at(words, 20)};
+    *targets = (Reals){((const Pair *)samples)[0][1], ((const Pair *)samples)[1][1]};
+}
+PRIMITIVE void reals_store_pairs(double *pairs, Reals first, Reals second) {
+    ((Pair *)pairs)[0] = (Pair){first[0], second[0]};
+    ((Pair *)pairs)[1] = (Pair){first[1], second[1]};
+}
 
 #endif
 
@@ -153,6 +179,16 @@ PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t
 }
 PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
     sums[0] += a, sums[1] += b, sums[2] += c, sums[3] += d;
+}
+PRIMITIVE Reals reals_at_most(Reals a, Reals b) { return a <= b; }
+PRIMITIVE Reals reals_where(Reals test, Reals a) { return test ? a : 0; }
+PRIMITIVE void add_pair(double *sums, const double *pair) { sums[0] += pair[0], sums[1] += pair[1]; }
+PRIMITIVE void reals_from_samples(const void *samples, Reals *counts, Reals *targets) {
+    *counts = word_at((const int32_t *)samples, 4);
+    memcpy(targets, (const char *)samples + 8, 8);
+}
+PRIMITIVE void reals_store_pairs(double *pairs, Reals first, Reals second) {
+    pairs[0] = first, pairs[1] = second;
 }
 
 #endif

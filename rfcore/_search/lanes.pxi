@@ -24,3 +24,9 @@ cdef extern from "_search/lanes.h" nogil:
     void reals_pick_pairs(const double* pairs, const int32_t* at, uint32_t mask,
                           Reals* first, Reals* second)
     void add_four(double* sums, double a, double b, double c, double d)
+    void add_pair(double* sums, const double* pair)
+    Reals reals_at_most(Reals a, Reals b)  # a test for reals_where
+    Reals reals_where(Reals test, Reals a)  # a where the test holds, else 0
+    # Here a lane is a row, not a candidate: REAL_LANES samples, or pairs, that follow each other.
+    void reals_from_samples(const void* samples, Reals* counts, Reals* targets)
+    void reals_store_pairs(double* pairs, Reals first, Reals second)

@@ -1,24 +1,61 @@
 # Carrying out the chosen split: the children's rows, the ranks at the cut and the side for gaps.
 
+cdef enum:
+    WATCHED_TOGETHER = 32  # rows between two checks of whether the nearest ranks are found
+
+cdef struct Nearest:
+    # keyed(rank - first rank on the right, row), which wraps around for ranks on the left.
+    uint64_t left, right
+
+
+cdef inline size_t move_rows(const Sample* samples, const int32_t* keys, size_t n,
+                             int32_t first_right, bint watch, Sample* moved,
+                             Nearest* nearest) noexcept nogil:
+    """Returns the rows on the left. With `watch`, also finds the rows nearest to the cut.
+
+    Each row is written to both ends and kept at one, so nothing branches. The right child comes
+    out reversed, which still keeps classes together and row numbers in order.
+    """
+    cdef const Sample* end = samples + n
+    cdef const Sample* pause
+    cdef Sample* left = moved
+    cdef Sample sample
+    cdef size_t gap = n  # from the next place on the left to just past the next on the right
+    cdef uint64_t distance, low = 0, high = 0xFFFFFFFFFFFFFFFFULL
+    # Once the ranks on both sides of the cut are met, none can be nearer.
+    while watch and samples < end and (key_of(high) != 0 or key_of(low) != 0xFFFFFFFFU):
+        pause = samples + min(<size_t>WATCHED_TOGETHER, gap)
+        while samples < pause:
+            distance, sample = keyed(keys[0] - first_right, samples.row), samples[0]
+            gap -= 1
+            left[0] = left[gap] = sample
+            left += distance >> 63
+            high, low = min(high, distance), max(low, distance)
+            samples, keys = samples + 1, keys + LANES
+    while gap:
+        gap -= 1
+        sample = samples[0]
+        left[0] = left[gap] = sample
+        left += <uint32_t>(keys[0] - first_right) >> 31
+        samples, keys = samples + 1, keys + LANES
+    nearest.left, nearest.right = low, high
+    return left - moved
+
+
 cdef inline void partition(Search* s, Split* split) noexcept nogil:
     cdef const Node* node = s.node
     cdef int32_t lane = s.best.candidate - s.batch.first_candidate, first_right = s.best.cut + 1
-    cdef const int32_t* keys = <int32_t*>s.keys + lane
     cdef const Sample* samples = s.samples
     cdef size_t i, n = s.n, start = samples - s.bag.samples, half = s.bag.half
     cdef Sample* moved = s.bag.samples + (start + half if start < half else start - half)
-    cdef size_t n_left = 0
-    cdef uint64_t distance, nearest_right = 0xFFFFFFFFFFFFFFFFULL, nearest_left = 0
-    cdef Sample sample
-    # Each row is written to both ends and kept at one, so nothing branches. The right child
-    # comes out reversed, which still keeps classes together and row numbers in order.
-    for i in range(n):
-        sample = samples[i]
-        distance = keyed(keys[i * LANES] - first_right, sample.row)  # wraps around on the left
-        moved[n_left] = sample
-        moved[n - 1 - i + n_left] = sample
-        n_left += distance >> 63
-        nearest_right, nearest_left = min(nearest_right, distance), max(nearest_left, distance)
+    cdef const Column* column = &s.columns[s.candidates[s.best.candidate].column]
+    cdef bint drifts = column.first_value == FLOAT_KEYS and not s.task.float32_values
+    cdef bint watch = not s.task.random_thresholds or drifts or column.gap_rank != NO_GAPS
+    cdef Nearest nearest
+    cdef size_t n_left = move_rows(samples, <int32_t*>s.keys + lane, n, first_right, watch, moved,
+                                   &nearest)
+    if not watch:
+        nearest = Nearest(keyed(-1, 0), keyed(0, 0))
     if s.position_of_row != NULL:
         start = place_in_half(s.bag, samples)
         for i in range(n):
@@ -28,12 +65,20 @@ cdef inline void partition(Search* s, Split* split) noexcept nogil:
     split.right.samples, split.right.n = moved + n_left, n - n_left
     split.column = s.candidates[s.best.candidate].column
     split.decrease = s.best.gain * s.gain_unit
-    place_split(s, split, lane, first_right + key_of(nearest_left),
-                first_right + key_of(nearest_right))
+    place_split(s, split, lane, first_right + key_of(nearest.left),
+                first_right + key_of(nearest.right))
     if s.task.random_thresholds:
         split.threshold.value = s.random_cuts.thresholds[s.best.candidate]
-    elif s.columns[split.column].first_value < 0 and split.threshold.sides.below >= 0:
-        split.threshold.sides = Neighbours(position_of(nearest_left), position_of(nearest_right))
+        if drifts and key_of(nearest.right) < MOST_DRIFT and split.threshold.value < INFINITY:
+            keep_below_row(s.task, split, nearest)
+    elif column.first_value == UNLISTED and split.threshold.sides.below >= 0:
+        split.threshold.sides = Neighbours(position_of(nearest.left), position_of(nearest.right))
+
+
+cdef void keep_below_row(const Task* task, Split* split, Nearest nearest) noexcept nogil:
+    """A double whose key drifted past the cut may itself lie below the threshold."""
+    if cell_at(task, position_of(nearest.right), split.column) <= split.threshold.value:
+        split.threshold.value = cell_at(task, position_of(nearest.left), split.column)
 
 
 cdef inline void place_split(Search* s, Split* split, int32_t lane, int32_t below,

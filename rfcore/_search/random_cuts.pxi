@@ -43,10 +43,22 @@ cdef int32_t rank_below(const int32_t* keys, size_t n, int32_t rank) noexcept no
     return found
 
 
+cdef inline double value_of(const Task* task, const Column* column, int32_t rank) noexcept nogil:
+    if column.first_value == WHOLE_KEYS:
+        return rank
+    if column.first_value == FLOAT_KEYS:
+        return key_to_float(rank)
+    return value_at(task, column, rank)
+
+
 cdef inline int32_t last_rank_up_to(const Task* task, const Column* column, double threshold,
                                     int32_t low, int32_t high) noexcept nogil:
     """For a threshold from the value of `low` up to, but not at, that of `high`."""
     cdef int32_t half, n = high - low
+    if column.first_value == WHOLE_KEYS:
+        return <int32_t>threshold
+    if column.first_value == FLOAT_KEYS:
+        return min(max(float_to_key(<float>threshold), low), high - 1)
     while n > 1:
         half = n >> 1
         low += half if value_at(task, column, low + half) <= threshold else 0
@@ -78,7 +90,7 @@ cdef inline void draw_cut(Search* s, int32_t lane, size_t n_keys) noexcept nogil
         threshold[0] = midpoint(task, level_score(s.bag, column, cut[0]),
                                 level_score(s.bag, column, cut[0] + 1))
         return
-    least, greatest = value_at(task, column, low), value_at(task, column, high)
+    least, greatest = value_of(task, column, low), value_of(task, column, high)
     if least == -INFINITY or greatest == INFINITY:
         first = rank_above(keys, n_keys, low) if least == -INFINITY else low
         last = rank_below(keys, n_keys, high) if greatest == INFINITY else high
@@ -89,6 +101,8 @@ cdef inline void draw_cut(Search* s, int32_t lane, size_t n_keys) noexcept nogil
         low, high = first, last
         least, greatest = value_at(task, column, low), value_at(task, column, high)
     threshold[0] = point_between(task, least, greatest, fraction)
+    if column.first_value == FLOAT_KEYS:  # the keys of doubles are rounded up to floats
+        threshold[0] = float_at_most(threshold[0])
     cut[0] = last_rank_up_to(task, column, threshold[0], low, high)
 
 
@@ -119,13 +133,14 @@ cdef inline void score_target_cuts(Search* s, const int32_t* cuts, double* left_
                                    double* imbalances) noexcept nogil:
     cdef const int32_t* keys = <int32_t*>s.keys
     cdef size_t i, lane
-    cdef Reals cut, rank, left_weight, left_sum, d, zero = reals_all(0)
+    cdef const double* pairs = s.pairs
+    cdef Reals cut, left_weight, left_sum, d, goes_left
     for lane from 0 <= lane < <size_t>s.batch.n_lanes by REAL_LANES:
-        cut, left_weight, left_sum = reals_from(cuts + lane, 0), zero, zero
+        cut, left_weight, left_sum = reals_from(cuts + lane, 0), reals_all(0), reals_all(0)
         for i in range(s.n):
-            rank = reals_from(keys + i * LANES + lane, 0)
-            left_weight += reals_if_less(cut, rank, zero, reals_all(s.pairs[2 * i]))
-            left_sum += reals_if_less(cut, rank, zero, reals_all(s.pairs[2 * i + 1]))
+            goes_left = reals_at_most(reals_from(keys + i * LANES + lane, 0), cut)
+            left_weight += reals_where(goes_left, reals_all(pairs[2 * i]))
+            left_sum += reals_where(goes_left, reals_all(pairs[2 * i + 1]))
         d = left_sum * reals_all(s.weight) - reals_all(s.totals[0]) * left_weight
         (<Reals*>(left_weights + lane))[0], (<Reals*>(imbalances + lane))[0] = left_weight, d * d
 

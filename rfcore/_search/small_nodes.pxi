@@ -5,17 +5,14 @@ cdef enum:
     # Timed on single trees of the benchmark tables; halving or doubling either moves 3% at most.
     ALWAYS_SORTED = 16
     MOST_SORTED = 128
-    EXACT_NETWORKS = 32  # larger sizes share a network in steps of NETWORK_STEP
-    NETWORK_STEP = 8
+    BLOCK = 8  # rows that are sorted in registers
+    MOST_BLOCKS = 16
     MOST_SORTED_WEIGHT = 4096  # keeps the class imbalance below 2**53
 
-cdef uint16_t* network_steps  # byte offsets of the two keys to order
-cdef uint32_t[MOST_SORTED + 2] network_start
+# For each count of blocks, the byte offsets of the pairs of blocks to merge.
+cdef uint16_t* network_steps
+cdef uint32_t[MOST_BLOCKS + 2] network_start
 cdef list network_memory = []
-
-
-cdef inline size_t network_size(size_t n) noexcept nogil:
-    return n if n <= EXACT_NETWORKS else (n + NETWORK_STEP - 1) // NETWORK_STEP * NETWORK_STEP
 
 
 cdef size_t write_network(size_t n, uint16_t* steps) noexcept nogil:
@@ -27,8 +24,8 @@ cdef size_t write_network(size_t n, uint16_t* steps) noexcept nogil:
             for i in range(n - distance):
                 if i & p == r:
                     if steps != NULL:
-                        steps[used] = i * sizeof(Keys)
-                        steps[used + 1] = (i + distance) * sizeof(Keys)
+                        steps[used] = i * BLOCK * sizeof(Keys)
+                        steps[used + 1] = (i + distance) * BLOCK * sizeof(Keys)
                     used += 2
             distance, q, r = q - p, q // 2, p
         p //= 2
@@ -38,38 +35,83 @@ cdef size_t write_network(size_t n, uint16_t* steps) noexcept nogil:
 cdef int build_networks() except -1:
     global network_steps
     cdef size_t n
-    for n in range(2, MOST_SORTED + 1):
-        network_start[n + 1] = network_start[n]
-        if network_size(n) == n:
-            network_start[n + 1] += write_network(n, NULL)
-    network_steps = <uint16_t*>scratch(network_memory, 2 * network_start[MOST_SORTED + 1])
-    for n in range(2, MOST_SORTED + 1):
-        if network_size(n) == n:
-            write_network(n, network_steps + network_start[n])
+    for n in range(2, MOST_BLOCKS + 1):
+        network_start[n + 1] = network_start[n] + write_network(n, NULL)
+    network_steps = <uint16_t*>scratch(network_memory, 2 * network_start[MOST_BLOCKS + 1])
+    for n in range(2, MOST_BLOCKS + 1):
+        write_network(n, network_steps + network_start[n])
     return 0
+
+
+cdef inline void order_keys(Keys* keys, size_t i, size_t j) noexcept nogil:
+    keys[i], keys[j] = keys_min(keys[i], keys[j]), keys_max(keys[i], keys[j])
+
+
+cdef inline void sort_four(Keys* keys) noexcept nogil:
+    order_keys(keys, 0, 1)
+    order_keys(keys, 2, 3)
+    order_keys(keys, 0, 2)
+    order_keys(keys, 1, 3)
+    order_keys(keys, 1, 2)
+
+
+cdef inline void sort_block(Keys* keys) noexcept nogil:
+    cdef size_t i
+    sort_four(keys)
+    sort_four(keys + 4)
+    for i in range(4):
+        order_keys(keys, i, i + 4)
+    for i in range(2, 4):
+        order_keys(keys, i, i + 2)
+    for i in range(3):
+        order_keys(keys, 2 * i + 1, 2 * i + 2)
+
+
+cdef inline void merge_blocks(Keys* lower, Keys* upper) noexcept nogil:
+    """Batcher's odd-even merge. In place of a comparison, it makes any network sort blocks."""
+    cdef Keys[2 * BLOCK] keys
+    cdef size_t i
+    for i in range(BLOCK):
+        keys[i], keys[BLOCK + i] = keys_min(lower[i], upper[i]), keys_max(lower[i], upper[i])
+    for i in range(4, 8):
+        order_keys(keys, i, i + 4)
+    for i in range(3):
+        order_keys(keys, 4 * i + 2, 4 * i + 4)
+        order_keys(keys, 4 * i + 3, 4 * i + 5)
+    for i in range(7):
+        order_keys(keys, 2 * i + 1, 2 * i + 2)
+    for i in range(BLOCK):
+        lower[i] = keys[i]
+    for i in range(BLOCK):
+        upper[i] = keys[BLOCK + i]
+
+
+cdef inline Keys sort_key(const Keys* ranks, size_t position, size_t n, int bits) noexcept nogil:
+    """Rank, then position. Past the node's `n` rows, a key that sorts last."""
+    return keys_max(ranks[position] << bits | keys_all(position),
+                    keys_all(INT32_MAX if position >= n else -INT32_MAX))
 
 
 cdef inline void sort_lanes(Search* s) noexcept nogil:
     """Sort (rank, position) in every lane of `sorted_keys`."""
-    cdef size_t i, size = network_size(s.n)
+    cdef size_t i, first, n = s.n, n_blocks = (n + BLOCK - 1) // BLOCK
+    cdef const Keys* ranks = s.keys
     cdef Keys* keys = s.sorted_keys
-    cdef char* base = <char*>keys
     cdef int bits = s.position_bits
-    cdef Keys a, b
-    cdef Keys* first
-    cdef Keys* second
-    for i in range(s.n):
-        keys[i] = s.keys[i] << bits | keys_all(i)
-    if size > EXACT_NETWORKS:
-        for i in range(NETWORK_STEP):
-            keys[s.n + i] = keys_all(INT32_MAX)
-    cdef const uint16_t* step = network_steps + network_start[size]
-    cdef const uint16_t* end = network_steps + network_start[size + 1]
-    while step < end:
-        first, second = <Keys*>(base + step[0]), <Keys*>(base + step[1])
-        a, b = first[0], second[0]
-        first[0], second[0] = keys_min(a, b), keys_max(a, b)
-        step += 2
+    if n <= 4:
+        for i in range(4):
+            keys[i] = sort_key(ranks, i, n, bits)
+        sort_four(keys)
+        return
+    for i in range(n):
+        keys[i] = ranks[i] << bits | keys_all(i)
+    for i in range(BLOCK - 1):
+        keys[n + i] = keys_all(INT32_MAX)
+    for first from 0 <= first < n by BLOCK:
+        sort_block(keys + first)
+    for i from network_start[n_blocks] <= i < network_start[n_blocks + 1] by 2:
+        merge_blocks(<Keys*>(<char*>keys + network_steps[i]),
+                     <Keys*>(<char*>keys + network_steps[i + 1]))
 
 
 cdef inline void keep_better(Reals gain, Reals rank, Reals next_rank, Reals* best,
@@ -103,17 +145,18 @@ cdef inline void scan_one_term(Search* s, int32_t lane, double* gains,
 cdef inline void count_earlier(Search* s, int32_t lane) noexcept nogil:
     """For each sorted row of some lanes, the weight of its own class before it."""
     cdef const int32_t* keys = <int32_t*>s.sorted_keys + lane
-    cdef int32_t* earlier = s.earlier + lane
-    cdef int32_t* counts = s.histograms.counts
-    cdef const uint32_t* rows = <uint32_t*>s.items
-    cdef uint32_t row, mask = (1 << s.position_bits) - 1
+    cdef int32_t* earlier = s.small.earlier + lane
+    cdef int32_t* counts = s.small.seen
+    cdef const RowClass* rows = s.small.classes
+    cdef RowClass row
+    cdef uint32_t mask = (1 << s.position_bits) - 1
     cdef size_t i, j
     memset(counts, 0, s.n_classes * REAL_LANES * sizeof(int32_t))
     for i in range(s.n - 1):
         for j in range(REAL_LANES):
             row = rows[keys[i * LANES + j] & mask]
-            earlier[i * LANES + j] = counts[(row >> 16) + j]
-            counts[(row >> 16) + j] += <uint16_t>row
+            earlier[i * LANES + j] = counts[row.first_seen + j]
+            counts[row.first_seen + j] += row.count
 
 
 cdef inline void scan_classes(Search* s, int32_t lane, double* gains, double* cuts) noexcept nogil:
@@ -133,7 +176,7 @@ cdef inline void scan_classes(Search* s, int32_t lane, double* gains, double* cu
     count_earlier(s, lane)
     for i in range(s.n - s.task.min_leaf):
         reals_pick_pairs(s.pairs, keys + i * LANES, mask, &w, &amount)
-        before = reals_from(s.earlier + i * LANES + lane, 0)
+        before = reals_from(s.small.earlier + i * LANES + lane, 0)
         left_weight += w
         own += w * (before + before + w)
         cross += amount
@@ -148,7 +191,6 @@ cdef inline void scan_classes(Search* s, int32_t lane, double* gains, double* cu
 cdef inline void pair_classes(Search* s) noexcept nogil:
     """Lay out each row's weight and class for the scans."""
     cdef const Sample* samples = s.samples
-    cdef uint32_t* rows = <uint32_t*>s.items
     cdef size_t i, k, first_end = s.class_end[0]
     cdef double w
     if s.n_terms == 1:
@@ -159,7 +201,7 @@ cdef inline void pair_classes(Search* s) noexcept nogil:
     for i in range(s.n):
         k, w = s.class_of_slot[samples[i].target.slot], samples[i].count
         s.pairs[2 * i], s.pairs[2 * i + 1] = w, 2 * s.weight * w * s.totals[k]
-        rows[i] = k * REAL_LANES << 16 | samples[i].count
+        s.small.classes[i] = RowClass(k * REAL_LANES, samples[i].count)
 
 
 cdef inline void search_by_sorting(Search* s) noexcept nogil:

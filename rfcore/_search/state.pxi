@@ -34,6 +34,7 @@ cdef struct Bins:
 cdef struct Histograms:
     Bins bins
     size_t most_bins
+    Keys* places  # of one tile of rows: bin * LANES + lane
     bint any_flags  # some lane has two neighbouring ranks
     int32_t* counts  # classes: [class, bin, lane]
     double* tallies  # regression: [bin, lane, (weight, sum, sum of sizes, rows)]
@@ -44,6 +45,15 @@ cdef struct Histograms:
     double* imbalance  # sum(d**2)
     double* reach  # the most that sum(d**2) can be inside the bin
     uint8_t* is_open
+
+cdef struct RowClass:
+    uint16_t first_seen, count  # its class's start in `seen`, and its draws
+
+cdef struct SmallNodes:
+    # For more than two classes.
+    RowClass* classes  # by position
+    int32_t* seen  # [class, lane]: the weight met so far
+    int32_t* earlier  # [place in the order, lane]: `seen` of that row's class before it
 
 cdef struct RandomCuts:
     uint64_t seed  # of the node
@@ -69,7 +79,7 @@ cdef struct Search:
     double* totals  # by term
     uint32_t* class_end  # its samples are grouped by class
     int32_t* class_of_slot
-    double* pairs  # (weight, amount of the term) by position
+    double* pairs  # by position: (weight, what the row adds to the scan's running sum)
     double gain_unit  # gain to decrease
     double steepest  # the most that a unit of weight can add to the length of d
     # Its candidates.
@@ -82,7 +92,7 @@ cdef struct Search:
     Choice best
     # Small nodes.
     Keys* sorted_keys
-    int32_t* earlier
+    SmallNodes small
     int position_bits
     size_t most_sorted
     Histograms histograms

@@ -55,8 +55,8 @@ class _WorkerCopy:
         with self._lock:
             if self._ranks is None:
                 with Workers(get_worker().state.nthreads) as workers:  # the other tasks wait
-                    counts, list_all = data.schema.level_counts, rules.random_thresholds
-                    self._ranks = rank_columns(data.matrix, counts, workers, list_all)
+                    counts, by_value = data.schema.level_counts, rules.random_thresholds
+                    self._ranks = rank_columns(data.matrix, counts, workers, by_value)
         with Workers(1) as workers:
             return TreeBuilder(data, workers, self._ranks).grow(rules, seeds)
 

@@ -74,6 +74,25 @@ def test_any_two_values_end_in_different_leaves(values, layout):
         np.testing.assert_array_equal(forest.predict(X), y)
 
 
+@pytest.mark.parametrize("gaps", [[], [NAN]], ids=str)
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.add.outer(np.linspace(-3, 3, 21), np.arange(9) * 1e-12),  # doubles that share a float
+        np.add.outer([-1e9, 1e9], np.arange(100) * 1e-3),  # too many of them
+        np.float32([-1e-17, -3e-18, 0, 2e-18, 1e-17, 1e17]),
+        np.float32([-1e-30, 0, 1e-40, 0.5, 1e30]),
+        np.float32([0, 1, 2**24, 2**24 + 2, 2**29]),
+        [0, 1, 2**29 + 1, 2**29 + 2, 2**30 - 1],
+    ],
+)
+def test_keys_made_of_values_tell_all_values_apart(values, gaps):
+    X = column([*np.ravel(values), *gaps] * 2)
+    y = np.tile(np.arange(len(X) // 2), 2)
+    forest = extra_trees_for("regression", n_estimators=16).fit(X, y)
+    np.testing.assert_array_equal(forest.predict(X), y)
+
+
 def test_a_category_is_cut_anywhere_in_its_order():
     X = column(np.repeat(np.arange(5), 40))
     y = np.array([100, 1, 3, 0, 2.0])[X[:, 0].astype(int)]
@@ -126,6 +145,7 @@ def test_monotonic_constraints(task):
 @pytest.mark.parametrize("options", [{}, {"max_features": 3, "min_samples_leaf": 3}], ids=str)
 def test_sparse_input_and_the_portable_build_grow_the_same_trees(task, options, monkeypatch):
     X, y = sparse_problem(task, 1000 if task in FAST_TASKS else 300)
+    X = X.astype(np.float32)  # dense columns of many doubles get thresholds rounded to floats
     dense = extra_trees_for(task, n_estimators=2, **options).fit(X, y)
     other = extra_trees_for(task, n_estimators=2, **options)
     assert_same_trees(other.fit(sparse.csr_array(X), y), dense)

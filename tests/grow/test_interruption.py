@@ -1,0 +1,46 @@
+"""Ctrl-C while a thread is inside the kernel, in the middle of a tree that would take hours."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+# Alternating classes make each split peel off one row. The signal is sent only once the grower
+# has been entered, and the script reports that the kernel had not returned by then.
+INTERRUPTED = """
+import os, signal, threading, numpy as np, rfcore
+from rfcore._grow import bagging
+signal.signal(signal.SIGINT, signal.default_int_handler)
+forest = rfcore.RandomForestClassifier(1, bootstrap=False).fit([[0], [1]], ["a", "b"])
+Grower, events = bagging.Grower, []
+
+def interrupt():
+    events.append("signalled")
+    os.kill(os.getpid(), signal.SIGINT)
+
+class Watched:
+    def __init__(self, *arguments):
+        self.grower = Grower(*arguments)
+
+    def grow(self, seeds):
+        threading.Timer(0.3, interrupt).start()
+        fields = self.grower.grow(seeds)
+        events.append("returned")
+        return fields
+
+bagging.Grower, rows = Watched, np.arange(3_000_000)
+try:
+    forest.set_params(criterion={criterion!r}).fit(rows[:, None], rows % 2)
+except KeyboardInterrupt:
+    threads = sum("rfcore" in thread.name for thread in threading.enumerate())
+    print(*events, *forest.predict([[0], [1]]), threads)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+def test_ctrl_c_reaches_the_kernel(criterion):
+    command = [sys.executable, "-c", INTERRUPTED.format(criterion=criterion)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["signalled", "returned", "a", "b", "0"], done.stderr
