@@ -188,7 +188,9 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         mark_stored_columns(s)
     if not draw_until_one_varies(s):
         return False
-    s.candidates[0] = Candidate(s.order[s.n_constant], False)
+    if s.task.random_thresholds:
+        s.random_cuts.seed = random_bits(&s.bag.random)
+    s.candidates[0] = first_candidate_of(s, s.order[s.n_constant])
     if s.task.packed == NULL:
         load_sparse(s, 0)
     else:
@@ -196,7 +198,12 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
         keys[LANES] = dense_rank(s, &s.columns[s.order[s.n_constant]], rows[1].row)
         s.batch.first_candidate = 0
         s.batch.low[0], s.batch.high[0] = min(keys[0], keys[LANES]), max(keys[0], keys[LANES])
+        if s.candidates[0].gaps_first:
+            put_gaps_first(s, 0, s.columns[s.candidates[0].column].gap_rank)
     s.best.candidate, s.best.cut = 0, s.batch.low[0]
+    if s.task.random_thresholds:
+        draw_cut(s, 0, 2)
+        s.best.cut = s.random_cuts.cuts[0]
     s.best.gain = step * step * rows[0].count * rows[1].count / (rows[0].count + rows[1].count)
     s.gain_unit = 2 if s.task.n_slots else 1
     return True
@@ -260,8 +267,9 @@ cdef class Splitter(NodeSplitter):
     cdef bint split(self, const Node* node, Split* split) noexcept nogil:
         cdef Search* s = &self.search
         s.node, s.samples, s.n, s.n_constant = node, node.samples, node.n, node.n_constant
-        # Extra trees take no short cut, so that whole weights grow the trees of repeated rows.
-        if s.n == 2 and s.task.fast and s.path == AUTO and not s.task.random_thresholds:
+        if s.n == 2 and s.task.fast and s.path == AUTO and (
+                # In extra trees a whole weight must draw the numbers that repeated rows would.
+                not s.task.random_thresholds or s.samples[0].count + s.samples[1].count == 2):
             if not search_two_rows(s):
                 return False
         elif not search_node(s):
