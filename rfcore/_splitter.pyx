@@ -14,11 +14,10 @@ from rfcore._base.basics cimport (
     random_fraction, scratch, sort_keyed, zeroed,
 )
 from rfcore._grow.problem cimport (
-    ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SQUARED_ERROR, Bag, Column, Criterion,
-    Neighbours, Node, NodeSplitter, Problem, Sample, Split, Task, level_score, midpoint, packed_rank,
-    point_between, value_at, weight_of,
+    ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SPARE_SAMPLES, SQUARED_ERROR, Bag,
+    Column, Criterion, Neighbours, Node, NodeSplitter, Problem, Sample, Split, Task, cell_at,
+    level_score, midpoint, packed_rank, point_between, value_at, weight_of,
 )
-from rfcore._grow.problem cimport SPARE_SAMPLES, cell_at
 from rfcore._grow.value_keys cimport (
     FLOAT_KEYS, MOST_DRIFT, UNLISTED, WHOLE_KEYS, float_to_key, key_to_float,
 )
@@ -36,6 +35,7 @@ include "_search/state.pxi"
 include "_search/node_sums.pxi"
 include "_search/categories.pxi"
 include "_search/columns.pxi"
+include "_search/subtree_cells.pxi"
 include "_search/sparse_columns.pxi"
 include "_search/small_nodes.pxi"
 include "_search/sweep.pxi"
@@ -85,13 +85,12 @@ cdef inline void search_dense(Search* s, int32_t n_candidates) noexcept nogil:
 
 cdef void search_sparse(Search* s, int32_t n_candidates) noexcept nogil:
     cdef int32_t candidate
-    cdef size_t n_items
-    for candidate in range(n_candidates):
-        if not s.marked:
+    cdef size_t i, n_items
+    for i in range(list_live(s, n_candidates)):
+        candidate = s.live[i]
+        if not s.subtree.covers_node:
             prefetch_column(s, candidate, n_candidates)
-        n_items = 0
-        if not only_zeros(s, s.candidates[candidate].column):
-            n_items = stored_cells(s, s.candidates[candidate])
+        n_items = stored_cells(s, s.candidates[candidate])
         s.is_constant[candidate] = not items_vary(s, n_items)
         if s.is_constant[candidate]:
             continue
@@ -185,7 +184,7 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
     if step == 0:
         return False
     if s.task.packed == NULL:
-        mark_stored_columns(s)
+        enter_sparse_node(s)
     if not draw_until_one_varies(s):
         return False
     if s.task.random_thresholds:
@@ -216,7 +215,7 @@ cdef inline bint search_node(Search* s) noexcept nogil:
             sum_classes(s) if s.task.n_slots else sum_targets(s)):
         return False
     if s.task.packed == NULL:
-        mark_stored_columns(s)
+        enter_sparse_node(s)
     if s.task.random_thresholds:
         s.random_cuts.seed = random_bits(&s.bag.random)
     s.best.gain, s.batch.n_lanes = -1, 0
@@ -260,6 +259,7 @@ cdef class Splitter(NodeSplitter):
         for i in range(s.task.n_drawable):
             s.order[i] = i if s.task.drawable == NULL else s.task.drawable[i]
         if s.position_of_row != NULL:
+            s.subtree.end = 0
             memset(s.position_of_row, 0xFF, s.task.n_rows * sizeof(uint32_t))
             for i in range(bag.n):
                 s.position_of_row[bag.samples[i].row] = i

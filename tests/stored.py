@@ -76,7 +76,12 @@ CASES = {  # name: (class, data, from the real target to y, parameters)
     "counts": (_R, numbers, lambda y: np.floor(y.clip(0)), {"criterion": "poisson"}),
     "monotonic": (_C, numbers, lambda y: y > 0, {"monotonic_cst": [1, 0, 0, 0]}),
     "sparse": (_R, _sparse, np.asarray, {"bootstrap": False, "max_features": 2}),
-    "calibrated": (_C, numbers, thirds, _OOB | _SAMPLED | {"calibration": "oob", "keep_rows": True}),
+    "calibrated": (
+        _C,
+        numbers,
+        thirds,
+        _OOB | _SAMPLED | {"calibration": "oob", "keep_rows": True},
+    ),
     "extra trees": (ExtraTreesRegressor, table, np.asarray, _OOB | _KEPT),
     "one leaf": (_C, numbers, lambda y: np.ones(len(y), int), {}),
 }

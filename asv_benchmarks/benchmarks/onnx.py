@@ -19,6 +19,7 @@ from .harness import data
 from .harness.clock import in_turns
 from .harness.columns import Column, Row, amount
 from .harness.contestants import THREADS
+from .harness.serving import open_session
 from .harness.tracking import Cache, measure_all, tracker
 
 CASES = data.available([*data.REAL, *data.GENERATED])
@@ -50,13 +51,10 @@ def spoiled(frame: pd.DataFrame) -> pd.DataFrame:
 def serve(forest: Any, X: pd.DataFrame) -> Any:
     """A call that runs the exported forest on these rows."""
     import onnx
-    import onnxruntime
 
-    model, options = forest.to_onnx(), onnxruntime.SessionOptions()
+    model = forest.to_onnx()
     onnx.checker.check_model(model, full_check=True)
-    options.intra_op_num_threads = THREADS
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = open_session(model)
     inputs = {}
     for each, (_, column) in zip(session.get_inputs(), X.items(), strict=True):
         is_text = each.type == "tensor(string)"

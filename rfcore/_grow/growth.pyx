@@ -12,11 +12,10 @@ from rfcore._base.basics cimport (
 )
 from rfcore._model.nodes cimport NarrowNode, PackedNode, WideNode, write_leaf, write_split
 from rfcore._grow.problem cimport (
-    ABSOLUTE_ERROR, FOLDS, GINI, NO_GAPS, SQUARED_ERROR, Bag, Column, Criterion, Node, NodeSplitter,
-    Problem, Sample, Split, Task, Threshold, cell_at, level_score, midpoint, packed_rank, value_at,
-    weight_of,
+    ABSOLUTE_ERROR, FOLDS, GINI, NO_GAPS, SPARE_SAMPLES, SQUARED_ERROR, Bag, Column, Criterion,
+    Node, NodeSplitter, Problem, Sample, Split, Task, Threshold, cell_at, level_score, midpoint,
+    packed_rank, value_at, weight_of,
 )
-from rfcore._grow.problem cimport SPARE_SAMPLES
 from rfcore._model.sampler cimport Sampler
 
 import numpy as np

@@ -43,8 +43,9 @@ cdef struct Task:
     const int64_t* cell_start
     const int32_t* cell_row
     const int32_t* cell_rank
-    const int64_t* row_start  # ... and their columns, row by row
+    const int64_t* row_start  # ... and row by row
     const int32_t* row_columns
+    const int32_t* row_ranks
     # Targets, rows x outputs. A slot is a class, numbered on through the outputs.
     size_t n_outputs, n_slots
     const int32_t* slots

@@ -26,6 +26,7 @@ class Problem:
         zero_ranks: np.ndarray,
         row_start: np.ndarray,
         row_columns: np.ndarray,
+        row_ranks: np.ndarray,
     ) -> None: ...
     def set_targets(
         self,

@@ -78,7 +78,7 @@ cdef class Problem:
             column.byte, column.shift, column.mask = places[j, 0], places[j, 1], places[j, 2]
 
     def set_sparse(self, cell_start, cell_row, cell_rank, const int32_t[::1] zero_ranks, row_start,
-                   row_columns):
+                   row_columns, row_ranks):
         cdef Task* task = &self.task
         cdef size_t j
         task.cell_start = <int64_t*>address(self.memory, cell_start, cnp.NPY_INT64)
@@ -86,6 +86,7 @@ cdef class Problem:
         task.cell_rank = <int32_t*>address(self.memory, cell_rank, cnp.NPY_INT32)
         task.row_start = <int64_t*>address(self.memory, row_start, cnp.NPY_INT64)
         task.row_columns = <int32_t*>address(self.memory, row_columns, cnp.NPY_INT32)
+        task.row_ranks = <int32_t*>address(self.memory, row_ranks, cnp.NPY_INT32)
         for j in range(task.n_columns):
             (<Column*>&task.columns[j]).zero_rank = zero_ranks[j]
 

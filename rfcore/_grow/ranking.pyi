@@ -26,3 +26,6 @@ def rank_sparse(
     zero_ranks: np.ndarray,
     stop: np.ndarray,
 ) -> None: ...
+def ranks_by_row(
+    cell_row: np.ndarray, cell_rank: np.ndarray, row_start: np.ndarray
+) -> np.ndarray: ...

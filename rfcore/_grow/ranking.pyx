@@ -382,3 +382,16 @@ def rank_sparse(const floating[::1] data, const int64_t[::1] cell_start, size_t 
                 cell_rank[start + i] = ranks[i]
             zero_ranks[j] = ranks[n]
             used += n_values[j]
+
+
+def ranks_by_row(const int32_t[::1] cell_row, const int32_t[::1] cell_rank, row_start):
+    """The ranks of the cells of a CSC matrix, in the order of its CSR form."""
+    ranks = np.empty(cell_rank.shape[0], np.int32)
+    cdef int32_t[::1] by_row = ranks
+    cdef int64_t[::1] places = row_start.copy()
+    cdef Py_ssize_t at
+    with nogil:
+        for at in range(cell_row.shape[0]):
+            by_row[places[cell_row[at]]] = cell_rank[at]
+            places[cell_row[at]] += 1
+    return ranks

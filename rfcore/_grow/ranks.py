@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ _GROUP_COLUMNS = 16  # a cache line of float32, so a row-major table is read onc
 _GROUP_CELLS = 1 << 22  # bounds a thread's copies
 _VECTOR_WORDS = 8  # the search loads a row of up to this many at once, and so reads past the last
 _MOST_LISTED = 1 << 16  # a longer list of values is nearly a copy of its column, and no faster
+_ALWAYS_LISTED = 1 << 21  # values of all columns; past them, only lists that are short for X
 
 
 class Dense(NamedTuple):
@@ -30,8 +32,9 @@ class Sparse(NamedTuple):
     cell_row: np.ndarray
     cell_rank: np.ndarray
     zero_ranks: np.ndarray
-    row_start: np.ndarray  # CSR, without values
+    row_start: np.ndarray  # the same as CSR
     row_columns: np.ndarray
+    row_ranks: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -84,18 +87,19 @@ def rank_columns(
     n_rows, columns = matrix.shape[0], np.arange(matrix.shape[1] + 1, dtype=np.int64)
     storage: Dense | Sparse
     if isinstance(matrix, SparseMatrix):
-        rows = matrix.as_rows()
-        by_row = rows.indptr, rows.indices
-        del rows
+        by_row = attrgetter("indptr", "indices")(matrix.as_rows())
         matrix = matrix.as_columns()
         distinct = _Distinct(matrix.indptr + columns, matrix.data.dtype)
-        storage = Sparse(
-            matrix.indptr, matrix.indices, *_rank_sparse(matrix, distinct, workers), *by_row
-        )
+        cell_rank, zero_ranks = _rank_sparse(matrix, distinct, workers)
+        by_column = matrix.indptr, matrix.indices, cell_rank
+        del matrix  # the values go before the second copy of the ranks comes
+        row_ranks = ranking.ranks_by_row(by_column[1], cell_rank, by_row[0])
+        storage = Sparse(*by_column, zero_ranks, *by_row, row_ranks)
     else:
         distinct = _Distinct(n_rows * columns, matrix.dtype)
+        limit = min(_MOST_LISTED, max(n_rows // 8, _ALWAYS_LISTED // matrix.shape[1]))
         # A category's values are its levels, which every tree looks up.
-        most_listed = np.where(by_value | (level_counts >= 0), n_rows, _MOST_LISTED)
+        most_listed = np.where(by_value | (level_counts >= 0), n_rows, limit)
         keyed = (by_value & (level_counts < 0)).view(np.uint8)
         storage = _rank_dense(matrix, most_listed.astype(np.int32), keyed, distinct, workers)
     return Ranks(n_rows, level_counts, **vars(distinct), storage=storage, by_value=by_value)

@@ -11,7 +11,8 @@ cdef int reserve_search(Search* s, list memory, size_t n) except -1:
     s.spare_items = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
     if task.packed == NULL:
         s.position_of_row = <uint32_t*>scratch(memory, task.n_rows * sizeof(uint32_t))
-        s.column_marks = <uint8_t*>zeroed(memory, task.n_columns)
+        s.live = <int32_t*>scratch(memory, n_candidates * sizeof(int32_t))
+        reserve_subtree(&s.subtree, task, memory)
     s.sorted_keys = <Keys*>scratch(memory, (MOST_SORTED + BLOCK) * sizeof(Keys))
     # A sort key holds a rank and a position in 31 bits. Extra trees sort only 0 and 1.
     s.position_bits = min(bit_length(MOST_SORTED - 1),

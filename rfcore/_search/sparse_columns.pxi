@@ -1,51 +1,26 @@
 # Reading sparse columns, in time that follows their stored cells.
 
-cdef enum:
-    CELLS_PER_LOOKUP = 64  # marking this many items takes as long as reading one column's
-
-
-cdef void mark_stored_columns(Search* s) noexcept nogil:
-    """Wins on small nodes, where most candidates hold only zeros and need not be read at all."""
-    cdef const Task* task = s.task
-    cdef const int32_t* columns = task.row_columns
-    cdef uint8_t* marks = s.column_marks
-    cdef size_t i, at, row
-    cdef uint8_t mark
-    s.marked = (s.n * <double>task.row_start[task.n_rows] / task.n_rows
-                < CELLS_PER_LOOKUP * task.max_features)
-    if not s.marked:
-        return
-    if s.mark == 255:
-        memset(marks, 0, task.n_columns)
-        s.mark = 0
-    s.mark = mark = s.mark + 1
-    for i in range(s.n):
-        row = s.samples[i].row
-        for at in range(<size_t>task.row_start[row], <size_t>task.row_start[row + 1]):
-            marks[columns[at]] = mark
-
-
-cdef inline bint only_zeros(const Search* s, int32_t column) noexcept nogil:
-    return s.marked and s.column_marks[column] != s.mark
-
-
 cdef inline void prefetch_column(const Search* s, int32_t candidate, int32_t n_candidates) noexcept nogil:
     cdef const Task* task = s.task
+    cdef int32_t j
+    if candidate + 16 < n_candidates:
+        j = s.candidates[candidate + 16].column
+        prefetch(task.cell_start + j)
+        prefetch(&s.columns[j].zero_rank)
     if candidate + 8 < n_candidates:
-        prefetch(task.cell_start + (s.candidates[candidate + 8].column))
-        prefetch(s.columns + (s.candidates[candidate + 8].column))
-    if candidate + 4 < n_candidates:
-        prefetch(task.cell_row + task.cell_start[s.candidates[candidate + 4].column])
-        prefetch(task.cell_rank + task.cell_start[s.candidates[candidate + 4].column])
+        j = s.candidates[candidate + 8].column
+        prefetch_row(task.cell_row + task.cell_start[j], LINE_WORDS)
+        prefetch_row(task.cell_rank + task.cell_start[j], LINE_WORDS)
 
 
-cdef inline size_t stored_cells(Search* s, Candidate candidate) noexcept nogil:
-    """List the node's cells of a sparse column as keyed(rank + 1, position), leaving out zeros."""
+cdef inline size_t read_column(Search* s, int32_t j) noexcept nogil:
+    """Put keyed(rank, position) in `items` for the node's cells of a column."""
     cdef const Task* task = s.task
-    cdef int32_t j = candidate.column, rank
     cdef const int32_t* rows = task.cell_row + task.cell_start[j]
+    cdef const int32_t* ranks = task.cell_rank + task.cell_start[j]
+    cdef const uint32_t* position_of_row = s.position_of_row
     cdef uint64_t* items = s.items
-    cdef size_t i, at, step, n_items = 0, n = s.n, kept = 0
+    cdef size_t i, at, step, n_items = 0, n = s.n
     cdef size_t n_stored = task.cell_start[j + 1] - task.cell_start[j]
     cdef uint32_t position, start = place_in_half(s.bag, s.samples)
     if 2 * n * bit_length(n_stored) < n_stored:
@@ -58,11 +33,22 @@ cdef inline size_t stored_cells(Search* s, Candidate candidate) noexcept nogil:
             n_items += rows[at] == <int32_t>s.samples[i].row
     else:
         for at in range(n_stored):
-            position = s.position_of_row[rows[at]] - start
+            position = position_of_row[rows[at]] - start
             items[n_items] = keyed(at, position)
             n_items += position < n
     for i in range(n_items):
-        rank = task.cell_rank[task.cell_start[j] + (key_of(items[i]))]
+        items[i] = keyed(ranks[key_of(items[i])], position_of(items[i]))
+    return n_items
+
+
+cdef inline size_t stored_cells(Search* s, Candidate candidate) noexcept nogil:
+    """List the node's cells of a sparse column as keyed(rank + 1, position), leaving out zeros."""
+    cdef int32_t j = candidate.column, rank
+    cdef uint64_t* items = s.items
+    cdef size_t i, kept = 0
+    cdef size_t n_items = read_subtree(s, j) if s.subtree.covers_node else read_column(s, j)
+    for i in range(n_items):
+        rank = key_of(items[i])
         if candidate.gaps_first and rank == s.columns[j].gap_rank:
             rank = -1
         items[kept] = keyed(rank + 1, position_of(items[i]))

@@ -61,6 +61,18 @@ cdef struct RandomCuts:
     double* thresholds  # by candidate
     Keys* left_counts  # by class
 
+cdef struct RowCell:
+    int32_t row, rank
+
+cdef struct Subtree:
+    size_t start, end  # of its root's rows, in their half of the bag
+    bint covers_node
+    uint16_t* number  # by column, from 1; 0 if it stores nothing here
+    int32_t* columns  # those that have a number
+    size_t n_columns
+    uint16_t* ends  # by number, in `cells`
+    RowCell* cells
+
 cdef enum Path:  # tests name one; growth leaves the choice to the node's size
     AUTO, SORTING, HISTOGRAMS, TWO_SIDED
 
@@ -103,9 +115,8 @@ cdef struct Search:
     double* zero_sums
     # Sparse columns.
     uint32_t* position_of_row  # in its half of the bag
-    uint8_t* column_marks  # `mark` where the node has a stored cell, if it is `marked`
-    uint8_t mark
-    bint marked
+    int32_t* live  # the candidates that may hold more than zeros
+    Subtree subtree
     RandomCuts random_cuts
     General general
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from oracle import assert_every_split_is_best, assert_same_trees
 from problems import FAST_TASKS, TASKS, forest_for, make_problem, sparse_problem
 from scipy import sparse
+from sklearn.base import clone
 
 from rfcore._grow import bagging as _bagging
 
@@ -151,6 +152,20 @@ def test_sparse_matrices_grow_the_dense_forest(task, options):
         assert_same_trees(forest, dense)
         np.testing.assert_array_equal(forest.predict(layout(X)), dense.predict(X))
         np.testing.assert_array_equal(forest.apply(layout(X)), dense.apply(X))
+
+
+@pytest.mark.parametrize("task", ["two classes", "regression"])
+@pytest.mark.parametrize("options", [{}, {"max_leaf_nodes": 300}, {"max_depth": 11}], ids=str)
+@pytest.mark.parametrize("n_rows, n_columns, filled", [(1500, 2000, 0.05), (12, 70_000, 0.01)])
+def test_subtrees_of_a_wide_sparse_matrix(task, options, n_rows, n_columns, filled):
+    """The root has too many cells for one copy. In the second shape, so has one row alone."""
+    rng = np.random.default_rng(0)
+    X = rng.choice(np.float32([-2, 1, 3, np.nan]), (n_rows, n_columns))
+    X[1:][rng.random(X[1:].shape) > filled] = 0
+    y = np.nan_to_num(X[:, :300]).sum(axis=1) + rng.normal(size=n_rows)
+    y = y if task == "regression" else y > 0
+    forest = forest_for(task, n_estimators=3, max_features="sqrt", bootstrap=False, **options)
+    assert_same_trees(clone(forest).fit(sparse.csr_array(X), y), forest.fit(X, y))
 
 
 @pytest.mark.parametrize("task", ["two classes", "regression"])
