@@ -16,6 +16,7 @@ from .table import Bag, Shape, Table
 
 TRIAL_TREES = 40
 FOLD_TREES = 30
+_CLEAR = 0.995  # a trial must bring the loss below this share of the best so far
 _LEAF_SIZES = (5, 20, 80)
 
 
@@ -52,7 +53,7 @@ def extended(table: Table, bag: Bag, forest: Forest, n_trees: int) -> Forest:
 def calibrated(
     table: Table, name: str, settings: str, trees: Trees, means: np.ndarray
 ) -> Candidate:
-    """From out-of-bag means: core's calibration for classes, or the best line for numbers."""
+    """From out-of-bag means: a calibration for classes, or the best slope for numbers."""
     objective = table.objective
     rows, shares = objective.judged, objective.judged_shares
     if objective.classifies:
@@ -90,7 +91,7 @@ def tune(table: Table, bag: Bag, record: Callable[[Candidate], None]) -> list[Fo
             return False
         forest = grow_forest(table, bag, shape, seeds, table.workers)
         record(candidate := as_candidate(table, forest))
-        if better := shape.extra not in best or candidate.loss < best[shape.extra][0]:
+        if better := shape.extra not in best or candidate.loss < _CLEAR * best[shape.extra][0]:
             best[shape.extra] = candidate.loss, forest
         return better
 

@@ -9,6 +9,7 @@ from .._model.blend import Member, Step
 from . import forests
 from .candidate import Candidate
 from .chains import Recipe, boost
+from .columns import screened
 from .folds import Folds
 from .stacking import choose_weights, combine
 from .table import Shape, Table
@@ -77,10 +78,18 @@ class Search:
 
     def _grow_chains(self, shape: Shape) -> None:
         table = self.table
-        folds = Folds(table, table.folds())
-        start = forests.fold_forest(folds, shape, "forest by fold")
+        folds, first = Folds(table, table.folds()), _start_of_chains(shape)
+        start = forests.fold_forest(folds, first, "forest by fold")
         place = len(self.steps)
         self.enter(start[0])
+        if table.has_time() and (narrowed := screened(folds)) and table.has_time():
+            name = f"on {narrowed.n_columns:,} of {table.n_columns:,} columns"
+            trial = forests.fold_forest(narrowed, first, name)
+            if table.objective.clearly_better(trial[0].scores, start[0].scores, _CLEAR_ERRORS):
+                folds, start, place = narrowed, trial, len(self.steps)
+                self.enter(trial[0])
+            else:
+                self.record(trial[0])
         for recipe in recipes(table, shape):
             if recipe.out_of_bag or folds.columns[0] is not None:
                 self.builds_on[len(self.steps)] = place
@@ -114,15 +123,24 @@ class Search:
         return blend
 
 
+def _start_of_chains(shape: Shape) -> Shape:
+    """Few candidates and small leaves: a chain removes bias, and varied trees lower variance."""
+    most = 0.45 if shape.extra else 0.25
+    return Shape(min(shape.share, most), max(1, shape.min_leaf // 2), None, shape.extra)
+
+
 def recipes(table: Table, shape: Shape) -> list[Recipe]:
     """The chains to try, given the best forest's shape."""
     n_rows, width = table.n_rows, table.objective.width
+    # On a wide table a fixed share of the columns would cost far more than the forest did.
+    share = min(1 / 3, max(shape.share, 3 / math.sqrt(table.n_columns)))
     leaf = max(6, shape.min_leaf, n_rows * (width + 4) // _LEAF_CELLS)
-    deep = Shape(max(0.25, min(shape.share, 0.5)), leaf, None, shape.extra)
-    residual = Recipe("forests on residuals", (deep,), 12, 0.5, 14, out_of_bag=True)
-    depth = max(3, round(math.log2(n_rows)) - 7)  # leaves of about 50 drawn rows
-    exact = Recipe("boosted trees", (Shape(1 / 3, 5, depth + 1),) * 6, 1, 0.1, 50, False)
-    extra = Recipe("boosted extra trees", (Shape(0.6, 3, depth, True),) * 6, 1, 0.2, 50, False)
+    deep = Shape(share * (1.25 if shape.extra else 0.75), leaf, None, shape.extra)
+    residual = Recipe("forests on residuals", (deep,), 12, 0.6, 14, out_of_bag=True)
+    depth = max(4, round(math.log2(n_rows)) - 6)  # leaves of about 30 drawn rows
+    shapes = Shape(share, 5, depth), Shape(3 * share, 3, max(3, depth - 2), extra=True)
+    exact = Recipe("boosted trees", shapes[:1] * 6, 1, 0.1, 50, out_of_bag=False)
+    extra = Recipe("boosted extra trees", shapes[1:] * 6, 1, 0.15, 50, out_of_bag=False)
     if width == 1:
         return [residual, exact, extra]
     if width > _MOST_BOOSTED_CLASSES:

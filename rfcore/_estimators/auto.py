@@ -1,6 +1,7 @@
 """The estimators that choose their own forests."""
 
 import copy
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -175,6 +176,11 @@ class AutoClassifier(ClassifierMixin, AutoForest):
         sets = self._fitted().margins
         assert isinstance(sets, Sets)
         return margins.predict_set(sets, self._outputs(X), self.classes_, coverage)
+
+    @wraps(AutoForest.to_onnx)
+    def to_onnx(self) -> Any:
+        warn_if_not_in_use(self._fitted(), self.decision_threshold, self.pos_label)
+        return super().to_onnx()
 
     def with_threshold(self, value: float | None) -> Self:
         """Return a new classifier that shares these trees, with `value` as `decision_threshold`.
