@@ -5,18 +5,18 @@ The search paths are in `_search/`. This source is compiled twice, the second ti
 
 cimport cython
 cimport numpy as cnp
-from libc.math cimport INFINITY, fabs, frexp, ldexp, log, log1p, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from rfcore._base.basics cimport (
     bit_length, is_set, key_of, keyed, position_of, prefetch, random_below, random_bits,
-    random_fraction, scratch, sort_keyed, zeroed,
+    scratch, sort_keyed, zeroed,
 )
 from rfcore._grow.problem cimport (
-    ABSOLUTE_ERROR, ENTROPY, FOLDS, GINI, NO_GAPS, POISSON, SPARE_SAMPLES, SQUARED_ERROR, Bag,
-    Column, Criterion, Neighbours, Node, NodeSplitter, Problem, Sample, Split, Task, cell_at,
-    level_score, midpoint, packed_rank, point_between, value_at, weight_of,
+    ABSOLUTE_ERROR, FOLDS, NO_GAPS, SPARE_SAMPLES, Bag, Column, Neighbours, Node, NodeSplitter,
+    Problem, Sample, Split, Task, cell_at, level_score, midpoint, packed_rank, point_between,
+    value_at,
 )
 from rfcore._grow.value_keys cimport (
     FLOAT_KEYS, MOST_DRIFT, UNLISTED, WHOLE_KEYS, float_to_key, key_to_float,

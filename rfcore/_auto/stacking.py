@@ -1,5 +1,8 @@
 """Weighs candidates by how well their summed scores predict the out-of-bag rows."""
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 
 from .objective import Objective
@@ -60,7 +63,7 @@ def fit_weights(objective: Objective, scores: list[np.ndarray]) -> np.ndarray:
 
 
 def combine(weights: np.ndarray, scores: np.ndarray | list[np.ndarray]) -> np.ndarray:
-    return sum(weight * each for weight, each in zip(weights, scores, strict=True))
+    return reduce(add, (weight * each for weight, each in zip(weights, scores, strict=True)))
 
 
 def _slopes(objective: Objective, predictions: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -190,7 +190,7 @@ class AutoClassifier(ClassifierMixin, AutoForest):
         model = with_threshold(self._fitted(), value, self.pos_label)
         twin = type(self).__new__(type(self))
         attributes = {name: each for name, each in vars(self).items() if name != "_model"}
-        vars(twin).update(copy.deepcopy(attributes), decision_threshold=value, _model=model)
+        twin.__dict__.update(copy.deepcopy(attributes), decision_threshold=value, _model=model)
         return twin
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

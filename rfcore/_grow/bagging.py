@@ -91,4 +91,4 @@ class TreeBuilder:
         members = tuple(chain.from_iterable(workers.map(grow, range(len(batches)))))
         growers.clear()
         layout = data.schema.level_counts, data.targets.class_counts
-        return Trees(*layout, **gatherer.close(), members=members)
+        return Trees(*layout, **gatherer.close(), members=members, room=None)

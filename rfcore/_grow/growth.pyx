@@ -14,7 +14,7 @@ from rfcore._model.nodes cimport NarrowNode, PackedNode, WideNode, write_leaf, w
 from rfcore._grow.problem cimport (
     ABSOLUTE_ERROR, FOLDS, GINI, NO_GAPS, SPARE_SAMPLES, SQUARED_ERROR, Bag, Column, Criterion,
     Node, NodeSplitter, Problem, Sample, Split, Task, Threshold, cell_at, level_score, midpoint,
-    packed_rank, value_at, weight_of,
+    value_at, weight_of,
 )
 from rfcore._model.sampler cimport Sampler
 

@@ -1,6 +1,8 @@
 # Ordering levels takes one weight and one number for each in-bag row. Several classes or outputs
 # become one number along a direction, which each tree finds anew for each category.
 
+from rfcore._grow.problem cimport packed_rank
+
 cdef enum:
     FEWEST_BUCKETS = 16  # more than FEW_LEVELS, so that such levels never share one
     MOST_JOINT_BUCKETS = 256  # beyond, summing them for each column costs more than it saves

@@ -1,4 +1,4 @@
-# A grown tree's draft becomes the arrays of a fitted forest. `rfcore._model.trees.Trees` describes them.
+# A grown tree's draft becomes the arrays of a fitted forest, which `Trees` describes.
 
 cdef enum:
     RECORDED_TOGETHER = 256

@@ -126,7 +126,8 @@ cdef inline void score_class_cuts(Search* s, const int32_t* cuts, double* left_w
             d = (reals_from(<int32_t*>&by_class[k] + lane, 0) * weight
                  - reals_all(s.totals[k]) * left_weight)
             imbalance += d * d
-        (<Reals*>(left_weights + lane))[0], (<Reals*>(imbalances + lane))[0] = left_weight, imbalance
+        (<Reals*>(left_weights + lane))[0] = left_weight
+        (<Reals*>(imbalances + lane))[0] = imbalance
 
 
 cdef inline void score_target_cuts(Search* s, const int32_t* cuts, double* left_weights,

@@ -1,6 +1,7 @@
 # Reading sparse columns, in time that follows their stored cells.
 
-cdef inline void prefetch_column(const Search* s, int32_t candidate, int32_t n_candidates) noexcept nogil:
+cdef inline void prefetch_column(const Search* s, int32_t candidate,
+                                 int32_t n_candidates) noexcept nogil:
     cdef const Task* task = s.task
     cdef int32_t j
     if candidate + 16 < n_candidates:

@@ -52,14 +52,15 @@ cdef void number_columns(Search* s) noexcept nogil:
     cdef uint16_t* numbers = t.number
     cdef uint16_t* ends = t.ends
     cdef int32_t* listed = t.columns
-    cdef size_t i, at, n = 0
+    cdef size_t i, at, row, n = 0
     cdef uint32_t count, total = 0
     for i in range(t.n_columns):
         numbers[listed[i]] = 0
     for i in range(s.n):  # `numbers` holds counts at first
         prefetch(row_start + s.samples[i + 2 * ROWS_AHEAD].row)
         prefetch_row(columns + row_start[s.samples[i + ROWS_AHEAD].row], 4 * LINE_WORDS)
-        for at in range(<size_t>row_start[s.samples[i].row], <size_t>row_start[s.samples[i].row + 1]):
+        row = s.samples[i].row
+        for at in range(<size_t>row_start[row], <size_t>row_start[row + 1]):
             listed[n], count = columns[at], numbers[columns[at]]
             numbers[columns[at]] = count + 1
             n += count == 0

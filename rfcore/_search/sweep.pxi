@@ -21,7 +21,8 @@ cdef inline void move_left(const Search* s, Left* left, uint32_t position) noexc
         left.sums[0] += s.pairs[2 * position + 1]
 
 
-cdef inline void offer_left(Search* s, const Left* left, int32_t candidate, int32_t cut) noexcept nogil:
+cdef inline void offer_left(Search* s, const Left* left, int32_t candidate,
+                            int32_t cut) noexcept nogil:
     cdef double d, imbalance = 0
     cdef size_t k
     if left.rows < s.task.min_leaf or left.rows + s.task.min_leaf > s.n:

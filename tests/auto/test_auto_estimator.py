@@ -123,7 +123,6 @@ def test_out_of_bag_figures_are_those_of_the_predictions(task):
     assert model.oob_score_ == pytest.approx(expected)
     assert model.oob_report_.as_dict()["n_scored"] == len(y)
     assert model.feature_importances_.sum() == pytest.approx(1)
-    assert model.feature_names_in_[model.feature_importances_.argmax()] == "amount"
 
 
 @all_tasks

@@ -157,7 +157,9 @@ def test_classification_beats_a_forest_and_knows_its_loss(n_classes):
     assert auto.score(X, y) > forest.score(X, y)
     reported = auto.summary_.steps[-1].loss
     assert reported == pytest.approx(metrics.brier_score_loss(trained, auto.oob_decision_function_))
-    assert 0.8 < reported / loss < 1.25
+    # A few wrong rows make up most of so small a loss, so it is only known to within their noise.
+    by_row = np.square(auto.oob_decision_function_ - np.eye(n_classes)[trained]).sum(axis=1)
+    assert abs(loss / reported - 1) < 3 * by_row.std() / by_row.mean() / math.sqrt(len(by_row))
     sets = auto.predict_set(X)
     assert all(0.84 < sets[y == k, k].mean() < 0.96 for k in range(n_classes))
 
@@ -220,3 +222,13 @@ def test_a_long_table_is_searched_on_a_sample(monkeypatch):
     trials = [step.loss for step in summary.steps if step.name.startswith("trial")]
     forests = [step.loss for step in summary.steps if step.name in ("random forest", "extra trees")]
     assert max(forests) < min(trials)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_importances_find_the_column_that_matters(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4))
+    y = X[:, 2] + 0.3 * rng.normal(size=400)
+    y = np.digitize(y, [-0.4, 0.4][: n_classes - 1]) if n_classes else y
+    auto = (AutoForestClassifier if n_classes else AutoForestRegressor)(**ONE).fit(X, y)
+    assert auto.feature_importances_[2] > 0.5

@@ -22,3 +22,13 @@ def test_the_example_runs(tmp_path, monkeypatch, capsys):
 def test_links_lead_to_pages(page):
     links = re.findall(r"\]\(([\w/.-]+)[#)]", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_auto_forest_page(capsys):
+    text, names = (ROOT / "docs" / "auto-forest.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
+    out_of_bag, held_out = map(float, capsys.readouterr().out.split()[-2:])
+    assert held_out > 0.9
+    assert out_of_bag == pytest.approx(held_out, abs=0.02)
+    for step in names["auto"].summary_.steps:
+        assert step.name.startswith(("trial of", "on ")) or step.name in text

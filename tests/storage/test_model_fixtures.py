@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -14,11 +15,10 @@ from rfcore._storage.versions import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PATHS = [
-    FIXTURES / f"format-{version}" / f"{task}-{nodes}.{suffix}"
-    for version in range(1, FORMAT_VERSION)
-    for task in ("classifier", "regressor")
-    for nodes in ("narrow", "wide")
-    for suffix in ("rfcore", "pickle")
+    path
+    for version in range(1, FORMAT_VERSION + 1)
+    for path in sorted((FIXTURES / f"format-{version}").iterdir())
+    if path.suffix != ".json"
 ]
 
 
@@ -27,12 +27,19 @@ def test_a_fixture_opens(path):
     forest = rfcore.load(path) if path.suffix == ".rfcore" else pickle.loads(path.read_bytes())
     expected = json.loads(path.with_suffix(".json").read_bytes())
     assert forest.get_params().items() >= expected["parameters"].items()
-    assert forest._model.router.narrow == ("narrow" in path.stem)
+    is_plain = path.stem.endswith(("narrow", "wide"))
+    if is_plain:
+        assert forest._model.router.narrow == ("narrow" in path.stem)
     for method, result in expected["results"].items():
-        assert getattr(forest, method)(expected["rows"]).tolist() == result
+        found = np.asarray(getattr(forest, method)(expected["rows"]))
+        if is_plain or found.dtype.kind != "f":
+            assert found.tolist() == result
+        else:  # logarithms differ between platforms in their last bits
+            assert_allclose(found, result, rtol=1e-11)
     for attribute, figure in expected["figures"].items():
         assert_allclose(getattr(forest, attribute), figure, rtol=1e-14)
-    assert forest.estimators_samples_[0].tolist() == expected["first_sample"]
+    if "first_sample" in expected:
+        assert forest.estimators_samples_[0].tolist() == expected["first_sample"]
 
 
 SCRIPT = """

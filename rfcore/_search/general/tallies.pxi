@@ -6,6 +6,8 @@
 # A row's length is the Euclidean distance of its amounts from its weight times the node's means.
 # Only bounds read it.
 
+from rfcore._grow.problem cimport ENTROPY, GINI, POISSON
+
 cdef enum:
     # Fields of a tally, counted back from its end.
     WEIGHT = 1

@@ -5,6 +5,10 @@
 # A side's score is minus its weight x impurity, summed over the outputs, up to terms that every
 # split of the node shares.
 
+from libc.math cimport log, log1p
+
+from rfcore._grow.problem cimport SQUARED_ERROR, Criterion
+
 cdef int reserve_two_sided(TwoSided* sides, const Task* task, list memory, size_t n) except -1:
     cdef size_t n_outputs = task.n_outputs
     sides.centres = <double*>scratch(memory, n_outputs * sizeof(double))

@@ -5,6 +5,10 @@
 # moves each weight by under a share t of itself, it moves that by under t too. Lighter rows can
 # move it by their error times the greatest loss, which `rounding_is_harmless` weighs.
 
+from libc.math cimport frexp, ldexp
+
+from rfcore._grow.problem cimport weight_of
+
 cdef double WHOLE = 4503599627370496.0  # 2**52; adding it rounds a smaller positive number
 cdef double SUM_ROUNDING = 1e-12  # of a floating-point sum over a node's rows
 cdef double LEAST_TOLERANCE = 2.0 ** -32  # a quarter of the 1e-9 that "exact" means
