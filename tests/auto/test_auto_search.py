@@ -204,14 +204,17 @@ def test_weights_move_the_answer_and_zero_weights_remove_rows(kind):
 
 
 def test_a_rare_class_keeps_its_ranking():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(9000, 4))
-    y = X[:, 0] + X[:, 1] + 0.7 * rng.normal(size=9000) > 3.3
-    kinds = AutoForestClassifier, RandomForestClassifier
-    auto, forest = (k(**ONE).fit(X[:1500], y[:1500]).predict_proba(X[1500:])[:, 1] for k in kinds)
-    y = y[1500:]
-    assert metrics.average_precision_score(y, auto) > metrics.average_precision_score(y, forest)
-    assert metrics.brier_score_loss(y, auto) < metrics.brier_score_loss(y, forest)
+    """With some 25 positives one table is noisy: the plain forest wins about one in twelve."""
+    precisions, losses = [], []
+    for rng in map(np.random.default_rng, range(4)):
+        X = rng.normal(size=(9000, 4))
+        y = X[:, 0] + X[:, 1] + 0.7 * rng.normal(size=9000) > 3.3
+        for kind in (AutoForestClassifier, RandomForestClassifier):
+            risks = kind(**ONE).fit(X[:1500], y[:1500]).predict_proba(X[1500:])[:, 1]
+            precisions.append(metrics.average_precision_score(y[1500:], risks))
+            losses.append(metrics.brier_score_loss(y[1500:], risks))
+    assert np.mean(precisions[::2]) > np.mean(precisions[1::2]) + 0.02
+    assert np.mean(losses[::2]) < np.mean(losses[1::2])
 
 
 def test_a_long_table_is_searched_on_a_sample(monkeypatch):

@@ -137,8 +137,9 @@ def test_stored_thresholds_route_the_training_rows_as_growth_did(task, min_leaf)
 def test_monotonic_constraints(task):
     X, y = make_problem(task, 500, (0, 0, 5))
     forest = extra_trees_for(task, n_estimators=5, monotonic_cst=[1, -1, 0]).fit(X, y)
-    assert (forest._means(np.add(X, [0.2, -0.2, 0]))[:, -1] >= forest._means(X)[:, -1] - 1e-12).all()
-    assert np.ptp(forest._means(X)[:, -1]) > 0.1
+    before, after = (forest._means(rows)[:, -1] for rows in (X, np.add(X, [0.2, -0.2, 0])))
+    assert (after >= before - 1e-12).all()
+    assert np.ptp(before) > 0.1
 
 
 @pytest.mark.parametrize("task", TASKS)
