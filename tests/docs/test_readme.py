@@ -9,13 +9,14 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_example_runs(tmp_path, monkeypatch, capsys):
-    code = re.search(r"```python\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
+def test_the_examples_run(tmp_path, monkeypatch, capsys):
+    blocks, names = re.findall(r"```python\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL), {}
     monkeypatch.chdir(tmp_path)
-    exec(code, {})
-    printed = capsys.readouterr().out
-    assert "precision" in printed
-    assert float(printed.split()[-1]) > 0.9
+    for code, word in zip(blocks, ["precision", "blend"], strict=True):
+        exec(code, names)
+        printed = capsys.readouterr().out
+        assert word in printed
+        assert float(printed.split()[-1]) > 0.9
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
