@@ -2,7 +2,10 @@
 
 Raw tables and 100 trees. Each split fits on 70% of the rows, at most 8,000, and tests on up to
 10,000 others. The scores are summed over 30 splits of a table under 1,000 rows, and 4 of the rest.
+Balanced sampling fits without any class that has one row, which it could never leave out of bag.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +35,12 @@ def brier(forest: RandomForestClassifier, work: data.Workload) -> float:
     return float(np.mean(errors + ~truth.any(axis=1)))
 
 
+def training_rows(work: data.Workload, setup: str) -> tuple[Any, np.ndarray]:
+    _, classes, counts = np.unique(work.y, return_inverse=True, return_counts=True)
+    kept = counts[classes] > (setup == "balanced")
+    return work.X[kept], work.y[kept]
+
+
 def measure(case: str) -> Row:
     frame, y = data.read(case)
     works = data.shuffled_splits(frame, y, 30 if len(y) < 1000 else 4, 8000)
@@ -40,7 +49,7 @@ def measure(case: str) -> Row:
         for name, calibration in (("Brier", None), ("calibrated", "oob")):
             forest = RandomForestClassifier(calibration=calibration, n_jobs=THREADS, **options)
             scores = [
-                brier(forest.set_params(random_state=seed).fit(work.X, work.y), work)
+                brier(forest.set_params(random_state=seed).fit(*training_rows(work, setup)), work)
                 for seed, work in enumerate(works)
             ]
             row[f"{setup} {name}"] = float(np.mean(scores))

@@ -34,7 +34,7 @@ def measure(case: str) -> Row:
         name: partial(getattr(library, kind)(trees, **options).fit, work.X, work.y)
         for name, library in zip(PAIR, (rfcore, ensemble), strict=True)
     }
-    times, forests = in_turns(fits, 2)
+    times, forests = in_turns(fits, seconds=12)
     scores = {name: forest.score(work.X_test, work.y_test) for name, forest in forests.items()}
     return named("fit", times) | named("score", scores)
 
