@@ -15,8 +15,11 @@ _watch = {}
 
 @contextmanager
 def local_client(folder, n_workers=2, threads=2, memory_limit=0, processes=True):
+    # By default Dask gives a worker up for good if it is away 15 s after a death. On a slow
+    # machine it can be, since the tests kill it again.
+    patience = {"distributed.deploy.lost-worker-timeout": "1h"}
     with (
-        dask.config.set({"temporary-directory": str(folder)}),
+        dask.config.set({"temporary-directory": str(folder)} | patience),
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=threads,
@@ -52,7 +55,7 @@ class DieOnce(WorkerPlugin):
 def dying_once(client, task, marker, at=2):
     client.register_plugin(DieOnce(task, marker, at), name=str(marker))  # it strikes only once
     yield
-    client.wait_for_workers(len(client.cluster.workers))
+    client.wait_for_workers(len(client.cluster.workers), timeout=120)
     assert marker.exists()
 
 
