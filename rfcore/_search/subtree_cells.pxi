@@ -44,6 +44,11 @@ cdef inline void enter_sparse_node(Search* s) noexcept nogil:
         t.start, t.end, t.covers_node = start, start + s.n, True
 
 
+cdef inline uint32_t row_ahead(const Search* s, size_t i) noexcept nogil:
+    """A sample past the node may hold no row: good enough to prefetch by, but not as an index."""
+    return s.samples[min(i + ROWS_AHEAD, s.n - 1)].row
+
+
 cdef void number_columns(Search* s) noexcept nogil:
     """Number the columns in which the node stores a cell, and leave each one's start in `ends`."""
     cdef Subtree* t = &s.subtree
@@ -58,7 +63,7 @@ cdef void number_columns(Search* s) noexcept nogil:
         numbers[listed[i]] = 0
     for i in range(s.n):  # `numbers` holds counts at first
         prefetch(row_start + s.samples[i + 2 * ROWS_AHEAD].row)
-        prefetch_row(columns + row_start[s.samples[i + ROWS_AHEAD].row], 4 * LINE_WORDS)
+        prefetch_row(columns + row_start[row_ahead(s, i)], 4 * LINE_WORDS)
         row = s.samples[i].row
         for at in range(<size_t>row_start[row], <size_t>row_start[row + 1]):
             listed[n], count = columns[at], numbers[columns[at]]
@@ -82,7 +87,7 @@ cdef void copy_cells(Search* s) noexcept nogil:
     cdef uint32_t row, number, place
     for i in range(s.n):
         row = s.samples[i].row
-        prefetch_row(ranks + row_start[s.samples[i + ROWS_AHEAD].row], 4 * LINE_WORDS)
+        prefetch_row(ranks + row_start[row_ahead(s, i)], 4 * LINE_WORDS)
         for at in range(<size_t>row_start[row], <size_t>row_start[row + 1]):
             number = numbers[columns[at]]
             place = ends[number]

@@ -168,6 +168,17 @@ def test_subtrees_of_a_wide_sparse_matrix(task, options, n_rows, n_columns, fill
     assert_same_trees(clone(forest).fit(sparse.csr_array(X), y), forest.fit(X, y))
 
 
+def test_a_sparse_row_that_is_drawn_more_often_than_there_are_rows():
+    """Draw counts lie past the bag's end, and this one just where a 67th sample's row would."""
+    rng = np.random.default_rng(0)
+    X = np.c_[np.arange(1000) % 2, rng.random((1000, 2))]
+    y = 100 * X[:, 0] + rng.random(1000)
+    weights = np.zeros(1000)
+    weights[:65], weights[4 * 66] = 40, 3e7
+    forest = forest_for("regression", n_estimators=1, max_features=1.0, max_samples=1.0)
+    assert_same_trees(clone(forest).fit(sparse.csr_array(X), y, weights), forest.fit(X, y, weights))
+
+
 @pytest.mark.parametrize("task", ["two classes", "regression"])
 def test_sparse_matrices_under_constraints(task):
     X, y = sparse_problem(task, 400)
