@@ -10,14 +10,14 @@ import numpy as np
 
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
-from .._input import Matrix, Schema, read_like
+from .._input import Matrix, Schema
 from .._model.blend import Blend
 from .._model.calibration import softmax
 from .._model.model import Model
-from .._model.prediction import by_rows
 from ._columns import ColumnFinder, cells_of, feature_names, own_values
 from ._forests import fitted_model, output_names, positive_class
 from ._grid_sums import GridWalker
+from ._unseen import read_marked, unmarked
 
 # Rows share the visits to a tree's nodes, so blocks are larger than those of `predict`.
 # On four tables, blocks of 1,700 rows took 1.4 times as long as blocks of 5,000.
@@ -83,7 +83,7 @@ def partial_dependence(
         raise ValueError(f"columns must be one column or two different ones, but is {columns!r}.")
     if isinstance(grid_size, bool) or not isinstance(grid_size, Integral) or grid_size < 1:
         raise ValueError(f"grid_size must be a whole number, 1 or more, but is {grid_size!r}.")
-    matrix = by_rows(read_like(X, model.schema, type(forest).__name__))
+    matrix = read_marked(X, model.schema, type(forest).__name__)
     return dependence_of(model, matrix, positions, int(grid_size), forest.n_jobs)
 
 
@@ -98,7 +98,7 @@ def dependence_of(
             f"The grid has {np.prod(shape):,} points, and the limit is {_MOST_POINTS:,}. "
             "Lower grid_size."
         )
-    average = _mean_prediction(model, matrix, columns, axes, n_jobs)
+    average = _mean_prediction(model, unmarked(matrix, schema), columns, axes, n_jobs)
     return PartialDependence(
         [
             own_values(a, schema.kinds[j], schema.levels[j])

@@ -1,7 +1,6 @@
 """Shapley values of a forest's predictions. `_tree_shap.pyx` has the derivation."""
 
 import threading
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -11,14 +10,15 @@ import numpy as np
 from .._base.arrays import starts_of
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
-from .._input import Matrix, Schema, SparseMatrix, read_like
+from .._input import Matrix, Schema, SparseMatrix
 from .._model.blend import Blend, Member
 from .._model.model import Model
-from .._model.prediction import by_rows, predict_means
+from .._model.prediction import predict_means
 from ._columns import feature_names
 from ._forests import fitted_model, output_names, positive_class
 from ._shapley_result import ShapleyValues
 from ._tree_shap import BLOCK_ROWS, Explainer, describe_trees
+from ._unseen import read_marked, unmarked
 
 _SCRATCH_BYTES = 64 << 20  # a thread takes fewer rows at a time rather than more than this
 _DESCRIBED_NODES = 2_000_000  # a fraction of a second, so Ctrl-C is prompt
@@ -73,16 +73,9 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
 
 def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray]:
     """The rows for the trees, and a dense copy in which every unseen level is -1."""
-    # In an ordered column, an unseen level goes to a position that may be a real level's.
-    unseen = schema.unseen_positions
-    marking = replace(schema, unseen_positions=dict.fromkeys(unseen, -1)) if unseen else schema
-    matrix = by_rows(read_like(X, marking, owner))
+    matrix = read_marked(X, schema, owner)
     cells = (matrix.as_dense() if isinstance(matrix, SparseMatrix) else matrix).astype(float)
-    if unseen:
-        matrix = cells.copy()
-        for j, position in unseen.items():
-            matrix[cells[:, j] < 0, j] = position
-    return matrix, cells
+    return unmarked(matrix, schema), cells
 
 
 def _difference_from_array(X: Any, schema: Schema) -> str | None:

@@ -154,3 +154,14 @@ def test_bad_arguments(raw, columns, options, message):
     forest, X = raw
     with pytest.raises(ValueError, match=message):
         partial_dependence(forest, X.assign(gain=np.nan), columns, **options)
+
+
+@pytest.mark.filterwarnings("ignore::rfcore.DataWarning")
+def test_an_unseen_level_is_not_counted_as_the_middle_one_of_an_order():
+    grades = pd.Categorical(list("abc") * 30, ordered=True)
+    X = pd.DataFrame({"grade": grades, "x": np.arange(90) % 2})
+    forest = RandomForestRegressor(5, random_state=0).fit(X, grades.codes + X["x"])
+    new = pd.DataFrame({"grade": ["a"] * 10 + ["z"] * 50, "x": 0})
+    assert partial_dependence(forest, new, "grade", grid_size=1).grid[0].tolist() == ["a"]
+    by_x = partial_dependence(forest, new, "x")
+    assert_allclose(by_x.average, [forest.predict(new).mean()])
