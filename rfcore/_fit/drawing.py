@@ -136,4 +136,6 @@ def _within_groups(sampling: Sampling) -> np.ndarray | None:
     if np.array_equal(one_of_each[groups], weights):
         return None
     odds = sampling.unit_odds()[groups]
-    return floored(np.divide(weights, odds, out=np.zeros_like(odds), where=odds > 0))
+    factors = np.divide(weights, odds, out=np.zeros_like(odds), where=odds > 0)
+    # The sampler may keep any row that has weight, so none may underflow to zero.
+    return floored(np.maximum(factors, (weights > 0) * np.finfo(float).tiny))

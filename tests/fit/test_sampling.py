@@ -232,3 +232,13 @@ def test_stored_draws_that_cannot_be_made_are_refused(damage):
     state["_model"]["runs"][0] |= damage
     with pytest.raises(ValueError, match="draws cannot be made"):
         from_state(RandomForestClassifier, state)
+
+
+def test_rows_far_lighter_than_their_group_still_fill_a_bag():
+    """Their weight over the group's odds underflows, and balancing keeps little else."""
+    y = np.tile(np.r_[np.zeros(99, int), 1], 4)
+    weights = np.tile(np.r_[1e30, np.full(99, 1e-300)], 4)
+    X, groups = y[:, None], np.repeat(np.arange(4), 100)
+    forest = RandomForestClassifier(5, class_sampling="balanced", random_state=0)
+    forest.fit(X, y, weights, groups=groups)
+    assert_array_equal(forest.predict_proba([[0], [1]]), np.eye(2))
