@@ -269,3 +269,16 @@ def test_tallies_wider_than_a_tile(criterion, n_terms):
     dense, stored = (split_of_node(forest, table, y) for table in (X, sparse.csc_array(X)))
     np.testing.assert_equal(vars(dense), vars(stored))
     assert dense.decrease == pytest.approx(split_of_node(forest, X, y, path="two-sided").decrease)
+
+
+@pytest.mark.parametrize("path", ["auto", "two-sided"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_median_right_at_a_monotonic_bound_is_valid(path, sign, monkeypatch):
+    """The bound is 0.1, midway between 0 and 0.2, and 0.7 + (0.1 - 0.7) falls short of it."""
+    monkeypatch.setattr(bagging, "Splitter", partial(bagging.Splitter, path=path))
+    counts = [100, 10, 10, 2, 3]
+    X = np.repeat([[0, 0], [1, 0], [2, 0], [1, 1], [2, 1]], counts, axis=0)
+    y = sign * np.repeat([0, 0.2, 0.2, 0.1, 0.7], counts)
+    options = {"criterion": "absolute_error", "bootstrap": False, "monotonic_cst": [sign, 0]}
+    forest = rfcore.RandomForestRegressor(1, random_state=0, **options).fit(X, y)
+    assert forest.predict([[1, 1], [2, 1]]) == pytest.approx([sign * 0.1, sign * 0.7])

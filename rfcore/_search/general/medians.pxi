@@ -186,5 +186,5 @@ cdef bint scan_medians(Search* s, const uint64_t* items, int32_t candidate) noex
         if (key_of(items[i - 1]) != key_of(items[i]) and gain > s.best.gain and i >= min_leaf
                 and min(left, weights.total - left) >= weights.least_side):
             take_unless_constrained(s, gain, candidate, items[i - 1], direction,
-                                    medians.values + 2 * i)
+                                    medians.values + 2 * i, medians.centre)
     return True

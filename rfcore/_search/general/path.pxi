@@ -3,6 +3,8 @@
 # Most nodes go to the scanner. Absolute error has its own sweep, and weights that are too far
 # apart to round fall to the two-sided scan. The choice depends on the node's rows alone.
 
+from libc.float cimport DBL_EPSILON
+
 include "reals.pxi"
 include "weights.pxi"
 include "classes.pxi"
@@ -57,14 +59,20 @@ cdef bint start_general(Search* s) noexcept nogil:
 
 
 cdef inline void take_unless_constrained(Search* s, double gain, int32_t candidate,
-                                         uint64_t last_left, int direction,
-                                         const double* values) noexcept nogil:
-    """A better split, whose sides predict the two values. They are read only with a direction."""
+                                         uint64_t last_left, int direction, const double* values,
+                                         double centre) noexcept nogil:
+    """A better split, whose sides predict the two values. They are read only with a direction.
+
+    They were summed about `centre`, so one that is right at a bound may have rounded past it.
+    """
+    cdef double low, high, slack
     if direction:
-        if ((values[1] - values[0]) * direction < 0 or min(values[0], values[1]) < s.node.lower
-                or max(values[0], values[1]) > s.node.upper):
+        low, high = min(values[0], values[1]), max(values[0], values[1])
+        slack = DBL_EPSILON * (fabs(centre) + max(fabs(low), fabs(high)))
+        if ((values[1] - values[0]) * direction < 0 or low + slack < s.node.lower
+                or high - slack > s.node.upper):
             return
-        s.best.middle = (values[0] + values[1]) / 2
+        s.best.middle = min(max((low + high) / 2, s.node.lower), s.node.upper)
     s.best.gain, s.best.candidate, s.best.cut = gain, candidate, <int32_t>key_of(last_left) - 1
 
 

@@ -218,4 +218,4 @@ cdef void scan_two_sides(Search* s, const uint64_t* items, int32_t candidate) no
             if gain > -INFINITY and max(gain, 0.0) > s.best.gain:
                 values[0], values[1] = side_value(s) if direction else 0, sides.right_values[i]
                 take_unless_constrained(s, max(gain, 0.0), candidate, items[i - 1], direction,
-                                        values)
+                                        values, 0 if s.task.n_slots else sides.centres[0])
