@@ -17,8 +17,9 @@ def fit_alone(forest: Any, work: Any) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "job")
         joblib.dump((forest, work.X, work.y), path)
-        # asv puts the rfcore under test on sys.path, and hides it from child processes.
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        # asv hides the rfcore under test from child processes, and the suite's own modules too.
+        folders = [*sys.path, str(Path(__file__).parents[2])]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
         command = [sys.executable, "-P", __file__, path]
         seconds, peak = subprocess.check_output(command, env=environment).split()
         return float(seconds), float(peak)
