@@ -50,9 +50,13 @@ def importances(forest_or_result: Any, ax: Axes | None = None, *, top: int | Non
 def _read_importances(source: Any) -> tuple[Any, np.ndarray, np.ndarray | None, str]:
     """Return the features' names, values and spread, and what the values measure."""
     if hasattr(source, "importances_mean"):
-        mean = np.asarray(source.importances_mean)
-        spread = _standard_error(np.asarray(source.importances))
-        names, measure = source.feature_names, "OOB importance (± standard error)"
+        names, mean = source.feature_names, np.asarray(source.importances_mean)
+        if hasattr(source, "importances"):
+            spread = _standard_error(np.asarray(source.importances))
+            measure = "OOB importance (± standard error)"
+        else:  # a user's own summary of a result
+            spread = np.asarray(source.importances_std)
+            measure = "OOB importance (± standard deviation)"
     elif hasattr(source, "base_values"):
         sizes = np.abs(source.values)
         mean, spread = sizes.mean(axis=(0, *range(2, sizes.ndim))), None

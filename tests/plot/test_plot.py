@@ -82,6 +82,13 @@ def test_impurity_importances_are_sorted_from_the_top():
     assert ax.yaxis_inverted()
 
 
+def test_a_summary_without_the_trees_shows_its_standard_deviations():
+    summary = SimpleNamespace(feature_names=["a"], importances_mean=[4], importances_std=[2])
+    ax = plot.importances(summary)
+    assert_allclose(ax.collections[0].get_segments()[0][:, 0], [2, 6])
+    assert ax.get_xlabel() == "OOB importance (± standard deviation)"
+
+
 def test_oob_importances_keep_their_sign_and_spread():
     by_tree = [[-1.5, np.nan, -0.5], [2, np.nan, 6]]  # standard errors of 0.5 and 2
     result = SimpleNamespace(
