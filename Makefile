@@ -124,7 +124,7 @@ test-arm: $(VENV)/test.installed build
 # The extras and dependency groups of pyproject.toml that each set adds.
 NEEDS_demo = demo sklearn plot
 NEEDS_test = test sklearn plot dask onnx
-NEEDS_threads = test-core sklearn
+NEEDS_threads = test-core sklearn plot dask onnx
 NEEDS_lint = lint
 NEEDS_bench = bench plot onnx
 NEEDS_dist = dist
