@@ -25,7 +25,11 @@ test: $(VENV)/test.installed build
 
 test-quick:
 	$(MAKE) test ARGS='$(addprefix --ignore=tests/,$(SLOW_TESTS)) $(ARGS)'
-SLOW_TESTS = auto base dask docs onnx_export plot reporting
+SLOW_TESTS = auto base dask docs onnx_export plot reporting estimators/test_combinations.py \
+	grow/test_categories_held_out.py grow/test_interruption.py input/test_input_serving.py \
+	importance/test_explaining_auto_forests.py metrics/test_metrics_sklearn.py \
+	search/test_general_search.py search/test_split_search.py storage/test_model_fuzz.py \
+	uncertainty/test_similar_rows.py
 
 # mypy reads the types of the optional libraries, so this needs the test set too.
 lint: $(VENV)/test.installed $(VENV)/lint.installed
