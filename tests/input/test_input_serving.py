@@ -7,7 +7,6 @@ import os
 import pickle
 import subprocess
 import sys
-from collections import namedtuple
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,10 +19,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import stats
+from serving import HOURS, MONTHS, warned
 
 import rfcore
 from rfcore import DataWarning, RandomForestRegressor
-from rfcore._input import read_extending, read_like, read_training, unite_schemas
+from rfcore._input import read_extending, read_like, read_training
 from rfcore._input.checks import chance_of_unseen
 from rfcore._input.profiles import Profile
 
@@ -31,7 +31,6 @@ pytestmark = pytest.mark.filterwarnings("error::rfcore.DataWarning")
 
 TARGETS = [1, 9, 2, 8]
 WINDS = ["north", "east", "south", "west"]
-HOURS = pd.date_range("2024-03-04 09:00", periods=4, freq="h", tz="Asia/Tokyo")
 HOLDERS = {
     "pandas": lambda frame: frame,
     "polars": pl.from_pandas,
@@ -58,15 +57,6 @@ def assert_right(forest, values, hold=lambda frame: frame):
     for repeats in (1, 5):
         assert forest.predict(hold(column(values, repeats))).tolist() == TARGETS * repeats
     assert forest.predict(hold(column(values)[1:2])).tolist() == [9]
-
-
-def warned(call, *arguments):
-    """The text of the one warning that a call raises."""
-    with pytest.warns(DataWarning) as caught:
-        call(*arguments)
-    [warning] = caught
-    assert warning.filename == __file__
-    return str(warning.message)
 
 
 def as_format_1(forest):
@@ -388,7 +378,6 @@ def test_a_saved_index_warns(tmp_path):
     read_training(pd.DataFrame({"index": np.arange(30) / 7, "level_0": np.arange(30) % 7}))
 
 
-MONTHS = pd.PeriodIndex(["2024-01", "2024-02", None, "1969-12"], freq="M")
 EXTENSIONS = {
     "months": MONTHS,
     "weeks": MONTHS.asfreq("W-WED"),
@@ -431,89 +420,3 @@ def test_periods_in_a_file_that_is_read_before_pandas_is(tmp_path):
     command = [sys.executable, "-c", code, tmp_path / "months"]
     output = subprocess.check_output(command, cwd=Path(rfcore.__file__).parents[1])
     assert float(output) == pd.Timestamp("2024-01-01").timestamp() * 1e6
-
-
-def arrow(cells, arrow_type=None):
-    return pd.arrays.ArrowExtensionArray(pa.array(cells, arrow_type))
-
-
-DTYPES = {
-    "cut": pd.cut([5, math.nan, 15], [0, 9, 20]),
-    "other cut": pd.cut([5, 1, math.nan], [0, 2, 7]),
-    "intervals": pd.arrays.IntervalArray.from_breaks([0, 1, 2, 3]),
-    "long": np.array([2**60 + 1, 2**60, 3]),
-    "nullable long": pd.array([2**60 + 1, None, 2**60], "Int64"),
-    "long category": pd.Categorical([2**60 + 1, None, 2**60]),
-    "float32": np.array([0.1, math.nan, 2], np.float32),
-    "bool": np.array([True, False, True]),
-    "objects": np.array(["a", None, "b"], object),
-    "string": pd.array(["a", None, "b"], "string"),
-    "text category": pd.Categorical(["a", None, "b"]),
-    "zoned": HOURS[:3],
-    "periods": MONTHS[:3],
-    "period category": pd.Categorical(MONTHS[:3]),
-    "sparse": pd.arrays.SparseArray([0, 2**60 + 1, 2**60]),
-    "arrow empty": arrow([None] * 3),
-    "arrow long": arrow([2**60 + 1, None, 2**60]),
-    "arrow float": arrow([0.5, 1.5, None]),
-    "arrow text": arrow(["a", None, "b"]),
-    "arrow date": arrow([dt.date(2024, 3, 4), None, dt.date(1960, 1, 1)]),
-    "arrow dictionary": arrow(["a", None, "b"], pa.dictionary(pa.int8(), pa.string())),
-}
-
-
-def assert_same_at_any_row_count(names):
-    X = pd.DataFrame({name: DTYPES[name] for name in names})
-    schema, matrix = read_training(X, [name for name in names if "long" in name])
-    for rows in ([0], [1], [2], [0, 1, 2], [0, 1, 2] * 3):
-        assert_array_equal(read_like(X.iloc[rows], schema), matrix[rows])
-
-
-@pytest.mark.parametrize(
-    "names", [["cut", "other cut"], ["arrow empty", "arrow long", "arrow float"], list(DTYPES)]
-)
-def test_the_row_count_changes_nothing(names):
-    assert_same_at_any_row_count(names)
-
-
-@settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.lists(st.sampled_from(list(DTYPES)), min_size=1, max_size=3, unique=True))
-def test_the_row_count_changes_nothing_in_any_mix_of_dtypes(names):
-    assert_same_at_any_row_count(names)
-
-
-def test_rows_that_carry_names_are_matched_by_them():
-    frame = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
-    schema, matrix = read_training(frame)
-    swapped = frame[["b", "a"]]
-    for rows in (
-        list(swapped.itertuples()),
-        [swapped.iloc[0], frame.iloc[1]],
-        list(swapped.to_records(index=False)),
-    ):
-        assert_array_equal(read_like(rows, schema), matrix)
-    from_tuples, _ = read_training(list(frame.itertuples(index=False)))
-    assert_array_equal(read_like(swapped, from_tuples), matrix)
-    assert_array_equal(read_like(frame.set_axis(["x", "y"], axis=1), from_tuples), matrix)
-    assert_array_equal(read_like([namedtuple("Row", "x y")(1, 3)], schema), matrix[:1])
-    assert "matched by position" in warned(read_like, [namedtuple("Row", "x a")(3, 1)], schema)
-
-
-@pytest.mark.parametrize("labels", [["a", 0], pd.MultiIndex.from_tuples([("a", 1), ("a", 2)])])
-def test_labels_that_are_not_all_strings_are_matched_too(labels):
-    frame = pd.DataFrame([[1, 2]], columns=labels)
-    schema = pickle.loads(pickle.dumps(read_training(frame)[0]))
-    for kept in (schema, read_extending(frame, schema)[0], unite_schemas([schema, schema])[0]):
-        assert read_like(frame.iloc[:, ::-1], kept).tolist() == [[1, 2]]
-
-
-def test_integer_labels_in_another_order_warn():
-    frame = pd.DataFrame([[1, 2, 3]], columns=[1, 2, 3])
-    schema, _ = read_training(frame)
-    assert "label is 2, but it was 1 at fit" in warned(read_like, frame[[2, 1, 3]], schema)
-    assert read_like(pd.DataFrame([[4, 5, 6]]), schema).tolist() == [[4, 5, 6]]
-
-
-def test_a_mask_with_names_is_matched_by_them():
-    marks = pd.Series({"b": True, "a": False})
-    assert read_training([{"a": 1, "b": 2}], marks)[0].kinds == ("number", "category")
