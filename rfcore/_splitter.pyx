@@ -5,13 +5,16 @@ The search paths are in `_search/`. This source is compiled twice, the second ti
 
 cimport cython
 cimport numpy as cnp
+from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport (
+    INT32_MAX, INT32_MIN, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t,
+)
 from libc.string cimport memcpy, memset
 
 from rfcore._base.basics cimport (
-    bit_length, is_set, key_of, keyed, position_of, prefetch, random_below, random_bits,
-    scratch, sort_keyed, zeroed,
+    bit_length, is_set, key_of, keyed, position_of, prefetch, prefetch_outer, random_below,
+    random_bits, scratch, sort_keyed, zeroed,
 )
 from rfcore._grow.problem cimport (
     ABSOLUTE_ERROR, FOLDS, NO_GAPS, SPARE_SAMPLES, Bag, Column, Neighbours, Node, NodeSplitter,
@@ -19,15 +22,15 @@ from rfcore._grow.problem cimport (
     value_at,
 )
 from rfcore._grow.value_keys cimport (
-    FLOAT_KEYS, MOST_DRIFT, UNLISTED, WHOLE_KEYS, float_to_key, key_to_float,
+    FLOAT_KEYS, MOST_DRIFT, SMALL_EXPONENTS, UNLISTED, WHOLE_KEYS, ZERO_KEY, float_to_key,
+    has_value_keys, key_to_float,
 )
-from rfcore._model.nodes cimport float_at_most
 
 cnp.import_array()
 
 cdef double LOG2_E = 1.4426950408889634
 cdef int32_t[8] LANE_NUMBERS = [0, 1, 2, 3, 4, 5, 6, 7]
-cdef int32_t[4] EVEN_NUMBERS = [0, 2, 4, 6]
+cdef int32_t[8] EVEN_NUMBERS = [0, 2, 4, 6, 8, 10, 12, 14]
 
 include "_search/lanes.pxi"
 include "_search/general/state.pxi"
@@ -41,7 +44,9 @@ include "_search/small_nodes.pxi"
 include "_search/sweep.pxi"
 include "_search/histograms.pxi"
 include "_search/general/path.pxi"
-include "_search/random_cuts.pxi"
+include "_search/random_cuts/thresholds.pxi"
+include "_search/random_cuts/scores.pxi"
+include "_search/random_cuts/path.pxi"
 include "_search/partition.pxi"
 include "_search/memory.pxi"
 include "_search/checks.pxi"
@@ -66,11 +71,11 @@ cdef inline bint sorting_is_faster(const Search* s) noexcept nogil:
 
 
 cdef inline void search_dense(Search* s, int32_t n_candidates) noexcept nogil:
-    cdef int32_t first, lane
+    cdef int32_t first
     for first from 0 <= first < n_candidates by LANES:
         load_dense(s, first, min(<int32_t>LANES, n_candidates - first))
-        for lane in range(LANES):
-            s.is_constant[first + lane] = s.batch.low[lane] == s.batch.high[lane]
+        (<Keys*>(s.is_constant + first))[0] = keys_equal((<Keys*>s.batch.low)[0],
+                                                         (<Keys*>s.batch.high)[0])
         if s.task.random_thresholds:
             search_random_cuts(s)
         elif not s.task.fast:
@@ -91,15 +96,17 @@ cdef void search_sparse(Search* s, int32_t n_candidates) noexcept nogil:
         if not s.subtree.covers_node:
             prefetch_column(s, candidate, n_candidates)
         n_items = stored_cells(s, s.candidates[candidate])
-        s.is_constant[candidate] = not items_vary(s, n_items)
+        s.is_constant[candidate] = items_vary(s, n_items) - 1
         if s.is_constant[candidate]:
             continue
         if s.task.random_thresholds:
             n_items = cut_stored_cells(s, candidate, n_items)
-        if s.task.fast:
-            search_stored_cells(s, candidate, n_items)
-        else:
+        if not s.task.fast:
             search_general_stored(s, candidate, n_items)
+        elif s.task.random_thresholds and not s.n_classes:
+            score_stored_targets(s, candidate, n_items)
+        else:
+            search_stored_cells(s, candidate, n_items)
         if is_set(s.task.stop):
             return
     if not s.task.fast:
@@ -138,7 +145,7 @@ cdef inline void search_columns(Search* s, size_t end) noexcept nogil:
         column = order[i]
         at = s.n_constant if s.is_constant[candidate] else i
         order[i], order[at] = order[at], column
-        s.n_constant += s.is_constant[candidate]
+        s.n_constant -= s.is_constant[candidate]
         candidate += candidates_per_column(s, column)
 
 
@@ -188,7 +195,7 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
     if not draw_until_one_varies(s):
         return False
     if s.task.random_thresholds:
-        s.random_cuts.seed = random_bits(&s.bag.random)
+        s.random_cuts.seed = <uint32_t>random_bits(&s.bag.random)
     s.candidates[0] = first_candidate_of(s, s.order[s.n_constant])
     if s.task.packed == NULL:
         load_sparse(s, 0)
@@ -208,16 +215,30 @@ cdef inline bint search_two_rows(Search* s) noexcept nogil:
     return True
 
 
+cdef inline bint start_node(Search* s) noexcept nogil:
+    """Take the totals that the node's path needs. False if it is pure."""
+    if not s.task.fast:
+        return start_general(s)
+    if s.task.n_slots:
+        return sum_classes(s)
+    if not s.task.random_thresholds:
+        return sum_targets(s)
+    if not choose_quantum(s):
+        return False
+    if s.task.packed == NULL:
+        total_targets(s)
+    return True
+
+
 cdef inline bint search_node(Search* s) noexcept nogil:
     """Find `best`, and leave its column in `keys`."""
     cdef size_t end
-    if not (start_general(s) if not s.task.fast else
-            sum_classes(s) if s.task.n_slots else sum_targets(s)):
+    if not start_node(s):
         return False
     if s.task.packed == NULL:
         enter_sparse_node(s)
     if s.task.random_thresholds:
-        s.random_cuts.seed = random_bits(&s.bag.random)
+        s.random_cuts.seed = <uint32_t>random_bits(&s.bag.random)
     s.best.gain, s.batch.n_lanes = -1, 0
     end = draw_columns(s)
     search_columns(s, end)
@@ -256,6 +277,7 @@ cdef class Splitter(NodeSplitter):
         cdef Search* s = &self.search
         cdef size_t i
         s.bag, s.columns = bag, bag.columns
+        s.single_draws = s.task.counted and bag.weight == bag.n
         for i in range(s.task.n_drawable):
             s.order[i] = i if s.task.drawable == NULL else s.task.drawable[i]
         if s.position_of_row != NULL:

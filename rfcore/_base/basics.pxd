@@ -9,14 +9,17 @@ cdef extern from * nogil:
     #if defined(__GNUC__)
     #define rf_bit_length(x) (63 - __builtin_clzll(2 * (uint64_t)(x) + 1))
     #define rf_prefetch(address) __builtin_prefetch(address)
+    #define rf_prefetch_outer(address) __builtin_prefetch(address, 0, 2)
     #else
     #define rf_prefetch(address) ((void)(address))
+    #define rf_prefetch_outer rf_prefetch
     static inline int rf_bit_length(uint64_t x) { int n = 0; for (; x; x >>= 1) n++; return n; }
     #endif
     #define rf_is_set(flag) (*(const volatile uint8_t *)(flag))
     """
     int bit_length "rf_bit_length"(uint64_t x)
     void prefetch "rf_prefetch"(const void* address)
+    void prefetch_outer "rf_prefetch_outer"(const void* address)  # into the second-level cache
     bint is_set "rf_is_set"(const uint8_t* flag)  # a flag that another thread may set
 
 

@@ -15,6 +15,7 @@ cdef enum Criterion:
 
 cdef struct Column:
     int32_t byte, shift, mask  # its rank is in the 32 bits from this byte of a packed row
+    int32_t kind  # `first_value` if that is negative, else 0
     int32_t gap_rank  # the rank of missing values, one above all others
     int32_t zero_rank  # sparse only: the rank of the cells that are not stored
     int32_t n_values  # or, with keys made of values, one more than the highest
@@ -31,6 +32,7 @@ cdef struct Task:
     bint values_are_floats  # else doubles
     bint float32_values  # all could be floats
     bint any_gaps
+    bint only_value_keys  # every column has keys made of values, and no gaps
     int32_t max_rank
     size_t n_level_slots, n_scores
     # Dense: bit-packed ranks, row by row.

@@ -9,7 +9,7 @@ from rfcore._base.basics cimport (
     bit_length, double_key, float_key, is_set, keyed, scratch, sort_keyed,
 )
 from rfcore._grow.value_keys cimport (
-    FLOAT_KEYS, MOST_DRIFT, UNLISTED, WHOLE_KEYS, ZERO_KEY, float_to_key, has_float_key,
+    FLOAT_KEYS, MOST_DRIFT, MOST_WHOLE, UNLISTED, WHOLE_KEYS, float_to_key, has_float_key,
 )
 from rfcore._model.nodes cimport float_at_least
 
@@ -172,30 +172,54 @@ cdef size_t rank_column(Space* space, const floating* cells, size_t n, int32_t* 
     return n_values
 
 
-cdef int key_by_value(const floating* cells, size_t n, int32_t* keys, int32_t* n_keys,
-                      uint8_t* has_gaps) noexcept nogil:
-    """Extra trees: keys without a sort, for whole numbers and floats. Returns their kind, or 0."""
-    cdef int32_t whole = 1, floats = 1, gaps = 0, top = 0
-    cdef floating value
+cdef inline float float_if(bint wanted, float value) noexcept nogil:
+    """Else 0. Unlike a condition, this lets the compiler vectorise the loop around it."""
+    cdef int32_t bits
+    memcpy(&bits, &value, 4)
+    bits &= -<int32_t>wanted
+    memcpy(&value, &bits, 4)
+    return value
+
+
+cdef int kind_of_keys(const floating* cells, size_t n, uint8_t* has_gaps) noexcept nogil:
+    """WHOLE_KEYS or FLOAT_KEYS if they can hold all the values, or else 0."""
+    cdef int32_t whole = 1, floats = 1, gaps = 0, gap
+    cdef float value, small
     cdef size_t i, start
     for start from 0 <= start < n by TILE_ROWS:
         for i in range(start, min(n, start + TILE_ROWS)):
-            value = cells[i] if cells[i] == cells[i] else 0
-            gaps |= cells[i] != cells[i]
-            floats &= has_float_key(value) & (<float>value == value)
-            value = value if (value >= 0) & (value < ZERO_KEY) else 0.5
-            keys[i] = <int32_t>value
-            whole &= keys[i] == value
-        if not (whole or floats):
+            gap = cells[i] != cells[i]
+            value = float_if(not gap, <float>cells[i])
+            small = float_if((value >= <float>0) & (value < <float>MOST_WHOLE), value)
+            gaps |= gap
+            floats &= gap | (value == cells[i]) & has_float_key(value)
+            whole &= <float><int32_t>small == value
+        if not floats:
             return 0
-    for i in range(0 if whole else n):
-        keys[i] = float_to_key(<float>cells[i] if cells[i] == cells[i] else 0)
+    has_gaps[0] = gaps
+    return WHOLE_KEYS if whole else FLOAT_KEYS
+
+
+cdef int key_by_value(const floating* cells, size_t n, int32_t* keys, int32_t* n_keys,
+                      uint8_t* has_gaps) noexcept nogil:
+    """Extra trees: keys without a sort, for whole numbers and floats. Returns their kind, or 0."""
+    cdef int kind = kind_of_keys(cells, n, has_gaps)
+    cdef int32_t top = 0
+    cdef size_t i
+    if kind == WHOLE_KEYS:
+        for i in range(n):
+            keys[i] = <int32_t>float_if(cells[i] == cells[i], <float>cells[i])
+    elif kind == FLOAT_KEYS:
+        for i in range(n):
+            keys[i] = float_to_key(float_if(cells[i] == cells[i], <float>cells[i]))
+    else:
+        return 0
     for i in range(n):
         top = max(top, keys[i])
-    for i in range(n if gaps else 0):
+    for i in range(n if has_gaps[0] else 0):
         keys[i] = keys[i] if cells[i] == cells[i] else top + 1
-    n_keys[0], has_gaps[0] = top + 1, gaps
-    return WHOLE_KEYS if whole else FLOAT_KEYS
+    n_keys[0] = top + 1
+    return kind
 
 
 cdef bint key_doubles(Space* space, const floating* values, int32_t* n_values, int32_t* ranks,
@@ -207,7 +231,7 @@ cdef bint key_doubles(Space* space, const floating* values, int32_t* n_values, i
     if n_values[0] <= FEW_VALUES:
         return False
     for i in range(<size_t>n_values[0]):
-        if not has_float_key(values[i]):
+        if not has_float_key(<float>values[i]) or (values[i] != 0) != (<float>values[i] != 0):
             return False
         own = float_to_key(float_at_least(values[i]))
         keys[i] = key = max(key + 1, own)
@@ -233,7 +257,7 @@ cdef int encode_column(Space* space, const floating* cells, size_t n, bint by_va
             return kind
     elif by_value:
         n_values[0] = 2
-        return 0
+        return WHOLE_KEYS if values[0] == 0 and values[1] == 1 else 0
     n_values[0] = rank_column(space, cells, n, ranks, values, has_gaps)
     if by_value and key_doubles(space, values, n_values, ranks, n):
         return FLOAT_KEYS

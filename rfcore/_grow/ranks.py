@@ -15,7 +15,8 @@ from . import ranking
 BRIEF_CELLS = 50_000  # about half a millisecond of work
 _GROUP_COLUMNS = 16  # a cache line of float32, so a row-major table is read once
 _GROUP_CELLS = 1 << 22  # bounds a thread's copies
-_VECTOR_WORDS = 8  # the search loads a row of up to this many at once, and so reads past the last
+_VECTOR_WORDS = 8  # the search loads this many at once, and so reads past the last row
+_MOST_VECTORS = 3  # of a row that the search loads whole
 _MOST_LISTED = 1 << 16  # a longer list of values is nearly a copy of its column, and no faster
 _ALWAYS_LISTED = 1 << 21  # values of all columns; past them, only lists that are short for X
 
@@ -132,14 +133,22 @@ def _rank_dense(
     parts = workers.map(rank, spans(n_columns, n_columns, n_threads), brief)
     ranks = [piece for pieces in parts for piece in pieces]
     top_ranks = distinct.n_values - 1 + distinct.has_gaps
-    places, n_words = ranking.place_columns(top_ranks, tight=False)
-    if tight := n_words > _VECTOR_WORDS and sys.byteorder == "little":
-        places, n_words = ranking.place_columns(top_ranks, tight=True)
+    places, n_words, tight = _lay_out_row(top_ranks)
     words = np.zeros(n_rows * n_words + _VECTOR_WORDS, np.int32)
     packed = words[:-_VECTOR_WORDS].reshape(n_rows, n_words)
     row_spans = spans(n_rows, 16 * _GROUP_CELLS // n_columns, n_threads)
     workers.map(lambda span: ranking.pack_rows(ranks, places, packed, *span), row_spans, brief)
     return Dense(matrix, packed, places, tight)
+
+
+def _lay_out_row(top_ranks: np.ndarray) -> tuple[np.ndarray, int, bool]:
+    """Ranks that keep within words are quicker to read, unless they make the row much longer."""
+    places, n_words = ranking.place_columns(top_ranks, tight=False)
+    if n_words > _VECTOR_WORDS and sys.byteorder == "little":
+        tight_places, tight_words = ranking.place_columns(top_ranks, tight=True)
+        if n_words > min(_MOST_VECTORS * _VECTOR_WORDS, 1.25 * tight_words):
+            return tight_places, tight_words, True
+    return places, n_words, False
 
 
 def _rank_sparse(

@@ -2,6 +2,7 @@
 # long list of values for that takes far longer than the rest of a split, so where it can, a dense
 # column holds keys that are computed from its values in place of ranks. They have the same order.
 
+from libc.math cimport fabsf
 from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memcpy
 
@@ -11,14 +12,16 @@ cdef enum:  # what stands in a column's `first_value` if its values are not list
     FLOAT_KEYS = -3  # a key is `float_to_key` of the value
 
 cdef enum:
+    MOST_WHOLE = 1 << 24  # every whole key is a float
     ZERO_KEY = 1 << 30
     SMALL_EXPONENTS = 64 << 23  # dropping them makes room for the sign in 31 bits
     # Doubles that round up to one float take the keys after that float's, up to this many.
     MOST_DRIFT = 64
 
 
-cdef inline bint has_float_key(double value) noexcept nogil:
-    return (value == 0) | (1e-18 < value) & (value < 1e18) | (-1e18 < value) & (value < -1e-18)
+cdef inline bint has_float_key(float value) noexcept nogil:
+    cdef float size = fabsf(value)
+    return (size == <float>0) | (size > <float>1e-18) & (size < <float>1e18)
 
 
 cdef inline int32_t float_to_key(float value) noexcept nogil:
@@ -36,3 +39,7 @@ cdef inline float key_to_float(int32_t key) noexcept nogil:
     bits |= <uint32_t>(key < ZERO_KEY) << 31
     memcpy(&value, &bits, 4)
     return value
+
+
+cdef inline bint has_value_keys(int32_t kind) noexcept nogil:
+    return kind < UNLISTED

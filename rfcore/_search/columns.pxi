@@ -7,6 +7,7 @@ cdef enum:
     PREFETCH_ROWS = 40
     LINE_WORDS = 16
     CACHED_WORDS = 1 << 20  # a smaller table is in the cache, and prefetching it cost 16%
+    CLOSE_WORDS = 1 << 16  # the same for rows of one vector, which cost little to prefetch
 
 
 cdef inline bint column_varies(Search* s, int32_t j) noexcept nogil:
@@ -21,45 +22,67 @@ cdef inline bint column_varies(Search* s, int32_t j) noexcept nogil:
     return False
 
 
+cdef inline void prefetch_words(const int32_t* words, size_t n_words) noexcept nogil:
+    """Up to a line's worth, which may reach into a second line."""
+    prefetch(words)
+    prefetch(words + n_words - 1)
+
+
 cdef inline void prefetch_row(const int32_t* row, size_t n_words) noexcept nogil:
+    """Rows of several lines come about a fifth faster by way of the outer cache."""
     cdef size_t at
     for at from 0 <= at < n_words by LINE_WORDS:
-        prefetch(row + at)
-    prefetch(row + n_words - 1)
+        prefetch_outer(row + at)
+    prefetch_outer(row + n_words - 1)
+
+
+cdef inline void read_rows(Search* s, Keys starts, Keys shift, Keys mask,
+                           int n_vectors) noexcept nogil:
+    """A row of `n_vectors` is loaded whole. With 0, each lane reads its own bytes."""
+    cdef const int32_t* packed = s.task.packed
+    cdef const int32_t* row
+    cdef const Sample* samples = s.samples
+    cdef Keys* keys = s.keys
+    cdef Keys low = keys_all(INT32_MAX), high = keys_all(0), key
+    cdef size_t i, n = s.n, row_words = s.task.row_words
+    cdef bint far = s.prefetches_rows and n > PREFETCH_ROWS
+    for i in range(n):
+        if far:  # the sample buffers end in spare entries, so reading ahead is safe
+            row = packed + samples[i + PREFETCH_ROWS].row * row_words
+            if n_vectors == 1:
+                prefetch_words(row, LANES)
+            else:
+                prefetch_row(row, n_vectors * LANES if n_vectors else row_words)
+        row = packed + samples[i].row * row_words
+        if n_vectors:
+            key = keys_pick_near(row, <int32_t*>&starts, n_vectors) >> shift & mask
+        else:
+            key = keys_at_bytes(row, <int32_t*>&starts) >> shift & mask
+        keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
+    (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high
 
 
 cdef inline void load_dense(Search* s, int32_t first_candidate, int32_t n_lanes) noexcept nogil:
     """Fill `keys` with the ranks of some candidates, in one pass over the node's packed rows."""
-    cdef int32_t[LANES] starts, shifts, masks
     cdef const Candidate* candidates = s.candidates + first_candidate
-    cdef const int32_t* packed = s.task.packed
-    cdef const Sample* samples = s.samples
-    cdef const Column* column
-    cdef Keys* keys = s.keys
-    cdef size_t i, n = s.n, row_words = s.task.row_words
+    cdef const void* columns[LANES]
+    cdef Keys[4] fields
     cdef int32_t lane
-    cdef bint far, near = row_words <= LANES and not s.task.tight
-    for lane in range(LANES):
-        column = &s.columns[candidates[min(lane, n_lanes - 1)].column]
-        starts[lane], shifts[lane] = column.byte >> (2 if near else 0), column.shift
-        masks[lane] = column.mask & -<int32_t>(lane < n_lanes)
-    cdef Keys shift = (<Keys*>shifts)[0], mask = (<Keys*>masks)[0], key
-    cdef Keys low = keys_all(INT32_MAX), high = keys_all(0)
-    # The sample buffers end in spare entries, so reading ahead is safe.
-    if near:
-        for i in range(n):
-            prefetch(packed + samples[i + PREFETCH_ROWS].row * row_words)
-            key = keys_pick_near(packed + samples[i].row * row_words, starts) >> shift & mask
-            keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
+    for lane in range(LANES):  # idle lanes hold earlier candidates, and are masked
+        columns[lane] = &s.columns[candidates[lane].column]
+    keys_from_records(columns, fields)
+    cdef Keys used = keys_less((<Keys*>LANE_NUMBERS)[0], keys_all(n_lanes))
+    cdef Keys starts = fields[0], shift = fields[1], mask = fields[2] & used
+    (<Keys*>s.batch.kind)[0] = fields[3]
+    if s.row_vectors == 1:
+        read_rows(s, starts >> 2, shift, mask, 1)
+    elif s.row_vectors == 2:
+        read_rows(s, starts >> 2, shift, mask, 2)
+    elif s.row_vectors == 3:
+        read_rows(s, starts >> 2, shift, mask, 3)
     else:
-        far = n > PREFETCH_ROWS and row_words <= 4 * LINE_WORDS and (
-            row_words * s.task.n_rows > CACHED_WORDS)
-        for i in range(n):
-            if far:
-                prefetch_row(packed + samples[i + PREFETCH_ROWS].row * row_words, row_words)
-            key = keys_at_bytes(packed + samples[i].row * row_words, starts) >> shift & mask
-            keys[i], low, high = key, keys_min(low, key), keys_max(high, key)
-    (<Keys*>s.batch.low)[0], (<Keys*>s.batch.high)[0] = low, high
+        starts = keys_if(used, starts, keys_all((<const Column*>columns[0]).byte))
+        read_rows(s, starts, shift, mask, 0)
     s.batch.first_candidate, s.batch.n_lanes = first_candidate, n_lanes
     if s.task.n_level_slots:
         rank_categories(s, candidates)

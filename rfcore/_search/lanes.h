@@ -1,7 +1,8 @@
 /* Vector primitives for the split search, which gives each candidate column one lane.
  *
- * Keys holds LANES int32 and Reals holds REAL_LANES doubles. Both take C's arithmetic
- * operators. No result depends on the lane count, so every build grows the same forest.
+ * Keys, Words and Floats hold LANES numbers of 32 bits, and Reals and Longs REAL_LANES of 64. All
+ * take C's arithmetic operators. No result depends on the lane count, so every build grows the
+ * same forest.
  */
 #ifndef RFCORE_LANES_H
 #define RFCORE_LANES_H
@@ -31,6 +32,10 @@ static inline int32_t word_at(const int32_t *row, int32_t byte) {
 #define PRIMITIVE static inline __attribute__((always_inline))
 
 typedef int32_t Keys VECTOR(4 * LANES);
+typedef uint32_t Words VECTOR(4 * LANES);
+typedef float Floats VECTOR(4 * LANES);
+typedef uint64_t Longs VECTOR(4 * LANES);
+typedef double WideReals VECTOR(8 * LANES);
 typedef int32_t HalfKeys VECTOR(2 * LANES);
 typedef double Reals VECTOR(4 * LANES);
 typedef int64_t RealBits VECTOR(4 * LANES);
@@ -38,6 +43,16 @@ typedef double Pair VECTOR(16);
 
 PRIMITIVE Keys keys_all(int32_t x) { return (Keys){0} + x; }
 PRIMITIVE Keys keys_equal(Keys a, Keys b) { return a == b; }
+PRIMITIVE Keys keys_less(Keys a, Keys b) { return a < b; }
+PRIMITIVE Keys keys_from_floats(Floats a) { return __builtin_convertvector(a, Keys); }
+PRIMITIVE Keys floats_less(Floats a, Floats b) { return a < b; }
+PRIMITIVE Floats floats_from_keys(Keys a) { return __builtin_convertvector(a, Floats); }
+PRIMITIVE Floats floats_with_bits(Keys a) { return (Floats)a; }
+PRIMITIVE Keys bits_of_floats(Floats a) { return (Keys)a; }
+PRIMITIVE Longs bits_of_reals(Reals a) { return (Longs)a; }
+PRIMITIVE void store_as_doubles(double *to, Floats a) {
+    *(WideReals *)to = __builtin_convertvector(a, WideReals);
+}
 PRIMITIVE Reals reals_all(double x) { return x - (Reals){0}; }
 PRIMITIVE Reals reals_abs(Reals a) { return (Reals)((RealBits)a & INT64_MAX); }
 PRIMITIVE Reals reals_at_most(Reals a, Reals b) { return (Reals)(a <= b); }
@@ -65,9 +80,29 @@ PRIMITIVE Keys keys_at_bytes(const int32_t *row, const int32_t *at) {
                   word_at(row, at[3]), word_at(row, at[4]), word_at(row, at[5]),
                   word_at(row, at[6]), word_at(row, at[7])};
 }
-PRIMITIVE Keys keys_pick_near(const int32_t *row, const int32_t *at) {
-    return (Keys)_mm256_permutevar8x32_epi32((__m256i)*(const Keys *)row,
-                                             (__m256i)*(const Keys *)at);
+PRIMITIVE Keys keys_pick_near(const int32_t *row, const int32_t *at, int n_vectors) {
+    const __m256i *vectors = (const __m256i *)row, places = (__m256i)*(const Keys *)at;
+    __m256i found = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(vectors), places);
+    for (int k = 1; k < n_vectors; k++) {
+        __m256i later = _mm256_permutevar8x32_epi32(_mm256_loadu_si256(vectors + k), places);
+        found = _mm256_blendv_epi8(found, later, (__m256i)((Keys)places >= 8 * k));
+    }
+    return (Keys)found;
+}
+PRIMITIVE void keys_from_records(const void *const *records, Keys *fields) {
+    __m256i pairs[4];
+    for (int k = 0; k < 4; k++)
+        pairs[k] = _mm256_loadu2_m128i((const __m128i *)records[k + 4], (const __m128i *)records[k]);
+    __m256i a = _mm256_unpacklo_epi32(pairs[0], pairs[1]);
+    __m256i b = _mm256_unpacklo_epi32(pairs[2], pairs[3]);
+    __m256i c = _mm256_unpackhi_epi32(pairs[0], pairs[1]);
+    __m256i d = _mm256_unpackhi_epi32(pairs[2], pairs[3]);
+    fields[0] = (Keys)_mm256_unpacklo_epi64(a, b), fields[1] = (Keys)_mm256_unpackhi_epi64(a, b);
+    fields[2] = (Keys)_mm256_unpacklo_epi64(c, d), fields[3] = (Keys)_mm256_unpackhi_epi64(c, d);
+}
+PRIMITIVE Longs longs_from_half(Keys tests, int half) {
+    return (Longs)_mm256_cvtepi32_epi64(half ? _mm256_extracti128_si256((__m256i)tests, 1)
+                                             : _mm256_castsi256_si128((__m256i)tests));
 }
 PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
                                 Reals *first, Reals *second) {
@@ -124,7 +159,16 @@ PRIMITIVE Reals reals_from(const int32_t *keys, int shift) {
 PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) {
     return (Keys){row[at[0]], row[at[1]], row[at[2]], row[at[3]]};
 }
-#define keys_pick_near keys_pick
+#define keys_pick_near(row, at, n_vectors) keys_pick(row, at)
+PRIMITIVE void keys_from_records(const void *const *records, Keys *fields) {
+    const int32_t *a = records[0], *b = records[1], *c = records[2], *d = records[3];
+    for (int k = 0; k < 4; k++)
+        fields[k] = (Keys){a[k], b[k], c[k], d[k]};
+}
+PRIMITIVE Longs longs_from_half(Keys tests, int half) {
+    const int k = 2 * half;
+    return (Longs)(Keys){tests[k], tests[k], tests[k + 1], tests[k + 1]};
+}
 PRIMITIVE Keys keys_at_bytes(const int32_t *row, const int32_t *at) {
     return (Keys){word_at(row, at[0]), word_at(row, at[1]), word_at(row, at[2]),
                   word_at(row, at[3])};
@@ -157,6 +201,9 @@ PRIMITIVE void reals_store_pairs(double *pairs, Reals first, Reals second) {
 #define REAL_LANES 1
 #define PRIMITIVE static inline
 typedef int32_t Keys;
+typedef uint32_t Words;
+typedef float Floats;
+typedef uint64_t Longs;
 typedef double Reals;
 
 PRIMITIVE Keys keys_all(int32_t x) { return x; }
@@ -164,7 +211,19 @@ PRIMITIVE Keys keys_equal(Keys a, Keys b) { return -(a == b); }
 PRIMITIVE Keys keys_min(Keys a, Keys b) { return a < b ? a : b; }
 PRIMITIVE Keys keys_max(Keys a, Keys b) { return a < b ? b : a; }
 PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) { return row[at[0]]; }
-#define keys_pick_near keys_pick
+#define keys_pick_near(row, at, n_vectors) keys_pick(row, at)
+PRIMITIVE void keys_from_records(const void *const *records, Keys *fields) {
+    memcpy(fields, records[0], 16);
+}
+PRIMITIVE Keys keys_less(Keys a, Keys b) { return -(a < b); }
+PRIMITIVE Keys keys_from_floats(Floats a) { return (Keys)a; }
+PRIMITIVE Keys floats_less(Floats a, Floats b) { return -(a < b); }
+PRIMITIVE Floats floats_from_keys(Keys a) { return (Floats)a; }
+PRIMITIVE Floats floats_with_bits(Keys a) { Floats b; memcpy(&b, &a, 4); return b; }
+PRIMITIVE Keys bits_of_floats(Floats a) { Keys b; memcpy(&b, &a, 4); return b; }
+PRIMITIVE Longs bits_of_reals(Reals a) { Longs b; memcpy(&b, &a, 8); return b; }
+PRIMITIVE Longs longs_from_half(Keys tests, int half) { return (Longs)(int64_t)tests; }
+PRIMITIVE void store_as_doubles(double *to, Floats a) { *to = a; }
 PRIMITIVE Keys keys_at_bytes(const int32_t *row, const int32_t *at) { return word_at(row, at[0]); }
 PRIMITIVE Reals reals_all(double x) { return x; }
 PRIMITIVE Reals reals_abs(Reals a) { return fabs(a); }

@@ -5,15 +5,30 @@ cdef extern from "_search/lanes.h" nogil:
         LANES
         REAL_LANES
     ctypedef int Keys
+    ctypedef unsigned int Words
+    ctypedef float Floats
     ctypedef double Reals
+    ctypedef unsigned long long Longs
 
     Keys keys_all(int32_t x)
     Keys keys_equal(Keys a, Keys b)  # -1 in the lanes that are equal, else 0
+    Keys keys_less(Keys a, Keys b)  # a test, like keys_equal
     Keys keys_min(Keys a, Keys b)
     Keys keys_max(Keys a, Keys b)
     Keys keys_pick(const int32_t* row, const int32_t* at)  # row[at[lane]]
-    Keys keys_pick_near(const int32_t* row, const int32_t* at)  # the same, for at[lane] < LANES
+    # The same, for at[lane] < n_vectors * LANES.
+    Keys keys_pick_near(const int32_t* row, const int32_t* at, int n_vectors)
     Keys keys_at_bytes(const int32_t* row, const int32_t* at)  # from byte at[lane] of the row
+    # The first four int32 of each lane's record, as four vectors.
+    void keys_from_records(const void** records, Keys* fields)
+    Keys keys_from_floats(Floats a)  # rounds toward zero
+    Keys floats_less(Floats a, Floats b)
+    Floats floats_from_keys(Keys a)
+    Floats floats_with_bits(Keys a)
+    Keys bits_of_floats(Floats a)
+    void store_as_doubles(double* to, Floats a)
+    Longs bits_of_reals(Reals a)
+    Longs longs_from_half(Keys tests, int half)  # the lower or upper lanes' tests, widened
     Reals reals_all(double x)
     Reals reals_abs(Reals a)
     Reals reals_max(Reals a, Reals b)  # b where a is NaN
@@ -30,3 +45,7 @@ cdef extern from "_search/lanes.h" nogil:
     # Here a lane is a row, not a candidate: REAL_LANES samples, or pairs, that follow each other.
     void reals_from_samples(const void* samples, Reals* counts, Reals* targets)
     void reals_store_pairs(double* pairs, Reals first, Reals second)
+
+
+cdef inline Keys keys_if(Keys test, Keys yes, Keys no) noexcept nogil:
+    return yes & test | no & ~test

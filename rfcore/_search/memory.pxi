@@ -4,8 +4,11 @@ cdef int reserve_search(Search* s, list memory, size_t n) except -1:
     cdef const Task* task = s.task
     cdef size_t n_terms = task.n_slots + 1, n_candidates = 2 * task.max_features
     s.order = <int32_t*>zeroed(memory, (task.n_columns + 1) * sizeof(int32_t))
-    s.candidates = <Candidate*>scratch(memory, (n_candidates + 1) * sizeof(Candidate))
-    s.is_constant = <uint8_t*>scratch(memory, n_candidates + LANES)
+    s.candidates = <Candidate*>zeroed(memory, (n_candidates + LANES) * sizeof(Candidate))
+    s.is_constant = <int32_t*>scratch(memory, (n_candidates + LANES) * sizeof(int32_t))
+    s.row_vectors = 0 if task.tight else (task.row_words + LANES - 1) // LANES
+    s.prefetches_rows = task.row_words <= 4 * LINE_WORDS and task.row_words * task.n_rows > (
+        CLOSE_WORDS if s.row_vectors == 1 else CACHED_WORDS)
     s.keys = <Keys*>scratch(memory, (n + BLOCK) * sizeof(Keys))
     s.items = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))
     s.spare_items = <uint64_t*>scratch(memory, (n + 1) * sizeof(uint64_t))

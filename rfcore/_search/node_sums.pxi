@@ -10,6 +10,18 @@ cdef double ABOVE_ROOT_TWO = 1.4143
 cdef double MOST_WEIGHT_UNCENTRED = 8192
 
 
+cdef inline size_t end_of_class(const Sample* samples, size_t at, size_t n) noexcept nogil:
+    """The first row after `at` of another class. The last row is of another."""
+    cdef int64_t slot = samples[at].target.slot
+    cdef size_t half
+    n -= at + 1
+    while n > 1:
+        half = n >> 1
+        at += half if samples[at + half].target.slot == slot else 0
+        n -= half
+    return at + 1
+
+
 cdef inline bint sum_classes(Search* s) noexcept nogil:
     cdef const Sample* samples = s.samples
     cdef size_t i = 0, k = 0, n = s.n
@@ -18,7 +30,10 @@ cdef inline bint sum_classes(Search* s) noexcept nogil:
         return False
     while i < n:
         slot, own = samples[i].target.slot, 0
-        if slot == last_slot:
+        if s.single_draws:
+            own = (n if slot == last_slot else end_of_class(samples, i, n)) - i
+            i += own
+        elif slot == last_slot:
             while i < n:
                 own += samples[i].count
                 i += 1

@@ -10,8 +10,8 @@ cdef inline void prefetch_column(const Search* s, int32_t candidate,
         prefetch(&s.columns[j].zero_rank)
     if candidate + 8 < n_candidates:
         j = s.candidates[candidate + 8].column
-        prefetch_row(task.cell_row + task.cell_start[j], LINE_WORDS)
-        prefetch_row(task.cell_rank + task.cell_start[j], LINE_WORDS)
+        prefetch_words(task.cell_row + task.cell_start[j], LINE_WORDS)
+        prefetch_words(task.cell_rank + task.cell_start[j], LINE_WORDS)
 
 
 cdef inline size_t read_column(Search* s, int32_t j) noexcept nogil:

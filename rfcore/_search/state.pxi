@@ -24,6 +24,7 @@ cdef struct Batch:
     int32_t first_candidate, n_lanes
     int32_t[LANES] low
     int32_t[LANES] high
+    int32_t[LANES] kind  # of dense columns
 
 cdef struct Bins:
     # A rank's bin is (rank - origin) >> shift, and one more for the rank `top`.
@@ -56,10 +57,13 @@ cdef struct SmallNodes:
     int32_t* earlier  # [place in the order, lane]: `seen` of that row's class before it
 
 cdef struct RandomCuts:
-    uint64_t seed  # of the node
+    uint32_t seed  # of the node
     int32_t* cuts  # by candidate
     double* thresholds  # by candidate
     Keys* left_counts  # by class
+    # Regression; see scores.pxi.
+    double least, rounder
+    uint64_t weight, total
 
 cdef struct RowCell:
     int32_t row, rank
@@ -81,6 +85,9 @@ cdef struct Search:
     Path path
     Bag* bag
     const Column* columns
+    size_t row_vectors  # that hold a packed row; 0 if its ranks cross words
+    bint prefetches_rows
+    bint single_draws  # every row of the bag has the count 1
     # The node.
     const Node* node
     const Sample* samples
@@ -98,7 +105,7 @@ cdef struct Search:
     int32_t* order  # the columns, with those known to be constant in front
     size_t n_constant
     Candidate* candidates
-    uint8_t* is_constant
+    int32_t* is_constant  # 0 or -1
     Batch batch
     Keys* keys  # by position
     Choice best
@@ -133,13 +140,21 @@ cdef inline void offer(Search* s, double gain, int32_t candidate, int32_t cut) n
         s.best.gain, s.best.candidate, s.best.cut = gain, candidate, cut
 
 
-cdef inline void offer_lanes(Search* s, const double* gains, const double* cuts) noexcept nogil:
-    """`offer` each lane's best split, without branches: no earlier offer has a later candidate."""
+cdef inline int32_t take_best_lane(Search* s, const double* gains) noexcept nogil:
+    """Return the lane that beats `best`, or -1. No earlier offer has a later candidate, so nothing
+    need branch. NaN, the gain of a cut with an empty side, never wins."""
     cdef int32_t lane, winner = -1
     cdef double best = s.best.gain
     for lane in range(s.batch.n_lanes):
         winner = lane if gains[lane] > best else winner
-        best = max(best, gains[lane])
+        best = gains[lane] if gains[lane] > best else best
     if winner >= 0:
         s.best.gain, s.best.candidate = best, s.batch.first_candidate + winner
+    return winner
+
+
+cdef inline void offer_lanes(Search* s, const double* gains, const double* cuts) noexcept nogil:
+    """`offer` each lane's best split."""
+    cdef int32_t winner = take_best_lane(s, gains)
+    if winner >= 0:
         s.best.cut = <int32_t>cuts[winner]

@@ -60,7 +60,7 @@ def test_ranks_of_any_width_get_bits_of_their_own(widths, tight):
 
 @pytest.mark.parametrize("task", ["two classes", "regression"])
 def test_splits_on_ranks_that_cross_words(task):
-    X, y = make_problem(task, 300, (0, 40, 0, 3) * 12, gaps=0.05)
+    X, y = make_problem(task, 300, (0, 40, 0, 3) * 25, gaps=0.05)
     assert assert_ranks_match_numpy(X).storage.tight
     forest = forest_for(task, n_estimators=1, max_features=None, max_depth=5).fit(X, y)
     assert_every_split_is_best(forest, X, y)

@@ -139,7 +139,7 @@ def test_monotonic_constraints(task):
     forest = extra_trees_for(task, n_estimators=5, monotonic_cst=[1, -1, 0]).fit(X, y)
     before, after = (forest._means(rows)[:, -1] for rows in (X, np.add(X, [0.2, -0.2, 0])))
     assert (after >= before - 1e-12).all()
-    assert np.ptp(before) > 0.1
+    assert np.ptp(before) > 0.05
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -64,15 +64,9 @@ PRIMITIVE void reals_pair_of_each(const double *const *rows, size_t at, Reals *f
 
 #endif
 
-#if REAL_LANES > 1
-typedef uint64_t Words VECTOR(8 * REAL_LANES);
-#else
-typedef uint64_t Words;
-#endif
-
 /* From 2**52 to 2**53, a double's low bits are the whole number past 2**52. */
 PRIMITIVE Reals reals_from_whole(const int64_t *values) {
-    Words bits;
+    Longs bits;
     Reals shifted;
     memcpy(&bits, values, sizeof bits);
     bits |= (uint64_t)1075 << 52;
@@ -84,7 +78,7 @@ PRIMITIVE Reals reals_from_whole(const int64_t *values) {
  * a constant and an error of 0 to 0.087. So their rounded difference is the exponent to add. */
 PRIMITIVE Reals reals_double_toward(Reals start, Reals goal, Reals *doublings) {
     const uint64_t one = (uint64_t)1 << 52;
-    Words from, to, step;
+    Longs from, to, step;
     memcpy(&from, &start, sizeof from);
     memcpy(&to, &goal, sizeof to);
     step = (to - from + one / 2) & ~(one - 1);
