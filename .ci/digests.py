@@ -10,6 +10,7 @@ rng = np.random.default_rng(0)
 X = rng.random((3000, 9))
 X[:, 6:] = (X[:, 6:] * [2, 7, 40]).round()
 y = X[:, 0] + X[:, 1] * X[:, 7] + X[:, 8] % 3 + rng.random(len(X))
+whole = X.astype(np.float32)  # without gaps, for which extra trees have a path of their own
 X[rng.random(X.shape) < 0.03] = np.nan
 weights, labels = rng.random(len(X)), y.astype(int)
 
@@ -37,4 +38,5 @@ for family in ("RandomForest", "ExtraTrees"):
             forest = getattr(rfcore, family + task)(3, random_state=0, **options)
             forest.fit(X, target, sample_weight)
             digest.update(forest.apply(X).tobytes() + forest.predict(X).tobytes())
+        digest.update(forest.fit(whole, target).predict(whole).tobytes())
         print(digest.hexdigest()[:16], family + task, target.shape, options)

@@ -1,9 +1,9 @@
 """The out-of-bag R² with `groups`, against that of ten-fold `GroupKFold`.
 
-Raw tables of at most 5,000 rows, 100 trees, a third of the columns as candidates. The group is a
+Raw tables of at most 5,000 rows, 500 trees, a third of the columns as candidates. The group is a
 column of the table, or with "hidden" it is dropped from it. California's groups are squares of one
 degree. The folds are shuffled in three ways, and their predictions pooled. Noise is the standard
-deviation of their R² when the groups are resampled.
+deviation of their R² when the groups are resampled. The gap is also measured with 100 trees.
 """
 
 import numpy as np
@@ -27,6 +27,7 @@ TABLES = {
         score("GroupKFold"),
         lead("Gap", "OOB with groups", "GroupKFold"),
         score("Noise"),
+        lead("Gap with 100 trees", "OOB, 100 trees", "GroupKFold, 100 trees"),
     ]
 }
 
@@ -52,11 +53,12 @@ def noise(errors: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
     return float(np.std(scores))
 
 
-def measure(case: str) -> Row:
-    X, y, groups = grouped_table(case)
+def scores(X: pd.DataFrame, y: np.ndarray, groups: np.ndarray, n_trees: int) -> Row:
     errors, plain, grouped = [], [], []
     for seed in range(sized(3, 1)):
-        forest = RandomForestRegressor(max_features=1 / 3, n_jobs=THREADS, random_state=seed)
+        forest = RandomForestRegressor(
+            n_trees, max_features=1 / 3, n_jobs=THREADS, random_state=seed
+        )
         folds = GroupKFold(10, shuffle=True, random_state=seed).split(X, y, groups)
         errors.append((cross_val_predict(forest, X, y, cv=folds) - y) ** 2)
         plain.append(forest.set_params(oob_score=True).fit(X, y).oob_score_)
@@ -66,6 +68,15 @@ def measure(case: str) -> Row:
         "OOB with groups": float(np.mean(grouped)),
         "GroupKFold": float(1 - np.mean(errors) / y.var()),
         "Noise": noise(np.mean(errors, axis=0), y, groups),
+    }
+
+
+def measure(case: str) -> Row:
+    table = grouped_table(case)
+    few = scores(*table, 100)
+    return scores(*table, sized(500, 50)) | {
+        "OOB, 100 trees": few["OOB with groups"],
+        "GroupKFold, 100 trees": few["GroupKFold"],
     }
 
 

@@ -59,9 +59,10 @@ def test_ranks_of_any_width_get_bits_of_their_own(widths, tight):
 
 
 @pytest.mark.parametrize("task", ["two classes", "regression"])
-def test_splits_on_ranks_that_cross_words(task):
-    X, y = make_problem(task, 300, (0, 40, 0, 3) * 25, gaps=0.05)
-    assert assert_ranks_match_numpy(X).storage.tight
+@pytest.mark.parametrize(("repeats", "tight"), [(8, False), (12, False), (20, False), (25, True)])
+def test_splits_on_rows_of_one_to_three_vectors_and_on_ranks_that_cross_words(task, repeats, tight):
+    X, y = make_problem(task, 300, (0, 40, 0, 3) * repeats, gaps=0.05)
+    assert assert_ranks_match_numpy(X).storage.tight == tight
     forest = forest_for(task, n_estimators=1, max_features=None, max_depth=5).fit(X, y)
     assert_every_split_is_best(forest, X, y)
 

@@ -4,6 +4,8 @@ import importlib
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from oracle import assert_same_trees, nodes_with_rows, side_costs
 from problems import FAST_TASKS, TASKS, column, extra_trees_for, make_problem, sparse_problem
 from scipy import sparse, stats
@@ -45,6 +47,14 @@ def test_thresholds_are_uniform_within_each_node(listed, monkeypatch):
     assert stats.kstest(places, "uniform").pvalue > 0.001
 
 
+def test_the_thresholds_of_one_node_are_independent():
+    """Of two equal columns the cut nearer the step wins: the lesser of two uniform distances."""
+    X = np.tile(column(np.linspace(0, 1, 1000), np.float32), 2)
+    columns, thresholds, _ = roots("two classes", X, X[:, 0] > 0.5, 3000, max_features=2)
+    assert stats.kstest(2 * abs(thresholds - 0.5), stats.beta(1, 2).cdf).pvalue > 0.001
+    assert 0.46 < columns.mean() < 0.54
+
+
 def test_gaps_take_either_side_of_a_threshold():
     _, thresholds, gaps_left = roots("regression", column([0, 1, 2, NAN]), [0, 1, 2, 3], 1000)
     assert thresholds.max() < 2
@@ -83,6 +93,8 @@ def test_any_two_values_end_in_different_leaves(values, layout):
         np.float32([-1e-17, -3e-18, 0, 2e-18, 1e-17, 1e17]),
         np.float32([-1e-30, 0, 1e-40, 0.5, 1e30]),
         np.float32([0, 1, 2**24, 2**24 + 2, 2**29]),
+        np.float32([0, 2**24 - 3, 2**24 - 2, 2**24 - 1]),
+        np.float32([-3e38, -1, 1e-45, 3e38]),
         [0, 1, 2**29 + 1, 2**29 + 2, 2**30 - 1],
     ],
 )
@@ -120,6 +132,50 @@ def test_the_best_candidate_wins(task, weighted):
             )
             assert (sides[0] == left).all()
             assert costs[0] <= costs.min() * (1 + 1e-9)
+
+
+HARD_TARGETS = {
+    "plain": lambda y: y,
+    "far from zero": lambda y: 1e12 + y,
+    "huge": lambda y: 1e98 * y,
+    "tiny": lambda y: 1e-100 * y,
+    "one outlier": lambda y: np.r_[1e7, y[1:]],
+    "heavy tails": lambda y: y**9,
+}
+
+
+@pytest.mark.parametrize("target", HARD_TARGETS)
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n_rows", "most_count"), [(5, 1), (5000, 1), (300, 3), (300, 10_000)])
+def test_the_decrease_of_squared_error_is_exact(target, layout, n_rows, most_count):
+    X, y = make_problem("regression", n_rows, (2,) * 11)
+    y, counts = HARD_TARGETS[target](y), np.random.default_rng(0).integers(most_count, size=n_rows)
+    options = {"n_estimators": 1, "max_features": None, "max_depth": 1}
+    trees = extra_trees_for("regression", **options).fit(layout(X), y, counts + 1)._model.trees
+    y, weights = y - np.median(y), (counts + 1) / (counts + 1).sum()
+    y = y - weights @ y
+    sides = X.T[np.ptp(X, axis=0) > 0] == 0
+    decreases = (sides @ (weights * y)) ** 2 / (sides @ weights * (~sides @ weights))
+    assert trees.decrease_value[0] == pytest.approx(decreases.max(), abs=1e-11 * weights @ y**2)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.sampled_from(FAST_TASKS),
+    st.lists(st.sampled_from([0, 0, 0, 2, 5, 3000]), min_size=1, max_size=45),
+    st.floats(0.1, 1),
+    st.sampled_from([0, 0.1]),
+    st.booleans(),
+)
+def test_lanes_draw_what_sparse_columns_draw_one_by_one(task, spans, share, gaps, bootstrap):
+    """The rows take from one word to more than three vectors."""
+    X, y = make_problem(task, 150, spans, gaps)
+    options = {"n_estimators": 2, "max_features": share, "bootstrap": bootstrap}
+    dense, stored = (
+        extra_trees_for(task, **options).fit(layout(X.astype(np.float32)), y)
+        for layout in (np.asarray, sparse.csr_array)
+    )
+    assert_same_trees(dense, stored)
 
 
 @pytest.mark.parametrize("task", TASKS)
