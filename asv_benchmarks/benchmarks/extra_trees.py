@@ -1,5 +1,6 @@
 """Extra trees on the race's workloads, beside scikit-learn's: fully grown, without a bootstrap,
-and with the race's `max_features` and tree counts.
+and with the race's `max_features` and tree counts. rfcore is also timed on the tables' float64
+values, against the same fit of scikit-learn, which works in float32.
 """
 
 from functools import partial
@@ -10,7 +11,7 @@ import rfcore
 
 from .harness import data
 from .harness.clock import in_turns
-from .harness.columns import Row, amount, score
+from .harness.columns import Row, amount, ratio, score
 from .harness.contestants import PAIR, THREADS
 from .harness.scale import sized
 from .harness.speed import against_peers
@@ -20,6 +21,7 @@ CASES = data.available(data.RACE_TREES)
 TABLES = {
     "How many times faster rfcore is, and test accuracy or R²": [
         against_peers("fit")[0],
+        ratio("From float64", "scikit-learn fit", "float64 fit"),
         *(amount(f"{name} fit", "s") for name in PAIR),
         *(score(f"{name} score") for name in PAIR),
     ]
@@ -34,8 +36,10 @@ def measure(case: str) -> Row:
         name: partial(getattr(library, kind)(trees, **options).fit, work.X, work.y)
         for name, library in zip(PAIR, (rfcore, ensemble), strict=True)
     }
+    doubles = data.as_codes(data.read(case)[0], float)[: len(work.y)]
+    fits["float64"] = partial(getattr(rfcore, kind)(trees, **options).fit, doubles, work.y)
     times, forests = in_turns(fits, seconds=12)
-    scores = {name: forest.score(work.X_test, work.y_test) for name, forest in forests.items()}
+    scores = {name: forests[name].score(work.X_test, work.y_test) for name in PAIR}
     return named("fit", times) | named("score", scores)
 
 

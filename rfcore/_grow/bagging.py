@@ -17,6 +17,8 @@ from .rules import Rules
 from .training_set import TrainingSet
 
 _BATCH_ROWS = 60_000  # trees x rows of one task: a few milliseconds, which hides Python's share
+# Regression trees have about a leaf for each row, so they are slower, and fill a thread's buffers.
+_BATCH_LEAVES = 20_000
 
 _VECTOR = has_avx2() and util.find_spec("rfcore._splitter_avx2")
 Splitter = import_module("rfcore._splitter_avx2" if _VECTOR else "rfcore._splitter").Splitter
@@ -69,11 +71,18 @@ class TreeBuilder:
         )
         return problem
 
+    def _trees_per_batch(self, rules: Rules) -> int:
+        n_rows = self._data.sampling.n_rows
+        if self._data.targets.classes is not None:
+            return _BATCH_ROWS // n_rows
+        n_leaves = min(n_rows // rules.min_leaf, 1 << min(rules.max_depth, 31))
+        return min(_BATCH_ROWS // n_rows, _BATCH_LEAVES // max(1, n_leaves))
+
     def grow(self, rules: Rules, seeds: np.ndarray) -> Trees:
         """A tree depends on its seed alone, not on the thread or batch that grows it."""
         data, workers = self._data, self._workers
         problem, sampler = self.problem_for(rules), data.sampling.sampler
-        batches = spans(len(seeds), _BATCH_ROWS // data.sampling.n_rows, workers.n_threads)
+        batches = spans(len(seeds), self._trees_per_batch(rules), workers.n_threads)
         gatherer = Gatherer(len(batches))
         growers: dict[int, Grower] = {}
 

@@ -32,7 +32,6 @@ cdef struct Task:
     bint values_are_floats  # else doubles
     bint float32_values  # all could be floats
     bint any_gaps
-    bint only_value_keys  # every column has keys made of values, and no gaps
     int32_t max_rank
     size_t n_level_slots, n_scores
     # Dense: bit-packed ranks, row by row.

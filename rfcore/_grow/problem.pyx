@@ -3,7 +3,6 @@
 cimport numpy as cnp
 
 from rfcore._base.basics cimport address, zeroed
-from rfcore._grow.value_keys cimport has_value_keys
 
 import numpy as np
 
@@ -51,7 +50,6 @@ cdef class Problem:
         task.columns = <Column*>zeroed(self.memory, task.n_columns * sizeof(Column))
         task.values = address(self.memory, values, values.dtype.num)
         task.values_are_floats, task.float32_values = values.dtype == np.float32, float32_values
-        task.only_value_keys = True
         for j in range(task.n_columns):
             column = <Column*>&task.columns[j]
             column.n_values, column.first_value = n_values[j], first_value[j]
@@ -59,7 +57,6 @@ cdef class Problem:
             column.gap_rank = n_values[j] if has_gaps[j] else NO_GAPS
             column.first_level = column.rank_digits = -1
             task.any_gaps |= has_gaps[j]
-            task.only_value_keys &= has_value_keys(column.kind) and not has_gaps[j]
             task.max_rank = max(task.max_rank, n_values[j])
             if level_counts[j] >= 0:
                 column.first_level = task.n_level_slots

@@ -237,7 +237,7 @@ cdef bint key_doubles(Space* space, const floating* values, int32_t* n_values, i
         keys[i] = key = max(key + 1, own)
         if key - own > MOST_DRIFT:
             return False
-    if key - keys[0] < 1 << 20:  # thresholds would be too coarse
+    if key - keys[0] < 1 << 20:  # most nodes would be too narrow for floats
         return False
     keys[n_values[0]] = key + 1  # for gaps
     n_values[0] = key + 1

@@ -35,7 +35,6 @@ typedef int32_t Keys VECTOR(4 * LANES);
 typedef uint32_t Words VECTOR(4 * LANES);
 typedef float Floats VECTOR(4 * LANES);
 typedef uint64_t Longs VECTOR(4 * LANES);
-typedef double WideReals VECTOR(8 * LANES);
 typedef int32_t HalfKeys VECTOR(2 * LANES);
 typedef double Reals VECTOR(4 * LANES);
 typedef int64_t RealBits VECTOR(4 * LANES);
@@ -44,15 +43,10 @@ typedef double Pair VECTOR(16);
 PRIMITIVE Keys keys_all(int32_t x) { return (Keys){0} + x; }
 PRIMITIVE Keys keys_equal(Keys a, Keys b) { return a == b; }
 PRIMITIVE Keys keys_less(Keys a, Keys b) { return a < b; }
-PRIMITIVE Keys keys_from_floats(Floats a) { return __builtin_convertvector(a, Keys); }
 PRIMITIVE Keys floats_less(Floats a, Floats b) { return a < b; }
-PRIMITIVE Floats floats_from_keys(Keys a) { return __builtin_convertvector(a, Floats); }
 PRIMITIVE Floats floats_with_bits(Keys a) { return (Floats)a; }
 PRIMITIVE Keys bits_of_floats(Floats a) { return (Keys)a; }
 PRIMITIVE Longs bits_of_reals(Reals a) { return (Longs)a; }
-PRIMITIVE void store_as_doubles(double *to, Floats a) {
-    *(WideReals *)to = __builtin_convertvector(a, WideReals);
-}
 PRIMITIVE Reals reals_all(double x) { return x - (Reals){0}; }
 PRIMITIVE Reals reals_abs(Reals a) { return (Reals)((RealBits)a & INT64_MAX); }
 PRIMITIVE Reals reals_at_most(Reals a, Reals b) { return (Reals)(a <= b); }
@@ -63,6 +57,13 @@ PRIMITIVE void add_pair(double *sums, const double *pair) { *(Pair *)sums += *(c
 
 PRIMITIVE Keys keys_min(Keys a, Keys b) { return (Keys)_mm256_min_epi32((__m256i)a, (__m256i)b); }
 PRIMITIVE Keys keys_max(Keys a, Keys b) { return (Keys)_mm256_max_epi32((__m256i)a, (__m256i)b); }
+PRIMITIVE int keys_any(Keys tests) { return _mm256_movemask_ps((__m256)tests); }
+PRIMITIVE Keys keys_from_floats(Floats a) { return (Keys)_mm256_cvttps_epi32(a); }
+PRIMITIVE Floats floats_from_keys(Keys a) { return _mm256_cvtepi32_ps((__m256i)a); }
+PRIMITIVE void store_as_doubles(double *to, Floats a) {
+    ((Reals *)to)[0] = _mm256_cvtps_pd(_mm256_castps256_ps128(a));
+    ((Reals *)to)[1] = _mm256_cvtps_pd(_mm256_extractf128_ps(a, 1));
+}
 PRIMITIVE Reals reals_max(Reals a, Reals b) { return _mm256_max_pd(a, b); }
 PRIMITIVE Reals reals_min(Reals a, Reals b) { return _mm256_min_pd(a, b); }
 PRIMITIVE Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no) {
@@ -92,7 +93,7 @@ PRIMITIVE Keys keys_pick_near(const int32_t *row, const int32_t *at, int n_vecto
 PRIMITIVE void keys_from_records(const void *const *records, Keys *fields) {
     __m256i pairs[4];
     for (int k = 0; k < 4; k++)
-        pairs[k] = _mm256_loadu2_m128i((const __m128i *)records[k + 4], (const __m128i *)records[k]);
+        pairs[k] = (__m256i)_mm256_set_m128d(*(const Pair *)records[k + 4], *(const Pair *)records[k]);
     __m256i a = _mm256_unpacklo_epi32(pairs[0], pairs[1]);
     __m256i b = _mm256_unpacklo_epi32(pairs[2], pairs[3]);
     __m256i c = _mm256_unpackhi_epi32(pairs[0], pairs[1]);
@@ -134,6 +135,12 @@ PRIMITIVE void reals_store_pairs(double *pairs, Reals first, Reals second) {
 
 PRIMITIVE Keys keys_min(Keys a, Keys b) { return a ^ ((a ^ b) & (a > b)); }
 PRIMITIVE Keys keys_max(Keys a, Keys b) { return b ^ ((a ^ b) & (a > b)); }
+PRIMITIVE int keys_any(Keys tests) { return tests[0] | tests[1] | tests[2] | tests[3]; }
+PRIMITIVE Keys keys_from_floats(Floats a) { return (Keys){a[0], a[1], a[2], a[3]}; }
+PRIMITIVE Floats floats_from_keys(Keys a) { return (Floats){a[0], a[1], a[2], a[3]}; }
+PRIMITIVE void store_as_doubles(double *to, Floats a) {
+    to[0] = a[0], to[1] = a[1], to[2] = a[2], to[3] = a[3];
+}
 PRIMITIVE Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no) {
 #if defined(__SSE2__) /* GCC splits 64-bit selects into scalars here */
     __m128d less = _mm_cmplt_pd(a, b);
@@ -216,6 +223,7 @@ PRIMITIVE void keys_from_records(const void *const *records, Keys *fields) {
     memcpy(fields, records[0], 16);
 }
 PRIMITIVE Keys keys_less(Keys a, Keys b) { return -(a < b); }
+PRIMITIVE int keys_any(Keys tests) { return tests; }
 PRIMITIVE Keys keys_from_floats(Floats a) { return (Keys)a; }
 PRIMITIVE Keys floats_less(Floats a, Floats b) { return -(a < b); }
 PRIMITIVE Floats floats_from_keys(Keys a) { return (Floats)a; }

@@ -13,6 +13,7 @@ cdef extern from "_search/lanes.h" nogil:
     Keys keys_all(int32_t x)
     Keys keys_equal(Keys a, Keys b)  # -1 in the lanes that are equal, else 0
     Keys keys_less(Keys a, Keys b)  # a test, like keys_equal
+    bint keys_any(Keys tests)
     Keys keys_min(Keys a, Keys b)
     Keys keys_max(Keys a, Keys b)
     Keys keys_pick(const int32_t* row, const int32_t* at)  # row[at[lane]]

@@ -88,7 +88,7 @@ cdef inline void merge_blocks(Keys* lower, Keys* upper) noexcept nogil:
 
 cdef inline Keys sort_key(const Keys* ranks, size_t position, size_t n, int bits) noexcept nogil:
     """Rank, then position. Past the node's `n` rows, a key that sorts last."""
-    return keys_max(ranks[position] << bits | keys_all(position),
+    return keys_max(<Keys>(<Words>ranks[position] << bits) | keys_all(position),
                     keys_all(INT32_MAX if position >= n else -INT32_MAX))
 
 
@@ -104,7 +104,7 @@ cdef inline void sort_lanes(Search* s) noexcept nogil:
         sort_four(keys)
         return
     for i in range(n):
-        keys[i] = ranks[i] << bits | keys_all(i)
+        keys[i] = <Keys>(<Words>ranks[i] << bits) | keys_all(i)
     for i in range(BLOCK - 1):
         keys[n + i] = keys_all(INT32_MAX)
     for first from 0 <= first < n by BLOCK:

@@ -47,6 +47,38 @@ def test_thresholds_are_uniform_within_each_node(listed, monkeypatch):
     assert stats.kstest(places, "uniform").pvalue > 0.001
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("gaps", [[], [NAN]], ids=str)
+@pytest.mark.parametrize(
+    "close",
+    [
+        2.0**29 + np.r_[:40, 1000],
+        20240100 + np.r_[1:32, 101:129],
+        1.7e9 + np.r_[:40, 1000] / 8,
+        2.0**23 + np.r_[:40, 100],
+    ],
+    ids=["numbers", "dates", "seconds", "whole floats"],
+)
+def test_thresholds_are_uniform_among_doubles_that_floats_hardly_tell_apart(close, gaps, sign):
+    X, places = sign * np.c_[[0, *close, *gaps], np.full(1 + len(close) + len(gaps), 0.1)], []
+    forest = extra_trees_for("regression", n_estimators=30).fit(X, np.arange(len(X)))
+    np.testing.assert_array_equal(forest.predict(X), np.arange(len(X)))
+    for tree in (view.tree_ for view in forest.estimators_):
+        for node, rows, left in nodes_with_rows(tree, X, np.arange(len(X))):
+            if left is not None and tree.threshold[node] < INF:
+                least, greatest = np.nanmin(X[rows, 0]), np.nanmax(X[rows, 0])
+                places.append((tree.threshold[node] - least) / (greatest - least))
+    assert stats.kstest(places, "uniform").pvalue > 0.001
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("sign", "share"), [(1, 1 / 3), (-1, 2 / 3)])
+def test_a_cut_between_floats_of_unequal_steps_follows_their_distances(layout, sign, share):
+    X = sign * column([2**24 - 1, 2**24, 2**24 + 2], np.float32)
+    _, thresholds, _ = roots("regression", layout(X), [0, 1, 2], 3000)
+    assert np.mean(thresholds < X[1]) == pytest.approx(share, abs=0.03)
+
+
 def test_the_thresholds_of_one_node_are_independent():
     """Of two equal columns the cut nearer the step wins: the lesser of two uniform distances."""
     X = np.tile(column(np.linspace(0, 1, 1000), np.float32), 2)

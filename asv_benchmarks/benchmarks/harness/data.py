@@ -85,12 +85,12 @@ def read(name: str) -> tuple[pd.DataFrame, np.ndarray]:
     return frame.iloc[order].reset_index(drop=True), y[order]
 
 
-def as_codes(frame: pd.DataFrame) -> np.ndarray:
-    """The float32 matrix that every library gets: categories as codes, gaps as the median."""
+def as_codes(frame: pd.DataFrame, dtype: type = np.float32) -> np.ndarray:
+    """The matrix that every library gets: categories as codes, gaps as the median."""
     levels = frame.select_dtypes("category")
     codes = {name: column.cat.codes.where(column.notna()) for name, column in levels.items()}
     numbers = frame.assign(**codes)
-    return np.ascontiguousarray(numbers.fillna(numbers.median()), np.float32)
+    return np.ascontiguousarray(numbers.fillna(numbers.median()), dtype)
 
 
 def split(X: Any, y: np.ndarray) -> Workload:

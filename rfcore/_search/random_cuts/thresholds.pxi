@@ -2,6 +2,9 @@
 #
 # Each candidate's random number follows from the node's seed and its column alone, so lane counts
 # and sparse storage change nothing.
+#
+# Float arithmetic serves where a node's values span many floats. A narrow range is drawn in
+# doubles, one lane at a time.
 
 cdef enum Coin:
     GAPS_LEFT = 1
@@ -67,14 +70,35 @@ cdef inline int32_t last_rank_up_to(const Task* task, const Column* column, doub
     return low
 
 
-cdef inline double point_at(const Task* task, const Column* column, double least, double greatest,
-                            double fraction) noexcept nogil:
-    """Where the values allow it, in the float arithmetic of `draw_keyed_cuts`."""
-    cdef float point
-    if not (task.float32_values or has_value_keys(column.kind)) or greatest - least > FLT_MAX:
-        return point_between(task, least, greatest, fraction)
-    point = <float>least + <float>fraction * (<float>greatest - <float>least)
-    return point if point < greatest else least
+cdef inline float narrow_share(const Task* task) noexcept nogil:
+    """A range under this share of its values spans too few floats: 256 for rounding to be fair, or
+    64 times MOST_DRIFT if the keys stand for doubles."""
+    return <float>(1.0 / 32768) if task.float32_values else <float>(1.0 / 2048)
+
+
+cdef inline bint floats_serve(const Task* task, const Column* column, float least,
+                              float greatest) noexcept nogil:
+    cdef float span = greatest - least, narrow = narrow_share(task)
+    return ((task.float32_values or has_value_keys(column.kind)) and span <= FLT_MAX
+            and not (span < greatest * narrow or span < -least * narrow))
+
+
+cdef int32_t cut_among_cells(const Search* s, int32_t lane, int32_t low, int32_t high,
+                             double fraction, double* threshold) noexcept nogil:
+    """For doubles so close that their keys, which are floats, do not tell their values."""
+    cdef int32_t column = s.candidates[s.batch.first_candidate + lane].column, cut = low
+    cdef const int32_t* keys = <int32_t*>s.keys + lane
+    cdef size_t i, lowest = 0, highest = 0
+    for i in range(s.n):
+        lowest = i if keys[i * LANES] == low else lowest
+        highest = i if keys[i * LANES] == high else highest
+    threshold[0] = point_between(s.task, cell_at(s.task, s.samples[lowest].row, column),
+                                 cell_at(s.task, s.samples[highest].row, column), fraction)
+    for i in range(s.n):
+        if cut < keys[i * LANES] < high and (
+                cell_at(s.task, s.samples[i].row, column) <= threshold[0]):
+            cut = keys[i * LANES]
+    return cut
 
 
 cdef void draw_cut(Search* s, int32_t lane, size_t n_keys) noexcept nogil:
@@ -88,6 +112,7 @@ cdef void draw_cut(Search* s, int32_t lane, size_t n_keys) noexcept nogil:
     cdef double* threshold = &s.random_cuts.thresholds[candidate]
     cdef uint32_t bits = bits_for(s, s.candidates[candidate].column)
     cdef double fraction = (bits >> 8) * FRACTION_STEP, least, greatest
+    cdef float point
     cdef int32_t first, last, low = s.batch.low[lane], high = s.batch.high[lane]
     if low < 0:
         low = rank_above(keys, n_keys, low)
@@ -111,7 +136,14 @@ cdef void draw_cut(Search* s, int32_t lane, size_t n_keys) noexcept nogil:
             return
         low, high = first, last
         least, greatest = value_at(task, column, low), value_at(task, column, high)
-    threshold[0] = point_at(task, column, least, greatest, fraction)
+    if floats_serve(task, column, least, greatest):  # then as in `draw_keyed_cuts`, bit for bit
+        point = <float>least + <float>fraction * (<float>greatest - <float>least)
+        threshold[0] = point if point < greatest else least
+    elif column.kind == FLOAT_KEYS and not task.float32_values:
+        cut[0] = cut_among_cells(s, lane, low, high, fraction, threshold)
+        return
+    else:
+        threshold[0] = point_between(task, least, greatest, fraction)
     cut[0] = last_rank_up_to(task, column, threshold[0], low, high)
 
 
@@ -131,8 +163,9 @@ cdef inline Keys keys_of_values(Floats values, Keys are_floats) noexcept nogil:
                    keys_from_floats(floats_with_bits(bits & ~are_floats)))
 
 
-cdef inline void draw_keyed_cuts(Search* s) noexcept nogil:
-    """`draw_cut` for all lanes at once. It is right for keys made of values, without gaps."""
+cdef inline Keys draw_keyed_cuts(Search* s) noexcept nogil:
+    """`draw_cut` for all lanes at once. Returns the lanes that vary and that floats do not serve.
+    Those are left undone, and so are lanes with gaps."""
     cdef int32_t first = s.batch.first_candidate
     cdef Keys low = (<Keys*>s.batch.low)[0], high = (<Keys*>s.batch.high)[0]
     cdef Keys kind = (<Keys*>s.batch.kind)[0], by_value = keys_less(kind, keys_all(UNLISTED))
@@ -141,21 +174,23 @@ cdef inline void draw_keyed_cuts(Search* s) noexcept nogil:
     cdef Floats fraction = floats_from_keys(<Keys>(bits >> 8)) * FRACTION_STEP
     cdef Floats least = values_of_keys(low & by_value, are_floats)
     cdef Floats greatest = values_of_keys(high & by_value, are_floats)
-    cdef Floats point = least + fraction * (greatest - least)
+    cdef float narrow = narrow_share(s.task)
+    cdef Floats span = greatest - least, point = least + fraction * span
     point = floats_with_bits(keys_if(floats_less(point, greatest), bits_of_floats(point),
                                      bits_of_floats(least)))
     store_as_doubles(s.random_cuts.thresholds + first, point)
     (<Keys*>(s.random_cuts.cuts + first))[0] = keys_max(
         keys_min(keys_of_values(point, are_floats), high - 1), low)
+    return keys_less(low, high) & (~by_value | floats_less(span, greatest * narrow)
+                                   | floats_less(span, -least * narrow))
 
 
 cdef inline void draw_cuts(Search* s) noexcept nogil:
     """Give every lane a cut. A constant lane gets its one key, and so sends all rows left."""
-    cdef const Column* column
-    cdef int32_t lane, low, high
-    draw_keyed_cuts(s)
-    for lane in range(0 if s.task.only_value_keys else s.batch.n_lanes):
-        column = &s.columns[s.candidates[s.batch.first_candidate + lane].column]
+    cdef Keys undone = draw_keyed_cuts(s)
+    cdef int32_t lane, low, high, gap_rank
+    for lane in range(s.batch.n_lanes if s.task.any_gaps or keys_any(undone) else 0):
+        gap_rank = s.columns[s.candidates[s.batch.first_candidate + lane].column].gap_rank
         low, high = s.batch.low[lane], s.batch.high[lane]
-        if (low != high) & (not has_value_keys(column.kind) or low < 0 or high == column.gap_rank):
+        if (<int32_t*>&undone)[lane] | (low != high) & ((low < 0) | (high == gap_rank)):
             draw_cut(s, lane, s.n)
