@@ -7,7 +7,7 @@ cdef enum:
     PREFETCH_ROWS = 40
     LINE_WORDS = 16
     CACHED_WORDS = 1 << 20  # a smaller table is in the cache, and prefetching it cost 16%
-    CLOSE_WORDS = 1 << 16  # the same for rows of one vector, which cost little to prefetch
+    CLOSE_WORDS = 1 << 18  # the same for rows of one vector, which cost little to prefetch
 
 
 cdef inline bint column_varies(Search* s, int32_t j) noexcept nogil:
