@@ -13,8 +13,8 @@ from libc.stdint cimport (
 from libc.string cimport memcpy, memset
 
 from rfcore._base.basics cimport (
-    bit_length, is_set, key_of, keyed, position_of, prefetch, prefetch_outer, random_below,
-    random_bits, scratch, sort_keyed, zeroed,
+    bit_length, bits_of, is_set, key_of, keyed, position_of, prefetch, prefetch_outer,
+    random_below, random_bits, scratch, sort_keyed, zeroed,
 )
 from rfcore._grow.problem cimport (
     ABSOLUTE_ERROR, FOLDS, NO_GAPS, SPARE_SAMPLES, Bag, Column, Neighbours, Node, NodeSplitter,

@@ -132,6 +132,12 @@ cdef inline uint64_t* radix_sort(uint64_t* items, uint64_t* spare, size_t n) noe
     return items
 
 
+cdef inline uint64_t bits_of(double value) noexcept nogil:
+    cdef uint64_t bits
+    memcpy(&bits, &value, 8)
+    return bits
+
+
 cdef inline uint32_t float_key(float value) noexcept nogil:
     """An integer in the order of the floats. Both zeros share one."""
     cdef uint32_t bits
@@ -141,7 +147,5 @@ cdef inline uint32_t float_key(float value) noexcept nogil:
 
 
 cdef inline uint64_t double_key(double value) noexcept nogil:
-    cdef uint64_t bits
-    value += 0.0
-    memcpy(&bits, &value, 8)
+    cdef uint64_t bits = bits_of(value + 0.0)
     return bits ^ (-(bits >> 63) | 0x8000000000000000ULL)

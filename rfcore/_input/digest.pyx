@@ -6,9 +6,8 @@ sparse form of one table gives the same number. Saved models rely on it staying 
 
 from cython cimport floating
 from libc.stdint cimport int32_t, int64_t, uint64_t
-from libc.string cimport memcpy
 
-from rfcore._base.basics cimport random_bits
+from rfcore._base.basics cimport bits_of, random_bits
 
 import numpy as np
 
@@ -18,9 +17,7 @@ cdef inline uint64_t odd_key(uint64_t number) noexcept nogil:
 
 
 cdef inline uint64_t cell_bits(double value) noexcept nogil:
-    cdef uint64_t bits
-    value += 0.0
-    memcpy(&bits, &value, 8)
+    cdef uint64_t bits = bits_of(value + 0.0)
     return bits ^ bits >> 47 ^ bits >> 26 if value == value else 0x7FF8000000000001ULL
 
 

@@ -8,12 +8,6 @@ cdef enum:
     SPARE_SUM_BITS = 11  # 63 less the 52 of a double's fraction
 
 
-cdef inline uint64_t bits_of(double value) noexcept nogil:
-    cdef uint64_t bits
-    memcpy(&bits, &value, 8)
-    return bits
-
-
 cdef inline double power_of_two(int64_t exponent) noexcept nogil:
     cdef double value
     exponent = (exponent + 1023) << 52
