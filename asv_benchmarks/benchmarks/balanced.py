@@ -15,7 +15,7 @@ from rfcore import RandomForestClassifier, metrics
 
 from .harness import data
 from .harness.clock import in_turns
-from .harness.columns import Row, lead, ratio, score
+from .harness.columns import Row, gap, ratio, score
 from .harness.contestants import THREADS
 from .harness.tracking import Cache, measure_all, named, tracker
 
@@ -26,7 +26,7 @@ TABLES = {
         score("rfcore accuracy"),
         score("imbalanced-learn accuracy"),
         score("Test AUC"),
-        lead("OOB − test", "OOB AUC", "Test AUC"),
+        gap("OOB − test", "OOB AUC", "Test AUC"),
         score("Noise"),
     ]
 }

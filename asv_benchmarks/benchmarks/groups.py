@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from rfcore import RandomForestRegressor
 
 from .harness import data
-from .harness.columns import Row, lead, score
+from .harness.columns import Row, gap, score
 from .harness.contestants import THREADS
 from .harness.scale import sized
 from .harness.tracking import Cache, measure_all, tracker
@@ -25,9 +25,9 @@ TABLES = {
         score("OOB without groups"),
         score("OOB with groups"),
         score("GroupKFold"),
-        lead("Gap", "OOB with groups", "GroupKFold"),
+        gap("Gap", "OOB with groups", "GroupKFold"),
         score("Noise"),
-        lead("Gap with 100 trees", "OOB, 100 trees", "GroupKFold, 100 trees"),
+        gap("Gap with 100 trees", "OOB, 100 trees", "GroupKFold, 100 trees"),
     ]
 }
 

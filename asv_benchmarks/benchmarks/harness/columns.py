@@ -3,7 +3,7 @@
 import operator
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Row = dict[str, float]
 
@@ -67,3 +67,8 @@ def lead(title: str, figure: str, *rivals: str) -> Column:
         statistics.fmean,
         min,
     )
+
+
+def gap(title: str, estimate: str, truth: str) -> Column:
+    """An estimate is as wrong above the truth as below it, so the worst gap is the widest."""
+    return replace(lead(title, estimate, truth), worst=lambda gaps: max(gaps, key=abs))
