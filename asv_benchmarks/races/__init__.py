@@ -1,0 +1,1 @@
+"""Races against other libraries. Each runs as `python -m asv_benchmarks.races.NAME`."""
