@@ -111,7 +111,7 @@ def test_damaged_tree_arrays_are_refused(objects):
         restore(state)
 
 
-def test_what_came_after_0_1_0_is_pickled_by_stable_paths():
+def test_extra_trees_auto_forests_and_their_results_are_pickled_by_stable_paths():
     X, y = SCRIPT["TABLE"], SCRIPT["LABELS"]
     forest = rfcore.ExtraTreesClassifier(
         30, bootstrap=True, keep_rows=True, calibration="oob", random_state=0

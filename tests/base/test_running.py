@@ -91,6 +91,28 @@ def test_default_thread_count(monkeypatch):
         assert [thread_count(n) for n in (None, 2)] == [7, 2]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")  # of fork
+@pytest.mark.parametrize(
+    ("backend", "n_workers", "each"),
+    [
+        ("threading", 4, 4),
+        ("threading", 1, 16),
+        pytest.param("multiprocessing", 2, 1, marks=POSIX),
+    ],
+)
+def test_joblibs_workers_share_the_cores(monkeypatch, backend, n_workers, each):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 16)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    tasks = [joblib.delayed(thread_count)(n_jobs) for n_jobs in (None, None, 3)]
+    assert joblib.Parallel(n_workers, backend=backend)(tasks) == [each, each, 3]
+    assert thread_count(None) == 16
+
+
+def test_a_progress_bar_without_stderr(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert len(RandomForestClassifier(3, verbose=1).fit(column(range(8)), STEP)) == 3
+
+
 def test_progress_bar(capsys):
     RandomForestClassifier(12).fit(column(range(8)), STEP)
     assert capsys.readouterr().err == ""

@@ -17,10 +17,13 @@ from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_html_repr, get_tags
+from sklearn.utils._param_validation import InvalidParameterError
 from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted
 
 from rfcore import (
+    AutoForestClassifier,
+    AutoForestRegressor,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     RandomForestClassifier,
@@ -193,3 +196,15 @@ def test_inside_other_ensembles():
         assert model.fit(X, Y).score(X, Y) > 0.9
     both = np.c_[Y, 1 - Y]
     assert MultiOutputClassifier(small()).fit(X, both).score(X, both) > 0.9
+
+
+@pytest.mark.parametrize("kind", [*FORESTS, AutoForestClassifier, AutoForestRegressor])
+def test_the_source_of_each_class_is_found(kind):
+    assert f"class {kind.__name__}(" in inspect.getsource(kind)
+
+
+def test_a_bad_parameter_raises_scikit_learns_error():
+    with pytest.raises(InvalidParameterError):
+        RandomForestClassifier(max_depth=0).fit(X, Y)
+    with pytest.raises(InvalidParameterError):
+        RandomForestClassifier(criterion="best").partial_fit(X, Y)

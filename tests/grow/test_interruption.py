@@ -1,4 +1,4 @@
-"""Ctrl-C while a thread is inside the kernel, in the middle of a tree that would take hours."""
+"""Ctrl-C while a thread is inside a kernel, in the middle of a very deep tree."""
 
 import os
 import subprocess
@@ -44,3 +44,29 @@ def test_ctrl_c_reaches_the_kernel(criterion):
     command = [sys.executable, "-c", INTERRUPTED.format(criterion=criterion)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.stdout.split() == ["signalled", "returned", "a", "b", "0"], done.stderr
+
+
+# Uninterrupted, a single block of these rows takes half a minute of CPU time.
+DEEP_PREDICTION = """
+import os, signal, threading, time, numpy as np, rfcore
+signal.signal(signal.SIGINT, signal.default_int_handler)
+rows = np.arange(6000)[:, None]
+tree = rfcore.RandomForestClassifier(1, bootstrap=False).fit(rows, rows[:, 0] % 2)
+forest = rfcore.merge([tree] * 60)
+deepest = np.full((130_000, 1), rows[tree.apply(rows).argmax(), 0], np.float32)
+forest.predict(deepest[:1])
+for n_jobs, method in (1, "predict"), (2, "predict"), (2, "apply"), (1, "decision_path"):
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    start = time.process_time()
+    try:
+        getattr(forest.set_params(n_jobs=n_jobs), method)(deepest)
+    except KeyboardInterrupt:
+        print(time.process_time() - start < 5)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_ends_a_prediction_in_very_deep_trees():
+    command = [sys.executable, "-c", DEEP_PREDICTION]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["True"] * 4, done.stderr

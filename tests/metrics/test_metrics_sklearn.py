@@ -1,6 +1,7 @@
 """The metrics against scikit-learn, on small random problems full of ties and absent classes."""
 
 import inspect
+import warnings
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn import metrics as oracle
+from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.utils._param_validation import InvalidParameterError
 
 from rfcore import metrics
 
@@ -212,3 +215,15 @@ def test_regression(rng):
         "force_finite": pick(rng, True, False),
     }
     assert_agrees("r2_score", true, predicted, sample_weight=weights, **options)
+
+
+def test_filters_on_scikit_learns_warning_catch_ours():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UndefinedMetricWarning)
+        with pytest.raises(UndefinedMetricWarning):
+            metrics.precision_score([0, 1], [0, 0])
+
+
+def test_a_bad_parameter_raises_scikit_learns_error():
+    with pytest.raises(InvalidParameterError):
+        metrics.f1_score([0, 1], [0, 1], average="mean")

@@ -222,7 +222,7 @@ def test_trees_lower_the_curve_and_whiskers_leave_zero_for_a_rare_class():
     assert 0.7 * high < low
 
 
-def test_a_released_forest_has_only_its_error_curve():
+def test_a_forest_without_a_loss_curve_shows_its_error_curve():
     forest = RandomForestClassifier(30, oob_score=True).fit(np.eye(10), np.arange(10) % 2)
     forest._model = replace(forest._model, oob=replace(forest._model.oob, loss_curve=None))
     ax = plot.oob_curve(forest)

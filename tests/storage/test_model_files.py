@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
-from problems import column, one_tree
+from problems import STEP, column, one_tree
 from stored import CASES, DOCUMENT, assert_same_forest, fitted, numbers, read_members, table
 
 import rfcore
@@ -306,3 +306,30 @@ def test_saving_keeps_a_link_and_the_old_mode(path):
     assert link.is_symlink()
     assert stat.S_IMODE(path.stat().st_mode) == 0o640
     assert len(rfcore.load(path)) == 3
+
+
+def refuse(*_, **__):
+    raise OSError(errno.EPERM, "Operation not permitted")
+
+
+def test_save_where_modes_cannot_be_set(path, monkeypatch):
+    path.write_text("an earlier file")
+    monkeypatch.setattr(os, "chmod", refuse)
+    RandomForestClassifier(3).fit(column(range(8)), STEP).save(path)
+    assert len(rfcore.load(path)) == 3
+    assert list(path.parent.iterdir()) == [path]
+
+
+@posix_only
+def test_save_syncs_the_file_and_then_tries_its_folder(path, monkeypatch):
+    synced = []
+
+    def sync(descriptor):
+        is_folder = stat.S_ISDIR(os.fstat(descriptor).st_mode)
+        synced.append((is_folder, path.exists()))
+        if is_folder:
+            refuse()
+
+    monkeypatch.setattr(os, "fsync", sync)
+    RandomForestClassifier(3).fit(column(range(8)), STEP).save(path)
+    assert synced == [(False, False), (True, True)]
