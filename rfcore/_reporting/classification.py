@@ -229,7 +229,7 @@ def _calibration(output: Output) -> Picture:
         which = f"class {quoted(output.classes[output.positive])}"
 
     return picture(
-        lambda ax: draw_calibration(ax, *claims(output)),
+        lambda ax: draw_calibration(ax, *claims(output), np.ones(len(output.truth))),
         f"Calibration for {which}. On the dashed line, a probability of 0.3 comes true 30% of the "
         "time. Above it the probabilities are too low, and below it too high.",
         (HALF, 3.6),

@@ -10,7 +10,7 @@ from .. import plot
 from .._estimators.forest import Forest
 from .._model.blend import Blend
 from ..importance._columns import cells_of, show_value
-from ..importance._dependence import PartialDependence, dependence_of
+from ..importance._dependence import PartialDependence, _choose_grid, dependence_of
 from ..importance._forests import output_names, positive_class
 from ..importance._groups import read_groups
 from ..importance._held_out import HeldOut, NothingToScoreError
@@ -117,7 +117,8 @@ def dependence(subject: Subject, ranking: Ranking) -> list[Block]:
     for j in ranking.order[: _MOST_WIDE_DEPENDENCES if has_legend else _MOST_DEPENDENCES].tolist():
         if ranking.values[j] <= 0 or not np.isfinite(cells_of(rows, j)).any():
             continue
-        result = dependence_of(model, rows, [j], _GRID_SIZE, subject.forest.n_jobs)
+        axis = _choose_grid(cells_of(rows, j), None, model.schema, j, _GRID_SIZE)
+        result = dependence_of(model, rows, None, [j], [axis], subject.forest.n_jobs)
         caption, levels = _extremes(result), model.schema.levels[j]
         if levels is not None and len(levels) > _GRID_SIZE:
             caption += f" These are the {_GRID_SIZE} commonest of {len(levels):,} levels."

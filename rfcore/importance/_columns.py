@@ -1,5 +1,6 @@
 """Columns as users know them: by name or position, and in their own values."""
 
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -58,13 +59,34 @@ def own_values(cells: np.ndarray, kind: str, levels: np.ndarray | None) -> np.nd
     return cells.round().astype(TIME_DTYPES[kind]) if kind in TIME_DTYPES else cells
 
 
-def show_value(value: Any) -> str:
-    """A level, date, duration or number as short text."""
+def show_value(value: Any, spread: float = 0) -> str:
+    """A level, date, duration or number as short text. A number shows 1% of `spread`."""
     if isinstance(value, np.datetime64):
         return str(np.datetime_as_string(value, unit="auto")).replace("T", " ")
     if isinstance(value, np.timedelta64):
         span = abs(value).astype("m8[us]").item()
         return "-" * int(value < np.timedelta64(0, "us")) + str(span).removesuffix(", 0:00:00")
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e15 else f"{value:z.5g}"
+        digits = digits_for(float(value), spread, 5)
+        if 1e4 <= abs(float(value)) < 1e15:
+            return f"{value:,.{max(digits, len(f'{abs(value):.0f}'))}g}"
+        return f"{value:z.{digits}g}"
     return str(value)
+
+
+def show_values(values: np.ndarray) -> list[str]:
+    """As `show_value`, with the digits that tell them apart."""
+    numbers = sorted(set(values.tolist())) if values.dtype.kind == "f" else []
+    gap = min((high - low for low, high in pairwise(numbers)), default=0)
+    return [show_value(each, 10 * gap) for each in values]
+
+
+def digits_for(value: float, spread: float, least: int) -> int:
+    """The significant digits of a value that reach down to the third digit of `spread`."""
+    if not (0 < spread < np.inf and 0 < abs(value) < np.inf):
+        return least
+    return int(np.clip(np.floor(np.log10(abs(value))) - np.floor(np.log10(spread)) + 3, least, 16))
+
+
+def ignored_columns(schema: Schema) -> list[int]:
+    return [j for j, kind in enumerate(schema.kinds) if kind == "ignored"]

@@ -11,6 +11,7 @@ import numpy as np
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
 from .._input import Matrix, Schema
+from .._input.weights import as_weights
 from .._model.blend import Blend
 from .._model.calibration import softmax
 from .._model.model import Model
@@ -54,7 +55,7 @@ class PartialDependence:
 
 
 def partial_dependence(
-    forest: Estimator, X: Any, columns: Any, *, grid_size: int = 20
+    forest: Estimator, X: Any, columns: Any, *, grid_size: int = 20, sample_weight: Any = None
 ) -> PartialDependence:
     """Return the mean prediction for `X` with one or two columns set to each point of a grid.
 
@@ -70,6 +71,8 @@ def partial_dependence(
     grid_size : int, default=20
         The most values for each column. Of more levels, the commonest in `X` are taken. Of more
         numbers or dates, values that occur in `X`, at even steps through its rows.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row counts, in the mean and in the choice of the grid.
 
     Returns
     -------
@@ -83,22 +86,39 @@ def partial_dependence(
         raise ValueError(f"columns must be one column or two different ones, but is {columns!r}.")
     if isinstance(grid_size, bool) or not isinstance(grid_size, Integral) or grid_size < 1:
         raise ValueError(f"grid_size must be a whole number, 1 or more, but is {grid_size!r}.")
+    for j in positions:
+        if model.schema.kinds[j] == "ignored":
+            raise ValueError(
+                f"The forest ignores column {feature_names(model.schema)[j]!r}, as an index or "
+                "identifier, so no prediction depends on it. Choose another column."
+            )
     matrix = read_marked(X, model.schema, type(forest).__name__)
-    return dependence_of(model, matrix, positions, int(grid_size), forest.n_jobs)
+    if (weights := as_weights(sample_weight, matrix.shape[0])) is not None:
+        weights = weights / weights.max()
+    axes = [
+        _choose_grid(cells_of(matrix, j), weights, model.schema, j, int(grid_size))
+        for j in positions
+    ]
+    matrix = unmarked(matrix, model.schema)
+    return dependence_of(model, matrix, weights, positions, axes, forest.n_jobs)
 
 
 def dependence_of(
-    model: Model | Blend, matrix: Matrix, columns: list[int], grid_size: int, n_jobs: int | None
+    model: Model | Blend,
+    matrix: Matrix,
+    weights: np.ndarray | None,
+    columns: list[int],
+    axes: list[np.ndarray],
+    n_jobs: int | None,
 ) -> PartialDependence:
     schema, names = model.schema, output_names(model)
-    axes = [_choose_grid(cells_of(matrix, j), schema, j, grid_size) for j in columns]
     shape = tuple(map(len, axes))
     if np.prod(shape) > _MOST_POINTS:
         raise ValueError(
             f"The grid has {np.prod(shape):,} points, and the limit is {_MOST_POINTS:,}. "
             "Lower grid_size."
         )
-    average = _mean_prediction(model, unmarked(matrix, schema), columns, axes, n_jobs)
+    average = _mean_prediction(model, matrix, weights, columns, axes, n_jobs)
     return PartialDependence(
         [
             own_values(a, schema.kinds[j], schema.levels[j])
@@ -113,13 +133,17 @@ def dependence_of(
     )
 
 
-def _choose_grid(cells: np.ndarray, schema: Schema, column: int, size: int) -> np.ndarray:
-    levels = schema.levels[column]
+def _choose_grid(
+    cells: np.ndarray, weights: np.ndarray | None, schema: Schema, column: int, size: int
+) -> np.ndarray:
+    levels, weights = schema.levels[column], np.ones(len(cells)) if weights is None else weights
     if levels is None:
-        grid = _spread_values(*np.unique(cells[np.isfinite(cells)], return_counts=True), size)
+        used = np.isfinite(cells) & (weights > 0)
+        values, places = np.unique(cells[used], return_inverse=True)
+        grid = spread_values(values, np.bincount(places, weights[used]), size)
     else:
-        codes = cells[(cells >= 0) & (cells == cells.round())].astype(np.intp)
-        counts = np.bincount(codes, minlength=len(levels))
+        used = (cells >= 0) & (cells == cells.round())
+        counts = np.bincount(cells[used].astype(np.intp), weights[used], len(levels))
         grid = np.sort(np.argsort(-counts, kind="stable")[:size]).astype(float)
     if not len(grid):
         raise ValueError(
@@ -129,13 +153,13 @@ def _choose_grid(cells: np.ndarray, schema: Schema, column: int, size: int) -> n
     return grid
 
 
-def _spread_values(values: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
+def spread_values(values: np.ndarray, counts: np.ndarray, size: int) -> np.ndarray:
     """Evenly spaced quantiles, all distinct: a value that would fill several places takes one."""
     if len(values) <= size:
         return values
     commonest = np.argsort(-counts, kind="stable")[:size]
     top = counts[commonest]
-    rows_left = counts.sum() - top.cumsum() + top
+    rows_left = np.delete(counts, commonest).sum() + top[::-1].cumsum()[::-1]
     n_common = np.argmax(top * (size - np.arange(size)) <= rows_left)
     others = counts.copy()
     others[commonest[:n_common]] = 0
@@ -146,6 +170,7 @@ def _spread_values(values: np.ndarray, counts: np.ndarray, size: int) -> np.ndar
 def _mean_prediction(
     model: Model | Blend,
     matrix: Matrix,
+    weights: np.ndarray | None,
     columns: list[int],
     axes: list[np.ndarray],
     n_jobs: int | None,
@@ -167,20 +192,24 @@ def _mean_prediction(
     def sum_block(span: tuple[int, int]) -> np.ndarray:
         if not hasattr(thread, "walkers"):
             thread.walkers = [GridWalker(router, matrix, *layout) for router in routers]
+        own = np.ones(span[1] - span[0]) if weights is None else weights[slice(*span)]
+        if not own.any():
+            return np.zeros_like(total)
         # Where predictions are linear in the trees, the mean row can stand for all.
-        n_kept, n_merged = (1, span[1] - span[0]) if is_linear else (span[1] - span[0], 1)
+        kept = own.sum(keepdims=True) if is_linear else own
+        merged = (weights, kept[0]) if is_linear else (None, 1)
         means = []
         for walker, router in zip(thread.walkers, routers, strict=True):
-            sums = np.zeros((n_kept, *sizes, width))
-            walker.add(*span, sums, workers.stop)
-            means.append(sums.reshape(-1, width) / (router.n_trees * n_merged))
-        return n_merged * combine(means).reshape(n_kept, n_points, width).sum(axis=0)
+            sums = np.zeros((len(kept), *sizes, width))
+            walker.add(*span, sums, merged[0], workers.stop)
+            means.append(sums.reshape(-1, width) / (router.n_trees * merged[1]))
+        return (combine(means).reshape(-1, n_points, width) * kept[:, None, None]).sum(axis=0)
 
     brief = n_rows * n_points * sum(router.n_trees for router in routers) < _BRIEF_WALKS
     with Workers(n_jobs) as workers:
         for first, last in spans(len(blocks), _WAITING_BYTES // total.nbytes, 1):
             total += sum(workers.map(sum_block, blocks[first:last], brief))
-    return total / n_rows
+    return total / (n_rows if weights is None else weights.sum())
 
 
 def _combination(model: Model | Blend) -> tuple[Callable[[list[np.ndarray]], np.ndarray], bool]:

@@ -41,6 +41,7 @@ cdef class GridWalker:
     cdef Source source
     cdef Block rows, grid
     cdef const uint8_t* stop
+    cdef const double* weights  # by row of the block; NULL if all are 1
     cdef size_t block_rows, n_grid_rows
     cdef size_t[2] columns, sizes
     cdef uint32_t* members[3]  # of each set, as rows of its block
@@ -73,10 +74,12 @@ cdef class GridWalker:
         self.slots = <int32_t*>scratch(memory, 4 * router.width)
         self.values = <double*>scratch(memory, 8 * router.width)
 
-    def add(self, size_t first, size_t last, double[:, :, :, ::1] sums, const uint8_t[::1] stop):
+    def add(self, size_t first, size_t last, double[:, :, :, ::1] sums,
+            const double[::1] weights, const uint8_t[::1] stop):
         """Add every tree's values for some rows to `sums`: rows x sizes[0] x sizes[1] x width.
 
-        If `sums` has room for only one row, that gets the total of them all.
+        If `sums` has room for only one row, that gets the total of them all, times their
+        `weights` unless those are None.
         """
         cdef size_t index, k, i, n_rows = last - first
         cdef bint by_row = sums.shape[0] > 1
@@ -85,7 +88,9 @@ cdef class GridWalker:
         shape = n_rows if by_row else 1, self.sizes[0], self.sizes[1], self.router.width
         if not 0 < n_rows <= self.block_rows or sums.base.shape != shape:
             raise ValueError("the rows do not fit in a block, or their sums have another shape")
-        self.stop = &stop[0]
+        self.stop, self.weights = &stop[0], NULL
+        if weights is not None:
+            self.weights = &weights[first]
         with nogil:
             self.router.load_block(&self.rows, &self.source, first, n_rows)
             for index in range(self.router.n_trees):
@@ -135,9 +140,14 @@ cdef class GridWalker:
         cdef size_t k, i, width = self.router.width
         cdef size_t row_size = self.sizes[0] * self.sizes[1] * width
         cdef size_t first = visit.first[ROWS], last = visit.last[ROWS]
+        cdef double weight = last - first
+        if self.weights != NULL and not by_row:
+            weight = 0
+            for i in range(first, last):
+                weight += self.weights[self.members[ROWS][i]]
         for k in range(read_leaf(self.router, leaf, self.slots, self.values)):
             if not by_row:
-                self.add_to_points(visit, sums + self.slots[k], (last - first) * self.values[k])
+                self.add_to_points(visit, sums + self.slots[k], weight * self.values[k])
                 continue
             for i in range(first, last):
                 self.add_to_points(

@@ -4,7 +4,6 @@ import threading
 from functools import lru_cache
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from .._base.arrays import starts_of
@@ -67,7 +66,6 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
         _output_names=names,
         _positive=positive_class(model),
         _quantity="prediction" if model.classes is None else quantity,
-        _unlike_x=_difference_from_array(X, schema),
     )
 
 
@@ -76,18 +74,6 @@ def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray]:
     matrix = read_marked(X, schema, owner)
     cells = (matrix.as_dense() if isinstance(matrix, SparseMatrix) else matrix).astype(float)
     return unmarked(matrix, schema), cells
-
-
-def _difference_from_array(X: Any, schema: Schema) -> str | None:
-    table = nw.from_native(X, pass_through=True)
-    if isinstance(table, nw.DataFrame) and set(schema.names or ()) & set(table.columns):
-        for j, (given, fitted) in enumerate(zip(table.columns, schema.names or (), strict=False)):
-            if given != fitted:
-                return f"its column {j} is {given!r}, and the forest's is {fitted!r}"
-    for name, kind in zip(feature_names(schema), schema.kinds, strict=True):
-        if kind != "number":
-            return f"column {name!r} does not hold the numbers that shap's plots need"
-    return None
 
 
 def explain_model(

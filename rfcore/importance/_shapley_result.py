@@ -1,25 +1,17 @@
 """Shapley values, with what plots need to label them."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .._base.warn import DataWarning, warn
 from ._columns import own_values, show_value
 
 _MICROSECONDS_A_DAY = 86_400e6
-_PUBLIC = ("values", "base_values", "feature_names")
-_PRIVATE = {
-    "_cells": None,  # rows x features, as the forest reads them; -1 for an unseen level
-    "_kinds": (),
-    "_levels": (),
-    "_output_names": None,
-    "_positive": None,  # of two classes
-    "_quantity": "prediction",  # what the values add up to; or "probability" or "score"
-    "_unlike_x": None,  # why np.asarray(X) is not the data that shap's plots need
-}
+_NUMBERS = ("number", "ignored")
 
 
+@dataclass(eq=False)
 class ShapleyValues:
     """Each column's part in each prediction.
 
@@ -32,44 +24,16 @@ class ShapleyValues:
         The columns' names, or "x0", "x1", ... if they have none.
     """
 
-    __slots__ = (*_PUBLIC, *_PRIVATE, "__weakref__")
     values: np.ndarray
     base_values: np.ndarray
     feature_names: list[str]
-    _cells: np.ndarray | None
-    _kinds: tuple[str, ...]
-    _levels: tuple[np.ndarray | None, ...]
-    _output_names: list[str] | None
-    _positive: int | None
-    _quantity: str
-    _unlike_x: str | None
-
-    def __init__(self, **state: Any) -> None:
-        self.__setstate__(state)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_PUBLIC, *_PRIVATE)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in (_PRIVATE | state).items():  # pickles of 0.1.0 hold only public names
-            setattr(self, name, value)
-
-    def __repr__(self) -> str:
-        return f"ShapleyValues({', '.join(f'{n}={getattr(self, n)!r}' for n in _PUBLIC)})"
-
-    def __dir__(self) -> list[str]:
-        return dir(type(self))  # without reading __dict__, which may warn
-
-    @property
-    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
-        """For ``shap.Explanation(**vars(result), data=np.asarray(X))``, which 0.1.0 documented."""
-        if self._unlike_x is not None:
-            warn(
-                f"X as an array cannot be the data of a shap.Explanation: {self._unlike_x}. "
-                "Use the result's to_shap() instead.",
-                DataWarning,
-            )
-        return {name: getattr(self, name) for name in _PUBLIC}
+    # The defaults serve pickles that hold only the fields above.
+    _cells: np.ndarray | None = field(default=None, repr=False)  # as read; -1 for an unseen level
+    _kinds: tuple[str, ...] = field(default=(), repr=False)
+    _levels: tuple[np.ndarray | None, ...] = field(default=(), repr=False)
+    _output_names: list[str] | None = field(default=None, repr=False)
+    _positive: int | None = field(default=None, repr=False)  # of two classes
+    _quantity: str = field(default="prediction", repr=False)  # or "probability" or "score"
 
     def to_shap(self) -> Any:
         """Return a ``shap.Explanation`` for the plots of the shap package, which must be installed.
@@ -89,15 +53,15 @@ class ShapleyValues:
                 "Call shap_values again."
             )
         data, shown = self._cells.copy(), None
-        if set(self._kinds) != {"number"}:
+        if set(self._kinds).difference(_NUMBERS):
             shown = self._cells.astype(object)
         for j, (kind, levels) in enumerate(zip(self._kinds, self._levels, strict=True)):
-            if shown is None or kind == "number":
+            if shown is None or kind in _NUMBERS:
                 continue
             texts = self._texts(j, slice(None))
             if levels is None:
                 data[:, j] /= _MICROSECONDS_A_DAY
-                shown[:, j] = list(map(_Label, texts))
+                shown[:, j] = list(map(_Days, data[:, j], texts))
             else:  # shap's scatter plot needs a place on its axis for every name
                 data[:, j] = np.where(
                     data[:, j] < 0, len(levels), np.nan_to_num(data[:, j], nan=-1)
@@ -119,17 +83,30 @@ class ShapleyValues:
         texts = np.where(np.isnan(cells), "(missing)", "(unseen)").astype(object)
         known = ~np.isnan(cells) if levels is None else cells >= 0
         values = own_values(cells[known], kind, levels)
-        # Rounding could give two levels one name.
-        show: Any = str if levels is not None and values.dtype.kind == "f" else show_value
-        texts[known] = list(map(show, values))
+        if values.dtype.kind != "f":
+            texts[known] = list(map(show_value, values))
+        elif levels is not None:  # rounding could give two levels one name
+            texts[known] = list(map(str, values))
+        else:
+            finite = self._cells[np.isfinite(self._cells[:, column]), column]
+            spread = float(finite.max()) - float(finite.min()) if len(finite) else 0
+            texts[known] = [show_value(each, spread) for each in values]
         return texts.tolist()
 
 
-class _Label:
-    """Prints as its text. Given a `str`, shap's scatter plot would draw a tick for every date."""
+class _Days(float):
+    """Prints as its date or duration.
 
-    def __init__(self, text: str) -> None:
+    shap's bar and force plots take only numbers and `str`, and given a `str` its scatter plot would
+    draw a tick for every date.
+    """
+
+    text: str
+
+    def __new__(cls, days: float, text: str = "") -> "_Days":
+        self = super().__new__(cls, days)
         self.text = text
+        return self
 
     def __repr__(self) -> str:
         return self.text

@@ -12,7 +12,7 @@ from ..metrics._confusion import read_single_label, tabulate
 from ..metrics._curves import check_one_score_per_row, read_scored
 from ..metrics._probabilities import check_probabilities
 from ..metrics._targets import locate_positive
-from ._drawing import LONGEST_CLASS_NAME, LONGEST_FEATURE_NAME, axes_for, shorten
+from ._drawing import LONGEST_CLASS_NAME, LONGEST_FEATURE_NAME, axes_for, decimals_apart, shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -98,14 +98,19 @@ def precision_recall(
     positive, scores = _scored_rows(y_true, y_score, pos_label)
     ax = axes_for(ax)
     area = metrics.average_precision_score(positive, scores)
-    draw_precision_recall(ax, positive, scores, label=f"Average precision {area:.3f}")
-    ax.axhline(positive.mean(), label=f"Guessing {positive.mean():.3f}", **_GUIDE)
+    digits = decimals_apart([0, area, positive.mean(), 1], 3)
+    draw_precision_recall(ax, positive, scores, label=f"Average precision {area:.{digits}f}")
+    ax.axhline(positive.mean(), label=f"Guessing {positive.mean():.{digits}f}", **_GUIDE)
     ax.legend(loc="best")
     return _name_positive(ax, pos_label)
 
 
-def draw_precision_recall(ax: Axes, positive: np.ndarray, scores: np.ndarray, **style: Any) -> Any:
-    precision, recall, _ = metrics.precision_recall_curve(positive, scores, drop_intermediate=True)
+def draw_precision_recall(
+    ax: Axes, positive: np.ndarray, scores: np.ndarray, weights: Any = None, **style: Any
+) -> Any:
+    precision, recall, _ = metrics.precision_recall_curve(
+        positive, scores, sample_weight=weights, drop_intermediate=True
+    )
     ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="Recall", ylabel="Precision")
     # Steps, because precision between two thresholds is not on the line that joins them.
     return ax.step(recall, precision, where="post", **style)[0]
@@ -131,7 +136,8 @@ def roc(y_true: ArrayLike, y_score: ArrayLike, pos_label: Any = 1, ax: Axes | No
         )
     false_rate, true_rate, _ = metrics.roc_curve(positive, scores)
     ax = axes_for(ax)
-    ax.plot(false_rate, true_rate, label=f"ROC AUC {metrics.roc_auc_score(positive, scores):.3f}")
+    area = metrics.roc_auc_score(positive, scores)
+    ax.plot(false_rate, true_rate, label=f"ROC AUC {area:.{decimals_apart([area, 1], 3)}f}")
     ax.plot([0, 1], [0, 1], label="Guessing 0.500", **_GUIDE)
     ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="False positive rate", ylabel="True positive rate")
     ax.legend(loc="lower right")
@@ -158,21 +164,25 @@ def calibration(
     positive, scores = _scored_rows(y_true, y_score, pos_label)
     check_probabilities(scores, "y_score")
     ax = axes_for(ax)
-    draw_calibration(ax, positive, scores)
+    draw_calibration(ax, positive, scores, np.ones(len(scores)))
     return _name_positive(ax, pos_label)
 
 
-def draw_calibration(ax: Axes, positive: np.ndarray, scores: np.ndarray) -> None:
+def draw_calibration(
+    ax: Axes, positive: np.ndarray, scores: np.ndarray, weights: np.ndarray, least_rows: int = 1
+) -> None:
     bins = np.digitize(scores, np.linspace(0, scores.max(), _CALIBRATION_BINS + 1)[1:-1])
-    used = np.unique(bins)
-    n = np.bincount(bins)[used]
-    predicted, observed = (np.bincount(bins, each)[used] / n for each in (scores, positive))
-    pull = _Z_95**2 / n
+    used = np.bincount(bins) >= least_rows
+    total = np.bincount(bins, weights)[used]
+    predicted, observed, mean_weight = (
+        np.bincount(bins, weights * each)[used] / total for each in (scores, positive, weights)
+    )
+    pull = _Z_95**2 * mean_weight / total  # over Kish's effective number of rows
     centre = (observed + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
     (line,) = ax.plot(predicted, observed, marker="o", label="Observed (95% interval)")
     ax.vlines(predicted, centre - reach, centre + reach, color=line.get_color(), linewidth=1)
-    top = max(scores.max(), observed.max())
+    top = max(scores.max(), observed.max(initial=0))
     ax.plot([0, top], [0, top], label="Perfectly calibrated", **_GUIDE)
     ax.set(xlabel="Predicted probability", ylabel="Observed share")
     # Matplotlib's "best" place ignores the whiskers.

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._input.schema import KINDS_WITH_LEVELS
 from ..importance import PartialDependence
-from ..importance._columns import show_value
+from ..importance._columns import show_values
 from ._drawing import (
     INCHES_PER_BAR,
     LONGEST_CLASS_NAME,
@@ -17,6 +17,7 @@ from ._drawing import (
     axes_for,
     locate_output,
     shorten,
+    write_in_full,
 )
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ def partial_dependence(
     else:
         ax = axes_for(ax)
         lines = _draw_lines(ax, grid, average[:, shown], column, measure)
+    write_in_full(ax)
     if len(labels) > 1:
         assert names is not None
         title = f"{len(labels)} of {len(names):,}" if len(labels) < len(names) else None
@@ -121,7 +123,9 @@ def _draw_levels(ax: Axes, grid: np.ndarray, means: np.ndarray, column: str, mea
 def _draw_map(ax: Axes, result: PartialDependence, means: np.ndarray, measure: str) -> Axes:
     """Cells of one size, since the grid's values are spread evenly through the rows."""
     image = ax.imshow(means.T, origin="lower", aspect="auto", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax).set_label(measure, parse_math=False)
+    bar = ax.figure.colorbar(image, ax=ax)
+    bar.set_label(measure, parse_math=False)
+    write_in_full(bar.ax)
     columns = shorten(result.feature_names, LONGEST_FEATURE_NAME)
     for k, axis in enumerate((ax.xaxis, ax.yaxis)):
         axis.set_ticks(
@@ -138,4 +142,4 @@ def _draw_map(ax: Axes, result: PartialDependence, means: np.ndarray, measure: s
 def _ticks(grid: np.ndarray, are_levels: bool) -> tuple[np.ndarray, list[str]]:
     most = _MOST_LEVEL_TICKS if are_levels else _MOST_NUMBER_TICKS
     places = np.arange(0, len(grid), -(-len(grid) // most))
-    return places, shorten(map(show_value, grid[places]), _LONGEST_LEVEL)
+    return places, shorten(show_values(grid[places]), _LONGEST_LEVEL)

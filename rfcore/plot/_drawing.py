@@ -5,9 +5,10 @@ Users' names are drawn with ``parse_math=False``, so that a ``$`` in them stays 
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import count, takewhile
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,22 @@ def axes_for(ax: Axes | None, height: float | None = None) -> Axes:
         raise ImportError('rfcore.plot needs Matplotlib: pip install "rfcore[plot]"') from error
     width, default_height = pyplot.rcParams["figure.figsize"]
     return pyplot.subplots(figsize=(width, height or default_height), layout="constrained")[1]
+
+
+def write_in_full(ax: Axes) -> None:
+    """Label ticks 1000.1 and 1000.2, in place of 0.1 and 0.2 with "+1e3" in a corner."""
+    from matplotlib.ticker import ScalarFormatter
+
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+            formatter.set_useOffset(False)
+
+
+def decimals_apart(values: Iterable[float], least: int) -> int:
+    """The decimals with which numbers differ from each other, unless only by rounding errors."""
+    distinct = {float(f"{each:.12g}") for each in values if math.isfinite(each)}
+    enough = (n for n in count(least) if len({round(v, n) for v in distinct}) == len(distinct))
+    return next(enough)
 
 
 def shorten(names: Iterable[Any], limit: int) -> list[str]:

@@ -32,7 +32,23 @@ def importances(forest_or_result: Any, ax: Axes | None = None, *, top: int | Non
     """
     check_top(top)
     names, values, spread, measure = _read_importances(forest_or_result)
-    shown = np.argsort(-values, kind="stable")[:top]
+    kinds = getattr(forest_or_result, "feature_kinds_", getattr(forest_or_result, "_kinds", ()))
+    ignored = [j for j, kind in enumerate(kinds) if kind == "ignored"]
+    return draw_bars(names, values, spread, measure, ignored, ax, top)
+
+
+def draw_bars(
+    names: list[str],
+    values: np.ndarray,
+    spread: np.ndarray | None,
+    measure: str,
+    hidden: list[int],
+    ax: Axes | None,
+    top: int | None,
+) -> Axes:
+    order = np.argsort(-values, kind="stable")
+    order = order[~np.isin(order, hidden)]
+    shown = order[:top]
     positions = np.arange(len(shown))
     ax = axes_for(ax, height=1.3 + INCHES_PER_BAR * len(shown))
     ax.barh(positions, values[shown], xerr=None if spread is None else spread[shown], ecolor="0.3")
@@ -42,8 +58,8 @@ def importances(forest_or_result: Any, ax: Axes | None = None, *, top: int | Non
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=4)  # small importances have long labels
     ax.set_xlabel(measure)
-    if len(shown) < len(values):
-        ax.set_title(f"Top {len(shown)} of {len(values):,} features")
+    if len(shown) < len(order):
+        ax.set_title(f"Top {len(shown)} of {len(order):,} features")
     return ax
 
 

@@ -10,7 +10,7 @@ from .._estimators.base import Estimator
 from .._estimators.forest import Forest
 from .._model.model import OutOfBag
 from ..importance._forests import single_forest
-from ._drawing import axes_for
+from ._drawing import axes_for, write_in_full
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,6 +49,7 @@ def _draw_by_trees(values: np.ndarray, label: str, ax: Axes | None) -> Axes:
     ax = axes_for(ax)
     ax.plot(np.arange(1, len(values) + 1), values, marker="o", markevery=[-1])
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    write_in_full(ax)
     ax.set(xlabel="Trees", ylabel=label)
     return ax
 
@@ -85,6 +86,7 @@ def max_features_search(forest: Forest, ax: Axes | None = None) -> Axes:
     ax.set_xticks([], minor=True)
     ax.set_xlabel("Columns tried at each split (max_features)")
     ax.set_ylabel(f"OOB score ({oob.metric})" if oob and oob.metric else "OOB score")
+    write_in_full(ax)
     ax.legend()
     return ax
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..importance import ShapleyValues
+from ..importance._columns import digits_for
 from ._drawing import (
     INCHES_PER_BAR,
     LONGEST_CLASS_NAME,
@@ -16,6 +17,7 @@ from ._drawing import (
     check_top,
     locate_output,
     shorten,
+    write_in_full,
 )
 
 if TYPE_CHECKING:
@@ -74,12 +76,13 @@ def waterfall(
     ax.axvline(base, color="0.6", linestyle=":", zorder=0)
     ax.axvline(ends[0], color="0.3", linestyle="--", linewidth=1, zorder=0)
     ax.set_yticks(positions, labels, parse_math=False)
-    digits = _digits_for(np.abs(steps).max())
+    digits = _digits_for(np.abs(steps).max(), base)
     right = ax.secondary_yaxis("right")
     right.set_yticks(positions, [f"{step:+,{digits}}".replace("-", "−") for step in steps])
     right.tick_params(length=0)
     ax.set_ylim(len(steps) - 0.4, -0.6)
     ax.locator_params(axis="x", nbins=4)
+    write_in_full(ax)
     ax.set_xlabel(quantity, parse_math=False)
     ax.set_title(f"Row {row}: from {base:z,{digits}} to {ends[0]:z,{digits}}".replace("-", "−"))
     return ax
@@ -109,6 +112,10 @@ def _bars(
     result: ShapleyValues, row: int, values: np.ndarray, top: int | None
 ) -> tuple[list[str], np.ndarray]:
     order = np.argsort(-np.abs(values), kind="stable")
+    if result._kinds:
+        order = order[np.array(result._kinds)[order] != "ignored"]
+    if not len(order):
+        return ["No column"], np.zeros(1)
     n_own = len(order) if top is None or len(order) <= top + 1 else top
     labels = shorten((result.feature_names[j] for j in order[:n_own]), _LONGEST_NAME)
     if result._cells is not None:
@@ -121,8 +128,8 @@ def _bars(
     return [*labels, f"{len(others):,} other columns"], np.r_[values[order[:n_own]], others.sum()]
 
 
-def _digits_for(largest: float) -> str:
+def _digits_for(largest: float, base: float) -> str:
     """One format for all the numbers, with three digits for the largest step."""
-    if not 1e-4 < largest < 1e9:
-        return ".3g"
+    if not (largest and 1e-4 < max(largest, abs(base)) < 1e15):
+        return f".{digits_for(base, largest, 3)}g"
     return f".{max(0, 2 - int(np.floor(np.log10(largest))))}f"

@@ -117,7 +117,7 @@ def test_the_grid(raw):
 @settings(derandomize=True, deadline=None)
 @given(counts=st.lists(st.sampled_from([1, 2, 3, 50]), min_size=1), size=st.integers(1, 8))
 def test_a_grid_of_numbers_is_full_and_rising(counts, size):
-    grid = _dependence._spread_values(np.arange(len(counts)), np.array(counts), size)
+    grid = _dependence.spread_values(np.arange(len(counts)), np.array(counts), size)
     assert len(grid) == min(size, len(counts))
     assert (np.diff(grid) > 0).all()
 
@@ -165,3 +165,21 @@ def test_an_unseen_level_is_not_counted_as_the_middle_one_of_an_order():
     assert partial_dependence(forest, new, "grade", grid_size=1).grid[0].tolist() == ["a"]
     by_x = partial_dependence(forest, new, "x")
     assert_allclose(by_x.average, [forest.predict(new).mean()])
+
+
+@pytest.mark.parametrize("calibration", [None, "oob"])
+@pytest.mark.parametrize("columns", ["x", "shop", ["x", "shop"]])
+def test_weights_count_as_repeated_rows(calibration, columns):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(5000), "z": rng.random(5000)})
+    X["shop"] = rng.choice(list("abcdefgh"), 5000)
+    forest = RandomForestClassifier(30, calibration=calibration, random_state=0)
+    forest.fit(X[:300], (X.x + X.z + (X.shop < "d") > 1.3)[:300])
+    weights = np.where(X.index < 4100, 0, (4 * X.z).astype(int) * (1 + (X.shop > "e")))
+    found = partial_dependence(forest, X, columns, grid_size=4, sample_weight=weights)
+    expected = partial_dependence(forest, X.loc[X.index.repeat(weights)], columns, grid_size=4)
+    for grids in zip(found.grid, expected.grid, strict=True):
+        assert_array_equal(*grids)
+    assert_allclose(found.average, expected.average, atol=1e-12)
+    with pytest.raises(ValueError, match="sample_weight has shape"):
+        partial_dependence(forest, X, columns, sample_weight=weights[1:])

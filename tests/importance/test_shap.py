@@ -108,7 +108,7 @@ def test_matches_the_shap_package(task):
     X = X.astype(np.float32)
     forest = forest_for(task, n_estimators=5).fit(X[:360], y[:360])
     theirs = shap.TreeExplainer(forest.to_sklearn())(X[340:])
-    ours = shap.Explanation(**vars(shap_values(forest, X[340:])), data=X[340:])
+    ours = shap_values(forest, X[340:]).to_shap()
     assert_allclose(ours.values, theirs.values, atol=1e-10)
     assert_allclose(ours.base_values, theirs.base_values, atol=1e-10)
     assert ours[0].shape == theirs[0].shape

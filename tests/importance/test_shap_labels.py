@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import matplotlib
 import numpy as np
@@ -83,18 +84,30 @@ def test_shaps_plots_take_categories_dates_and_gaps(raw):
     assert {"small = size", "2024-01-01 = day"} <= labels(shap.plots.waterfall, found[0], axis="y")
 
 
-def test_the_released_recipe_is_right_or_warns(raw):
-    X = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["a", "b"])
-    forest = ExtraTreesRegressor(2).fit(X, X.a)
-    result = shap_values(forest, X)
-    assert list(vars(result)) == ["values", "base_values", "feature_names"]
-    recipe = shap.Explanation(**vars(result), data=np.asarray(X))
-    assert_array_equal(recipe.data, result.to_shap().data)
-    reordered, with_text = shap_values(forest, X[["b", "a"]]), shap_values(*raw)
-    with pytest.warns(DataWarning, match="its column 0 is 'b'.*to_shap"):
-        vars(reordered)
-    with pytest.warns(DataWarning, match="column 'city'.*to_shap"):
-        vars(with_text)
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("columns", [["day", "age"], ["city", "day"], ["wait"]])
+def test_shaps_plots_of_one_row_take_dates_and_durations(raw, columns):
+    X = raw[1].assign(wait=raw[1].day - raw[1].day[0])[columns]
+    forest = ExtraTreesRegressor(3, random_state=0).fit(X, np.arange(120.0))
+    found = shap_values(forest, X).to_shap()
+    for draw in (shap.plots.bar, partial(shap.plots.force, matplotlib=True)):
+        draw(found[31], show=False)
+        pyplot.gcf().canvas.draw()
+        texts = [each.get_text() for each in pyplot.gcf().findobj(matplotlib.text.Text)]
+        pyplot.close("all")
+        assert any(name in text for text in texts for name in ("day", "wait"))
+    days = "19754" if "day" in columns else "31.0"
+    assert days in shap.plots.force(found[31]).html()
+    assert days in shap.plots.force(found[28:33]).html()
+
+
+@pytest.mark.parametrize("extra", [{}, {"_quantity": "score", "_unlike_x": None}])
+def test_the_state_of_older_pickles_opens(extra):
+    state = {"values": np.ones((1, 1)), "base_values": np.zeros(1), "feature_names": ["a"]} | extra
+    empty = ShapleyValues.__new__(ShapleyValues)
+    vars(empty).update(state)
+    old = pickle.loads(pickle.dumps(empty))
+    assert (old.feature_names, old._cells) == (["a"], None)
 
 
 def test_a_later_change_to_x_does_not_reach_the_result():

@@ -136,3 +136,25 @@ def test_values_beyond_matplotlibs_axes_are_spaced_evenly(values, last):
     rows = pd.DataFrame({"end": np.tile(values, 5)})
     result = partial_dependence(RandomForestRegressor(2).fit(rows, [0, 1] * 5), rows, "end")
     assert texts(drawn(plot.partial_dependence(result)).get_xticklabels())[-1] == last
+
+
+@pytest.mark.parametrize(("centre", "spread"), [(1e3, 0.01), (2e9, 1.0), (1.0, 1e-6)])
+def test_close_numbers_are_told_apart(centre, spread):
+    rows = centre + spread * np.random.default_rng(0).random((200, 2))
+    forest = RandomForestRegressor(5, random_state=0).fit(rows, rows.mean(axis=1))
+    axes = [
+        plot.partial_dependence(partial_dependence(forest, rows, columns))
+        for columns in (0, [0, 1])
+    ]
+    for ax in axes:
+        ax.figure.canvas.draw()
+        for axis in (ax.xaxis, ax.yaxis):
+            labels = [each.get_text() for each in axis.get_ticklabels()]
+            assert len(set(labels)) == len(labels)
+            assert "+" not in axis.get_offset_text().get_text()
+    row = int(rows.sum(axis=1).argmax())
+    ax = plot.waterfall(shap_values(forest, rows), row)
+    start, end = (float(each.replace(",", "")) for each in ax.get_title().split()[3::2])
+    assert end - start == pytest.approx(forest.predict(rows)[row] - rows.mean(), rel=0.2)
+    cell = ax.get_yticklabels()[0].get_text().split(" = ")[1]
+    assert np.abs(float(cell.replace(",", "")) - rows[row]).min() < spread / 100
