@@ -18,6 +18,7 @@ cdef struct LevelSums:
     double weight_squares, target_squares  # w**2 and w y**2
     double term_squares  # (w y)**2
     double pair_squares  # (w y w' y')**2, over pairs of rows
+    bint is_pool  # of the values that occur once, which share nothing but their code
 
 cdef struct Products:
     double total, weight, variance
@@ -49,7 +50,7 @@ cdef inline double reliability(const LevelSums* level, const Effects* effects) n
 
 
 cdef inline bint is_singleton(const LevelSums* level) noexcept nogil:
-    return level.weight * level.weight <= level.weight_squares
+    return level.is_pool or level.weight * level.weight <= level.weight_squares
 
 
 cdef double mean_without_gaps(const LevelTargets* targets, const Task* task, const Bag* bag,

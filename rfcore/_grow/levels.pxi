@@ -8,6 +8,8 @@
 # - levels whose effects show: by an estimate of the effect that does not flatter it;
 # - any others: by their codes, as if the column held integers.
 #
+# The code -1 pools an identifier's values that occur once. It scores 0, as later ones will.
+#
 # The benchmark group `category_sweep` holds the constants to "never worse than integer codes".
 
 from libc.math cimport sqrt
@@ -59,6 +61,10 @@ cdef int reserve_levels(LevelOrder* order, const Task* task, list memory, size_t
     return reserve_level_targets(&order.targets, task, memory, n)
 
 
+cdef inline bint has_pool(const Task* task, const Column* column) noexcept nogil:
+    return column.n_values > 0 and value_at(task, column, 0) < 0
+
+
 cdef inline void score_fold(LevelOrder* order, size_t level, size_t fold,
                             float score) noexcept nogil:
     order.fold_scores[level * FOLDS + fold] = score
@@ -74,7 +80,7 @@ cdef inline void score_level(LevelOrder* order, size_t level, float score) noexc
 
 cdef inline void score_side_by_side(LevelOrder* order, size_t level, float score) noexcept nogil:
     """A split between a level's folds is a random one, and makes the trees less alike."""
-    cdef double step = max(fabs(score) * FOLD_STEP, LEAST_STEP)
+    cdef double step = 0 if order.sums[level].is_pool else max(fabs(score) * FOLD_STEP, LEAST_STEP)
     cdef size_t fold
     order.level_scores[level] = score
     for fold in range(FOLDS):
@@ -82,7 +88,7 @@ cdef inline void score_side_by_side(LevelOrder* order, size_t level, float score
             score_fold(order, level, fold, score + (<double>fold - FOLDS // 2) * step)
 
 
-cdef void score_by_means(LevelOrder* order, size_t n_levels) noexcept nogil:
+cdef void score_by_means(LevelOrder* order, size_t n_levels, bint pooled) noexcept nogil:
     """For one number, the best cut in this order is the best of all subsets (Fisher, 1958)."""
     cdef LevelTargets* targets = &order.targets
     cdef const uint64_t* items
@@ -90,9 +96,10 @@ cdef void score_by_means(LevelOrder* order, size_t n_levels) noexcept nogil:
     cdef size_t i, level, n_items
     project_buckets(targets)
     scale_to_one(targets.bucket_means, n_levels)
+    cdef double origin = targets.bucket_means[0] if pooled else 0
     for level in range(n_levels):
         if targets.table.weights[level] > 0:
-            score_level(order, level, targets.bucket_means[level])
+            score_level(order, level, targets.bucket_means[level] - origin)
     # Levels with equal means may still interact, so each gets a score of its own.
     items, n_items = sort_keyed(order.items, order.spare_items, order.n_items), order.n_items
     order.n_items = 0
@@ -160,7 +167,8 @@ cdef void score_by_effects(LevelOrder* order, size_t n_levels, const Effects* ef
         if order.sums[level].weight == 0:
             continue
         noise_share = 1 - reliability(&order.sums[level], effects)
-        if effective_rows(&order.sums[level]) < THIN_ROWS + more_rows * noise_share:
+        if order.sums[level].is_pool or (
+                effective_rows(&order.sums[level]) < THIN_ROWS + more_rows * noise_share):
             score_thin_level(order, level, effects)
         else:
             score_full_level(order, level, effects, random)
@@ -181,9 +189,10 @@ cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
         find_direction(&order.targets, task, n_levels, &bag.random)
         project_rows(&order.targets, task, bag)
     sum_levels(order.sums, &order.targets, task, bag, column)
+    order.sums[0].is_pool = has_pool(task, column)
     cdef Effects effects = measure_effects(order.sums, n_levels, bag.n)
     # The singletons' share of the rows is the chance that a new row's level is unseen (Good, 1953).
-    cdef bint is_identifier = 2 * effects.singleton_weight > effects.weight
+    cdef bint is_identifier = order.sums[0].is_pool or 2 * effects.singleton_weight > effects.weight
     cdef bint by_effects = effects.variance > 0 and (
         is_identifier or not codes_explain_more(order.sums, n_levels, &effects, &bag.random))
     column.has_folds = by_effects or is_identifier
@@ -213,7 +222,8 @@ cdef void rank_levels(LevelOrder* order, const Task* task, Column* column,
         rank += i == 0 or key_of(items[i]) != key_of(items[i - 1])
         ranks[at] = rank
         order.values[column.first_level * FOLDS + rank] = order.fold_scores[at]
-        scores[<size_t>value_at(task, column, at // FOLDS)] = order.level_scores[at // FOLDS]
+        if value_at(task, column, at // FOLDS) >= 0:
+            scores[<size_t>value_at(task, column, at // FOLDS)] = order.level_scores[at // FOLDS]
     if column.gap_rank != NO_GAPS:
         column.gap_rank = rank + 1
         for i in range(FOLDS):
@@ -241,7 +251,7 @@ cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* sco
         if has_few_levels(column):
             tabulate_few_levels(&order.targets, task, bag, j)
             find_direction(&order.targets, task, column.n_values, &bag.random)
-            score_by_means(order, column.n_values)
+            score_by_means(order, column.n_values, has_pool(task, column))
         else:
             score_many_levels(order, task, bag, column)
         rank_levels(order, task, column, scores + column.first_score)
