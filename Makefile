@@ -41,10 +41,11 @@ lint: $(VENV)/test.installed $(VENV)/lint.installed
 	mypy || status=1; \
 	exit $$status
 
-# imbalanced-learn's requirements can hold scikit-learn back, and the race is against the newest.
+# RACE names a script in asv_benchmarks/races. It runs against the newest scikit-learn.
+RACE ?= speed
 bench: $(VENV)/bench.installed build
 	@"$(BIN)/python" -m pip install --quiet --upgrade --no-warn-conflicts scikit-learn >&2
-	@"$(BIN)/python" -m asv_benchmarks.run '$(value ONLY)'
+	@"$(BIN)/python" -m asv_benchmarks.races.$(RACE) $(value ARGS)
 
 # Cython and setuptools redo only what has changed.
 build: $(VENV)/build.installed build/flags.stamp

@@ -99,4 +99,5 @@ def markdown(rows: dict[str, Row], columns: list[Column]) -> str:
         for summarize, sample in (mean, values), (worst, eligible):
             cells.append(f"**{form.format(summarize(sample))}**" if summarize and sample else "")
         table.append(cells)
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*table, strict=True) if any(line))
+    lines = [line for line in zip(*table, strict=True) if any(line[1:])]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -7,6 +7,7 @@ import re
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module, util
@@ -30,14 +31,18 @@ class Job(NamedTuple):
     weights: Any = None
 
 
+def cost(fit: Callable[[], Any]) -> Row:
+    """Its seconds, and the bytes that it adds to the peak, which tells only in a new process."""
+    before = _peak_bytes()
+    return {"fit": timed(fit), "peak": _peak_bytes() - before}
+
+
 def measure(library: str, job: Job, fit_only: bool = False) -> Row:
-    """Any library but a peer is this process's rfcore. The peak is true of a first fit only."""
+    """Any library but a peer is this process's rfcore."""
     work, trees, options, weights = job
     forest = work.forest(import_module(MODULES.get(library, "rfcore")), trees, **options)
     time.sleep(0.01)  # lets the last library's threads stop spinning
-    before = _peak_bytes()
-    row = {"fit": timed(partial(forest.fit, sample_weight=weights), work.X, work.y)}
-    row["peak"] = _peak_bytes() - before
+    row = cost(partial(forest.fit, work.X, work.y, sample_weight=weights))
     if not fit_only:
         row["predict"] = timed(forest.predict, work.X_test, repeats=3)
         row["score"] = forest.score(work.X_test, work.y_test)

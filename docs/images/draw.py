@@ -1,5 +1,6 @@
-"""Redraws the guide's pictures by running its code, and the report's with Chromium."""
+"""Redraws pictures: the main race's, the guide's by running its code, and the report's."""
 
+import argparse
 import re
 import subprocess
 import tempfile
@@ -51,7 +52,39 @@ def draw_report(report: Any, path: Path) -> None:
     picture.quantize(256).save(path, optimize=True)
 
 
+def first_race(markdown: str) -> list[dict[str, str]]:
+    """The rows of the first table that has fit ratios, each by column title."""
+    table = re.findall(r"^\|.*Fit vs scikit-learn.*\n(?:\|.*\n)+", markdown, re.MULTILINE)[0]
+    lines = [[cell.strip(" *×") for cell in line.split("|")[1:-1]] for line in table.splitlines()]
+    return [dict(zip(lines[0], line, strict=True)) for line in lines[2:] if line[0] != "Worst"]
+
+
+def draw_race(markdown: str, path: Path) -> None:
+    *rows, mean = first_race(markdown)
+    rows = [*sorted(rows, key=lambda row: -float(row["Fit vs scikit-learn"])), mean]
+    names = [row[""] for row in rows[:-1]] + ["geometric mean"]
+    peers = [peer for peer in ("scikit-learn", "oneDAL") if f"Fit vs {peer}" in mean]
+    figure, axes = pyplot.subplots(
+        1, len(peers), figsize=(9, 4.2), sharex=True, sharey=True, squeeze=False, layout="tight"
+    )
+    for ax, peer in zip(axes[0], peers, strict=True):
+        ratios = [float(row[f"Fit vs {peer}"]) for row in rows]
+        bars = ax.barh(names, ratios, color=["#7aa6d2"] * (len(rows) - 1) + ["#1f4e79"])
+        ax.bar_label(bars, fmt="{:.1f}×", padding=3)
+        ax.axvline(1, color="black", linewidth=0.8, linestyle=":")
+        ax.set(title=f"Times as fast to fit as {peer}", xticks=[1], xticklabels=["same speed"])
+        ax.spines[["top", "right", "bottom"]].set_visible(False)
+        ax.margins(0.14, 0.02)
+    axes[0, 0].invert_yaxis()
+    figure.savefig(path, dpi=100, metadata={"Software": None})
+    pyplot.close(figure)
+
+
 if __name__ == "__main__":
-    guide = run_guide(GUIDE.parent / "images")
-    report = rfcore.report(guide["forest"], guide["X"], guide["y"])
-    draw_report(report, GUIDE.parent / "images" / "report.png")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--race", type=Path, help="draw only the race, from this Markdown file")
+    source, images = parser.parse_args().race, GUIDE.parent / "images"
+    draw_race((source or GUIDE.with_name("benchmarks.md")).read_text("utf-8"), images / "race.png")
+    if not source:
+        guide = run_guide(images)
+        draw_report(rfcore.report(guide["forest"], guide["X"], guide["y"]), images / "report.png")

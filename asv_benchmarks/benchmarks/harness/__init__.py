@@ -1,1 +1,0 @@
-"""What the groups share: data, contestants, clocks and tables."""
