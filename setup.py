@@ -6,6 +6,7 @@ bounds checks with the address and undefined-behaviour sanitizers.
 """
 
 import os
+import re
 import sysconfig
 from pathlib import Path
 
@@ -54,8 +55,20 @@ def extension(source: Path) -> Extension:
     )
 
 
+def description() -> str:
+    """The README for PyPI, where a relative link leads nowhere: each becomes a path in words."""
+    text = Path("README.md").read_text(encoding="utf-8")
+    text = re.sub(r":\n\n!\[[^]]*\]\([\w/.-]+\)", ".", text)  # a picture that ends a sentence
+    text = re.sub(r"!?\[([^]]+)\]\(([\w/.-]+)(#[\w-]+)?\)", r"\1 (`\2`)", text)
+    return (
+        f"{text}\nThe pages under `docs/` come in the source distribution, under Download files.\n"
+    )
+
+
 sources = [p for p in sorted(Path("rfcore").rglob("*.pyx")) if AVX2 or "avx2" not in p.stem]
 setup(
+    long_description=description(),
+    long_description_content_type="text/markdown",
     ext_modules=cythonize(
         [extension(source) for source in sources],
         build_dir=str(BUILD / "cython"),

@@ -25,6 +25,14 @@ def test_links_lead_to_pages(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings(page):
+    for name, anchor in re.findall(r"\]\(([\w/.-]*)#([\w-]+)\)", page.read_text("utf-8")):
+        text = (page.parent / name if name else page).read_text("utf-8").lower()
+        headings = [re.sub(r"[^\w -]", "", line) for line in re.findall(r"(?m)^#+ (.*)", text)]
+        assert anchor in [heading.replace(" ", "-") for heading in headings]
+
+
 def test_the_auto_forest_page(capsys):
     text, names = (ROOT / "docs" / "auto-forest.md").read_text("utf-8"), {}
     exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
