@@ -24,27 +24,40 @@ class _Reach(NamedTuple):
     gaps: bool = True
 
 
-def tree_text(model: Model, arrays: TreeArrays, max_depth: int | None) -> str:
-    """The rules of a model of one tree."""
+def tree_text(
+    model: Model,
+    arrays: TreeArrays,
+    max_depth: int | None,
+    least_rows: int = 0,
+    named: Mapping[int, np.ndarray] | None = None,
+) -> str:
+    """The rules of a model of one tree.
+
+    A split with fewer than `least_rows` on a side is cut off. `named` marks, by column, the only
+    levels that may be written out.
+    """
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise ValueError(f"max_depth must be an int from 0 up, or None for all. Got {max_depth!r}.")
-    return "\n".join(_Writer(model, arrays).lines(math.inf if max_depth is None else max_depth))
+    writer = _Writer(model, arrays, named or {})
+    return "\n".join(writer.lines(math.inf if max_depth is None else max_depth, least_rows))
 
 
 class _Writer:
-    def __init__(self, model: Model, arrays: TreeArrays) -> None:
-        self._model, self._arrays = model, arrays
+    def __init__(self, model: Model, arrays: TreeArrays, named: Mapping[int, np.ndarray]) -> None:
+        self._model, self._arrays, self._named = model, arrays, named
+        self._spreads = np.ptp(arrays.value[:, :, 0], axis=0)
         self._scores = model.trees.scores_of(0)
         self._spans: dict[int, float] = {}
 
-    def lines(self, max_depth: float) -> Iterator[str]:
+    def lines(self, max_depth: float, least_rows: int) -> Iterator[str]:
         arrays = self._arrays
         # A stack, since a tree may be deeper than Python recurses.
         waiting: list[tuple[int, int, str, Mapping[int, _Reach]]] = [(0, 0, "all rows", {})]
         while waiting:
             node, depth, rule, reaches = waiting.pop()
             left = int(arrays.children_left[node])
-            cut = " ..." if left >= 0 and depth == max_depth else ""
+            is_small = left >= 0 and arrays.n_node_samples[left : left + 2].min() < least_rows
+            cut = " ..." if is_small or (left >= 0 and depth == max_depth) else ""
             yield f"{_INDENT * depth}{rule}: {self._outcome(node)}{cut}"
             if left < 0 or cut:
                 continue
@@ -59,7 +72,7 @@ class _Writer:
     def _outcome(self, node: int) -> str:
         values, classes = self._arrays.value[node], self._model.classes
         if classes is None:
-            parts = [f"{value:.{_LEAST_DIGITS}g}" for value in values[:, 0]]
+            parts = list(map(_number, values[:, 0], self._spreads))
         else:
             parts = [
                 f"{printable(labels[shares.argmax()])} {shares.max():.0%}"
@@ -84,10 +97,11 @@ class _Writer:
     def _members(self, column: int, reach: _Reach) -> str:
         own = self._scores[slice(*self._model.trees.score_start[column : column + 2])]
         scores, levels = own.astype(float), self._model.schema.level_arrays[column]
-        inside = levels[(reach.low < scores) & (scores <= reach.high)]
-        listed = ", ".join(map(_level, inside[:_MOST_LEVELS]))
-        if len(inside) > _MOST_LEVELS:
-            listed += f" and {len(inside) - _MOST_LEVELS:,} more"
+        inside = (reach.low < scores) & (scores <= reach.high)
+        shown = levels[inside & self._named.get(column, True)][:_MOST_LEVELS]
+        listed = ", ".join(map(_level, shown))
+        if n_more := inside.sum() - len(shown):
+            listed += f" and {n_more:,} more" if listed else f"{n_more:,} of the rare levels"
         return f"in {{{listed}}}{' or unseen' * (reach.low < 0 <= reach.high)}"
 
     def _boundary(self, column: int, threshold: float) -> str:
@@ -95,6 +109,8 @@ class _Writer:
         schema = self._model.schema
         kind = schema.kinds[column]
         if kind == "ordered" and 0 <= threshold < len(schema.level_arrays[column]):
+            if column in self._named and not self._named[column][int(threshold)]:
+                return "a rare level"
             return _level(schema.level_arrays[column][int(threshold)])
         if kind in ("datetime", "duration") and abs(threshold) < 2**63:
             time = np.datetime64 if kind == "datetime" else np.timedelta64
@@ -112,6 +128,12 @@ class _Writer:
             return _LEAST_DIGITS
         needed = math.floor(math.log10(abs(threshold))) - math.floor(math.log10(finest)) + 1
         return min(max(needed, _LEAST_DIGITS), 17)
+
+
+def _number(value: float, spread: float) -> str:
+    """With the digits that show a thousandth of the spread."""
+    needed = math.log10(abs(value)) - math.log10(spread) + 4 if value and spread else 0
+    return f"{value:.{min(max(int(needed), _LEAST_DIGITS), 15)}g}"
 
 
 def _level(value: Any) -> str:
