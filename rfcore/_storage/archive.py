@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import secrets
 import shutil
 import struct
@@ -13,6 +12,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -28,12 +28,9 @@ _DEFLATE_LEVEL = 1  # the fastest; the arrays are narrow already
 _ZIP_START, _ZIP_END = b"PK\x03\x04", b"PK\x05\x06"
 _FIRST_NAME_AT, _END_BYTES = 30, 22
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError)
-# Only the headers that `save` writes. NumPy's reader would evaluate any Python literal.
-_NPY_HEADER = re.compile(
-    rb"\x93NUMPY\x01\x00..\{'descr': '([<>|][%b][1-9]\d{0,8}(?:\[(?:[1-9]\d{0,8})?[a-zA-Z]+\])?)', "
-    rb"'fortran_order': False, 'shape': \(((?:\d{1,12},? ?){0,2})\), \} *\n" % ARRAY_KINDS.encode(),
-    re.DOTALL,
-)
+_NPY_VERSION = (1, 0)
+_MOST_HEADER_BYTES = 256  # NumPy parses a header as a Python literal, and ours take 118
+_NPY_ERRORS = (ValueError, TypeError, LookupError, OverflowError, SyntaxError, TokenError, Warning)
 
 
 def write_archive(path: Path, document: Any, arrays: dict[str, np.ndarray]) -> None:
@@ -91,19 +88,23 @@ def _sync_folder(folder: Path) -> None:
 def _write_zip(
     file: BinaryIO, text: str, arrays: dict[str, np.ndarray], uncompressed: Collection[str]
 ) -> list[zipfile.ZipInfo]:
-    with zipfile.ZipFile(file, "w") as archive:
+    def add(name: str, data: Any) -> None:
+        method = zipfile.ZIP_STORED if name in uncompressed else zipfile.ZIP_DEFLATED
+        # A bare ZipInfo has a fixed date, so one forest always gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(name), data, method, _DEFLATE_LEVEL)
 
-        def add(name: str, data: Any) -> None:
-            method = zipfile.ZIP_STORED if name in uncompressed else zipfile.ZIP_DEFLATED
-            # A bare ZipInfo has a fixed date, so one forest always gives the same bytes.
-            archive.writestr(zipfile.ZipInfo(name), data, method, _DEFLATE_LEVEL)
-
+    archive = zipfile.ZipFile(file, "w")
+    try:
         add(DOCUMENT, text)
         for name, array in arrays.items():
             buffer = io.BytesIO()
-            np.lib.format.write_array(buffer, np.asarray(array, order="C"), (1, 0), False)
+            np.lib.format.write_array(buffer, np.asarray(array, order="C"), _NPY_VERSION, False)
             add(name, buffer.getbuffer())
-        return archive.infolist()
+        archive.close()
+    finally:
+        # Abandon an unfinished archive. Closing it in mid-member raises, in place of a Ctrl-C.
+        archive.fp = None
+    return archive.infolist()
 
 
 class Archive:
@@ -138,15 +139,20 @@ class Archive:
 
     def take_array(self, name: str) -> np.ndarray:
         data = self._take(name)
-        problem = f"{name!r} is not a plain array of the size that it states"
-        if not (header := _NPY_HEADER.match(data)):
-            raise DamageError(problem)
-        shape = tuple(map(int, re.findall(rb"\d+", header[2])))
+        problem, stream = (
+            f"{name!r} is not a plain array of the size that it states",
+            io.BytesIO(data),
+        )
         try:
-            dtype = np.dtype(header[1].decode())
-            array = np.frombuffer(data, dtype, offset=header.end()).reshape(shape)
-        except (TypeError, ValueError, OverflowError):
+            require(np.lib.format.read_magic(stream) == _NPY_VERSION, problem)
+            shape, by_column, dtype = np.lib.format.read_array_header_1_0(
+                stream, _MOST_HEADER_BYTES
+            )
+            require(dtype.kind in ARRAY_KINDS and not by_column and len(shape) <= 2, problem)
+            array = np.frombuffer(data, dtype, offset=stream.tell()).reshape(shape)
+        except _NPY_ERRORS:
             raise DamageError(problem) from None
+        require(array.shape == shape, problem)  # reshape fills in a negative length
         if dtype.kind == "U":
             letters = array.ravel().view(dtype.byteorder + "u4")
             require(letters.max(initial=0) <= sys.maxunicode, f"{name!r} is not Unicode")

@@ -109,12 +109,15 @@ def _npy(descr, shape, data=b""):
         (SEEDS, _npy("<u8", (10**11,), bytes(24)), "not a plain array"),
         (SEEDS, _npy("<u8", (0, 10**12 - 1)), "has the shape"),
         (SEEDS, _npy("<U99999999", (0, 10**12 - 1)), "not a plain array"),
+        (SEEDS, _npy("<u8", (-1,), bytes(24)), "not a plain array"),
+        (SEEDS, _npy([("a", "<u8")], (3,), bytes(24)), "not a plain array"),
+        (SEEDS, _npy("<u8", (3,), bytes(24)).replace(b"}", b"("), "not a plain array"),
         (SEEDS, _npy("<U1", (), b"\xff" * 4), "not Unicode"),
         (DOCUMENT, b"{", "not JSON"),
         (DOCUMENT, b"[]", "not a set of named entries"),
         (DOCUMENT, b"[" * 100_000, "nested too deeply|not JSON"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_malformed_members(name, content, reason, path):
     assert refuses(write_members(path, read_members(path) | {name: content}), reason)

@@ -3,6 +3,7 @@
 import copy
 import errno
 import io
+import itertools
 import os
 import pickle
 import re
@@ -284,6 +285,47 @@ def test_an_interrupt_leaves_the_old_file(path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         fitted("narrow")[0].save(path)
     assert [each.read_bytes() for each in path.parent.iterdir()] == [b"old"]
+
+
+def _interrupted_at(step, call):
+    """Whether `call` was still running at this line of the code that handles its file."""
+    lines = itertools.count()
+
+    def trace(frame, event, _):
+        if frame.f_code.co_name == "__del__":  # Python ignores what a finaliser raises
+            sys.settrace(None)
+        if not frame.f_code.co_filename.endswith(
+            ("zipfile.py", "zipfile/__init__.py", "archive.py")
+        ):
+            return None
+        if event == "line" and next(lines) == step:
+            raise KeyboardInterrupt
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        call()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(before)
+    return False
+
+
+# The finaliser of a ZipFile that was interrupted as it opened misses its attributes.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("action", ["save", "load"])
+def test_ctrl_c_at_any_line_comes_through(action, path):
+    forest = RandomForestRegressor(1).fit([[0], [1]], [0, 1])
+    forest.save(path)
+    saved = path.read_bytes()
+    call = {"save": lambda: forest.save(path), "load": lambda: rfcore.load(path)}[action]
+    for step in itertools.chain(range(0, 400, 2), itertools.count(400, 211)):
+        if not _interrupted_at(step, call):
+            break
+        assert path.read_bytes() == saved
+    assert step > 400 and list(path.parent.iterdir()) == [path]
 
 
 def test_a_bad_path_is_named(tmp_path):
