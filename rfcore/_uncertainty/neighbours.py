@@ -17,6 +17,9 @@ from .pooling import LeafIndex
 
 _BLOCK_LEAVES = 1 << 18  # rows x trees of one task: 4 MB of scratch
 _BRIEF_MEMBERS = 100_000  # rows x trees x the largest leaf: a millisecond or two at most
+_SHARED_LEAF = 16  # rows of the largest leaf, from which pooling can cost far more than a look-up
+
+Outs = list[np.ndarray]  # each with an entry for each row
 
 _indexes: WeakKeyDictionary[KeptRows, LeafIndex] = WeakKeyDictionary()
 
@@ -44,10 +47,10 @@ def similar_rows(model: Model, matrix: Matrix, k: Any, n_jobs: int | None) -> Si
     shape = matrix.shape[0], int(k)
     indices, weights = np.full(shape, -1, np.int64), np.zeros(shape)
 
-    def answer(index: LeafIndex, nodes: np.ndarray, rows: slice, stop: np.ndarray) -> None:
-        index.heaviest(model.router, nodes, indices[rows], weights[rows], stop)
+    def answer(index: LeafIndex, nodes: np.ndarray, outs: Outs, stop: np.ndarray) -> None:
+        index.heaviest(model.router, nodes, outs[0], outs[1], stop)
 
-    _by_blocks(answer, model, matrix, n_jobs)
+    _by_blocks(answer, [indices, weights], model, matrix, n_jobs)
     return SimilarRows(indices, weights)
 
 
@@ -59,10 +62,10 @@ def predict_quantiles(
     ranks, targets = model.kept.target_ranks, model.kept.targets
     out = np.empty((matrix.shape[0], len(levels), targets.shape[1]))
 
-    def answer(index: LeafIndex, nodes: np.ndarray, rows: slice, stop: np.ndarray) -> None:
-        index.quantiles(model.router, nodes, ranks, targets, levels, out[rows], stop)
+    def answer(index: LeafIndex, nodes: np.ndarray, outs: Outs, stop: np.ndarray) -> None:
+        index.quantiles(model.router, nodes, ranks, targets, levels, outs[0], stop)
 
-    _by_blocks(answer, model, matrix, n_jobs)
+    _by_blocks(answer, [out], model, matrix, n_jobs)
     return (out if targets.shape[1] > 1 else out[:, :, 0]).take(places, axis=1)
 
 
@@ -80,24 +83,59 @@ def _checked_quantiles(quantiles: Any) -> np.ndarray:
 
 
 def _by_blocks(
-    answer: Callable[[LeafIndex, np.ndarray, slice, np.ndarray], None],
+    answer: Callable[[LeafIndex, np.ndarray, Outs, np.ndarray], None],
+    outs: Outs,
     model: Model,
     matrix: Matrix,
     n_jobs: int | None,
 ) -> None:
-    """Call `answer` with the nodes where each block of rows ends."""
+    """Have `answer` fill `outs` from the nodes where each block of rows ends."""
     router, n_trees, matrix = model.router, len(model.trees), by_rows(matrix)
     index, n_rows = _index_of(model), matrix.shape[0]
     most = min(block_rows(router, matrix, n_trees), _BLOCK_LEAVES // n_trees)
     brief = n_rows * n_trees * index.largest_leaf < _BRIEF_MEMBERS
+    repeats = _Repeats(n_rows, n_trees) if index.largest_leaf >= _SHARED_LEAF else None
     with Workers(1 if brief else n_jobs) as workers:
 
         def work(span: tuple[int, int]) -> None:
             nodes = np.empty((span[1] - span[0], n_trees), np.int64)
             router.leaves(_block(matrix, *span), 0, len(nodes), nodes)
-            answer(index, nodes, slice(*span), workers.stop)
+            if repeats is None:
+                answer(index, nodes, [out[slice(*span)] for out in outs], workers.stop)
+            elif len(rows := repeats.new_rows(nodes, span[0])):
+                parts = [out[rows] for out in outs]
+                answer(index, nodes[rows - span[0]], parts, workers.stop)
+                for out, part in zip(outs, parts, strict=True):
+                    out[rows] = part
 
         workers.map(work, spans(n_rows, most, workers.n_threads), brief)
+    if repeats is not None:
+        for out in outs:
+            repeats.fill_in(out)
+
+
+class _Repeats:
+    """Rows that end in the same leaves have one answer, which is worked out once.
+
+    On a table of few distinct rows the leaves grow with the table, so a pool for every row would
+    take quadratic time.
+    """
+
+    def __init__(self, n_rows: int, n_trees: int) -> None:
+        self._factors = np.random.default_rng(0).integers(2**64, size=(n_trees, 2), dtype=np.uint64)
+        self._row_of: dict[bytes, int] = {}  # by a 128-bit hash of the leaves
+        self._sources = np.empty(n_rows, np.int64)
+
+    def new_rows(self, nodes: np.ndarray, first: int) -> np.ndarray:
+        """Of the block that starts at row `first`, the rows whose leaves no row had so far."""
+        keys = (nodes.view(np.uint64) @ self._factors).view("V16").ravel().tolist()
+        rows = np.arange(first, first + len(nodes))
+        self._sources[rows] = list(map(self._row_of.setdefault, keys, rows.tolist()))
+        return rows[self._sources[rows] == rows]
+
+    def fill_in(self, out: np.ndarray) -> None:
+        repeated = np.flatnonzero(self._sources != np.arange(len(out)))
+        out[repeated] = out[self._sources[repeated]]
 
 
 def _index_of(model: Model) -> LeafIndex:

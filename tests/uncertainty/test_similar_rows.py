@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from rfcore import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from rfcore._uncertainty import neighbours
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(out of bag|out-of-bag|never saw|unseen)")
 
@@ -214,8 +216,9 @@ def test_the_same_bits_for_any_threads_and_batches(make):
 INTERRUPTED = """
 import os, signal, threading, numpy as np, rfcore
 signal.signal(signal.SIGINT, signal.default_int_handler)
-X = np.zeros((200_000, 1))
-forest = rfcore.RandomForestRegressor(10, keep_rows=True, bootstrap=False, n_jobs=1)
+X = np.random.default_rng(0).integers(2, size=(100_000, 20))  # large leaves, in many combinations
+forest = rfcore.RandomForestRegressor(20, max_depth=1, max_features=1, keep_rows=True, n_jobs=1)
+forest.set_params(bootstrap=False, random_state=0)
 forest.fit(X, np.arange(len(X)))
 threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
@@ -231,3 +234,33 @@ def test_ctrl_c_stops_inside_a_block(call):
     command = [sys.executable, "-c", INTERRUPTED.format(call=call)]  # a block would take minutes
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert done.stdout.split() == ["stopped", "0"], done.stderr
+
+
+def test_rows_that_share_their_leaves_are_pooled_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(900, 3)), rng.normal(size=900)
+    forest = RandomForestRegressor(5, keep_rows=True, random_state=0).fit(X, y)
+
+    def answers():
+        return [forest.predict_quantiles(X, [0.1, 0.9]), *forest.similar_rows(X)]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(neighbours, "_SHARED_LEAF", len(X) + 1)
+        expected = answers()
+    index, pooled = neighbours._index_of(forest._model), []
+
+    def counting(method):
+        return lambda router, nodes, *rest: (
+            pooled.append(len(nodes)) or method(router, nodes, *rest)
+        )
+
+    spy = SimpleNamespace(
+        largest_leaf=index.largest_leaf,
+        quantiles=counting(index.quantiles),
+        heaviest=counting(index.heaviest),
+    )
+    monkeypatch.setattr(neighbours, "_index_of", lambda _: spy)
+    monkeypatch.setattr(neighbours, "_BLOCK_LEAVES", 100)
+    for found, wanted in zip(answers(), expected, strict=True):
+        assert_array_equal(found, wanted)
+    assert sum(pooled) == 2 * 8
