@@ -2,6 +2,7 @@
 
 Only plain comparisons are used, since runtimes have got sets wrong. A category is compared by its
 score in the tree, which is gathered into a column of its own for each tree that splits on it.
+A score follows the targets of the level's rows, so only its place among the thresholds is written.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from onnx import TensorProto, numpy_helper
 
 from .._base.arrays import starts_of
-from .._model.inner_nodes import add_up
+from .._model.inner_nodes import add_down, add_up
 from .._model.trees import Trees
 from .graph import ML, Graph
 from .inputs import Columns
@@ -24,6 +25,8 @@ _SUM, _AT_MOST = 1, 0  # the operator's codes
 # onnxruntime 1.21 takes a root for a leaf if its two branches have the same number, even where
 # one is a leaf's and the other a split's. Leaves that are numbered from 2 stay ahead of splits.
 _SPARE_LEAVES = 2
+# onnxruntime loads a tree by recursion, and overflows a stack of 1 MiB at a depth of about 1,700.
+_MAX_DEPTH = 1000
 
 
 class _Nodes(NamedTuple):
@@ -78,9 +81,11 @@ def _on_categories(trees: Trees, column: np.ndarray) -> np.ndarray:
 def _sum_of_batch(graph: Graph, columns: Columns, trees: Trees, hard: bool) -> str:
     feature, left, threshold, missing_left = trees.unpacked()
     tree = np.repeat(np.arange(len(trees)), trees.node_counts)
-    features = _with_level_scores(graph, columns, trees, tree, feature)
+    threshold = threshold.copy()
+    features = _with_level_scores(graph, columns, trees, tree, feature, threshold)
     roots, leaves = trees.node_start[:-1], np.flatnonzero(left < 0)
     left = np.where(left < 0, -1, left + roots[tree]).astype(np.int32)
+    _check_depth(left)
     nodes = _Nodes(roots, np.maximum(feature, 0), left, threshold, missing_left)
     if len(trees.class_counts):
         return _ensemble(graph, features, nodes, _class_layers(trees, leaves, hard), trees.width)
@@ -94,10 +99,28 @@ def _sum_of_batch(graph: Graph, columns: Columns, trees: Trees, hard: bool) -> s
     return graph.op("ReduceSum", values, np.array([1], np.int64), keepdims=0)
 
 
+def _check_depth(left: np.ndarray) -> None:
+    depth = np.zeros(len(left), np.int64)
+    children = left[left >= 0]
+    depth[children] = depth[children + 1] = 1
+    add_down(left, depth)
+    if depth.max() > _MAX_DEPTH:
+        raise ValueError(
+            f"A tree is {depth.max():,} levels deep, which can crash onnxruntime as it loads the "
+            f"model. Fit with max_depth={_MAX_DEPTH} or less, or pass one-hot columns as one "
+            "category column."
+        )
+
+
 def _with_level_scores(
-    graph: Graph, columns: Columns, trees: Trees, tree: np.ndarray, feature: np.ndarray
+    graph: Graph,
+    columns: Columns,
+    trees: Trees,
+    tree: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
 ) -> str:
-    """The matrix with the scores beside it. Points `feature` at them, in place."""
+    """The matrix with the scores beside it. Adapts `feature` and `threshold`, in place."""
     splits = _on_categories(trees, feature)
     if not len(splits):
         return columns.matrix
@@ -107,12 +130,16 @@ def _with_level_scores(
     feature[splits] = trees.n_columns + places
     categories, users = np.divmod(pairs, len(trees))
     scores = {i: trees.scores_of(i) for i in np.unique(users).tolist()}
+    splits_of = np.split(splits[places.argsort()], np.bincount(places).cumsum()[:-1])
     gathered = []
     for j in np.unique(categories).tolist():
-        levels = slice(*trees.score_start[j : j + 2])
-        table = np.stack([scores[i][levels] for i in users[categories == j].tolist()], axis=1)
-        unseen_and_gap = np.broadcast_to(np.array([[0], [np.nan]], np.float32), (2, table.shape[1]))
-        gathered.append(graph.op("Gather", np.vstack([table, unseen_and_gap]), columns.codes[j]))
+        levels, table = slice(*trees.score_start[j : j + 2]), []
+        for pair in np.flatnonzero(categories == j):
+            own = splits_of[pair]
+            cuts, threshold[own] = np.unique(threshold[own], return_inverse=True)
+            with_unseen = np.r_[scores[users[pair]][levels], 0]
+            table.append(np.r_[cuts.searchsorted(with_unseen), np.nan].astype(np.float32))
+        gathered.append(graph.op("Gather", np.stack(table, axis=1), columns.codes[j]))
     wide = graph.op("Cast", graph.op("Concat", *gathered, axis=1), to=TensorProto.DOUBLE)
     return graph.op("Concat", columns.matrix, wide, axis=1)
 

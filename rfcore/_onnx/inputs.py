@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from onnx import TensorProto, numpy_helper
@@ -10,11 +11,13 @@ from onnx import TensorProto, numpy_helper
 from .._base.warn import DataWarning, warn
 from .._input import Schema
 from .._input.errors import column_label
+from .._input.levels import EXACT_IN_FLOAT32
 from .._model.inner_nodes import add_up
 from .._model.trees import Trees
 from .graph import ML, Graph, utf8
 
 _UNFIT_FOR_NAMES = re.compile("[\0\ud800-\udfff]")  # a name passes through C as UTF-8
+_LAST_DIGITS = 1e-14  # the relative error that a float may bring back from a CSV file
 
 
 @dataclass(frozen=True)
@@ -77,15 +80,44 @@ def _encode(graph: Graph, cells: str, schema: Schema, j: int) -> str:
             f"Some levels of {column} are too long for a double to tell apart, and ONNX would take "
             "the column as doubles. Convert it to text, and fit again."
         )
-    codes = graph.op(
+    codes = _look_up(graph, cells, numbers, np.arange(unseen), unseen)
+    lookup = schema.lookups[j]
+    if levels.dtype.kind == "f" and lookup is not None and not lookup.exact:
+        is_unseen = graph.op("Equal", codes, np.int64(unseen))
+        codes = graph.op("Where", is_unseen, _in_other_precision(graph, cells, levels), codes)
+    return graph.op("Where", graph.op("IsNaN", cells), np.int64(gap), codes)
+
+
+def _look_up(graph: Graph, cells: str, keys: np.ndarray, codes: np.ndarray, unseen: int) -> str:
+    return graph.op(
         "LabelEncoder",
         cells,
         domain=ML,
-        keys_tensor=numpy_helper.from_array(numbers),
-        values_tensor=numpy_helper.from_array(np.arange(unseen, dtype=np.int64)),
+        keys_tensor=numpy_helper.from_array(keys),
+        values_tensor=numpy_helper.from_array(codes.astype(np.int64)),
         default_tensor=numpy_helper.from_array(np.array([unseen], np.int64)),
     )
-    return graph.op("Where", graph.op("IsNaN", cells), np.int64(gap), codes)
+
+
+def _in_other_precision(graph: Graph, cells: str, levels: np.ndarray) -> Any:
+    """As in `predict`, a number is the one level that shares its nearest float32, if either is
+    that float32 or they differ only in their last digits.
+    """
+    unseen = np.int64(len(levels))
+    small = np.flatnonzero(np.abs(levels) < EXACT_IN_FLOAT32)
+    rounded = levels[small].astype(np.float32).astype(float)
+    keys, first, counts = np.unique(rounded, return_index=True, return_counts=True)
+    keys, codes = keys[counts == 1], small[first[counts == 1]]
+    if not len(keys):
+        return unseen
+    slack = np.zeros(unseen + 1)
+    slack[codes] = np.where(keys == levels[codes], np.inf, _LAST_DIGITS * np.abs(levels[codes]))
+    nearest = graph.op("Cast", graph.op("Cast", cells, to=TensorProto.FLOAT), to=TensorProto.DOUBLE)
+    found = _look_up(graph, nearest, keys, codes, len(levels))
+    distance = graph.op("Abs", graph.op("Sub", cells, graph.op("Gather", np.r_[levels, 0], found)))
+    is_close = graph.op("LessOrEqual", distance, graph.op("Gather", slack, found))
+    is_level = graph.op("Or", is_close, graph.op("Equal", nearest, cells))
+    return graph.op("Where", is_level, found, unseen)
 
 
 def _check_empty_level(schema: Schema, j: int, forests: Sequence[Trees]) -> None:

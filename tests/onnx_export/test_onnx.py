@@ -2,8 +2,11 @@
 
 import datetime as dt
 import json
+import re
+import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -213,7 +216,7 @@ def test_trees_in_several_batches(monkeypatch):
 
 
 def test_a_root_with_one_leaf_and_a_very_deep_tree():
-    X = np.arange(1500.0)[:, None]
+    X = np.arange(1000.0)[:, None]
     for n in (3, len(X)):
         for y in (np.arange(n) % 2, np.arange(n) ** 9.0, -(np.arange(n)[::-1] ** 9.0)):
             assert_same_answers(small(n_trees=3, bootstrap=False).fit(X[:n], y), X[:n])
@@ -337,6 +340,56 @@ def test_a_real_empty_level_is_exported_only_without_gaps(kind):
     X["note"] = X["note"].fillna("c")
     with pytest.warns(DataWarning, match="'note' has a real level.*cannot take gaps"):
         assert_same_answers(small(kind).fit(X, y), X)
+
+
+@pytest.mark.parametrize("fitted", [np.float32, np.float64])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_float_levels_in_another_precision(fitted, ordered):
+    levels = np.array([0.1, 0.2, 0.3, 0.7, 0.7 + 1e-9, 1e30])
+    X = pd.DataFrame({"dose": pd.Categorical(np.tile(levels, 9).astype(fitted), ordered=ordered)})
+    forest = small().fit(X, np.tile([5, 1, 9, 3, 7, 2], 9))
+    sent = np.r_[levels, levels.astype(np.float32), levels + 1e-10, 0.1 + 0.2, 0.4, np.nan]
+    assert_same_answers(forest, pd.DataFrame({"dose": sent}))
+    assert_allclose(run(forest, pd.DataFrame({"dose": levels[:3]}))["prediction"], [5, 1, 9])
+
+
+def test_the_deepest_tree_loads_on_a_small_stack_and_a_deeper_one_is_refused(tmp_path):
+    X, y = np.arange(1200.0)[:, None], np.arange(1200) % 2
+    with pytest.raises(ValueError, match=r"1,199 levels deep.*max_depth=1000"):
+        small(n_trees=1, bootstrap=False).fit(X, y).to_onnx()
+    forest = small(n_trees=1, bootstrap=False, max_depth=1000).fit(X, y)
+    onnx.save(forest.to_onnx(), tmp_path / "deep.onnx")
+    code = """
+import concurrent.futures, sys, threading, onnxruntime
+threading.stack_size(1 << 20)
+concurrent.futures.ThreadPoolExecutor().submit(onnxruntime.InferenceSession, sys.argv[1]).result()
+"""
+    subprocess.run([sys.executable, "-c", code, tmp_path / "deep.onnx"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "expected"),
+    [
+        ("9999-12-31", "s", 253402214400e6),
+        ("2024-03-04 05:06:07.123", "ms", 1709528767123000),
+        ("1970-01-01 09:00:00.000001999+09:00", "ns", 1),
+    ],
+)
+def test_the_manuals_recipe_for_dates_is_exact(text, unit, expected):
+    page = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text("utf-8")
+    recipe = re.search(r"def microseconds.*?\n\n", page, re.DOTALL)[0]
+    exec(recipe, variables := {"np": np})
+    dates = pd.Series(pd.to_datetime([text, None])).dt.as_unit(unit)
+    assert_array_equal(variables["microseconds"](dates), [expected, np.nan])
+
+
+def test_the_file_holds_no_target_beyond_its_leaves():
+    """Targets that move within their leaves leave the file as it was."""
+    X, files = pd.DataFrame({"name": np.repeat(list("abcd"), 5)}), []
+    for y in ([10, 30, 1000, 1100], [19, 21, 1040, 1060]):
+        forest = small(n_trees=1, bootstrap=False, max_depth=1).fit(X, np.repeat(y, 5))
+        files.append(forest.to_onnx().SerializeToString())
+    assert files[0] == files[1]
 
 
 def test_what_onnx_cannot_spell_is_refused():
