@@ -23,6 +23,9 @@ _TESTED_RELEASES = ((1, 9), (1, 10))  # any other has to pass a trial
 _TRIAL_ROWS = 16
 _SPLIT_LEAF, _SPLIT_NUMERIC = -1, 0
 _MOST_NAMED = 5
+# Tools such as forestci draw a tree's rows again from its seed, and no seed of scikit-learn's
+# draws ours. None would draw other rows silently; this fails, and shows in the message.
+_NO_SEED = "no seed draws this tree's rows; they are in the rfcore forest's estimators_samples_"
 _NODE_FIELDS = {  # in scikit-learn's node record: in `tree_`
     "left_child": "children_left",
     "right_child": "children_right",
@@ -51,9 +54,7 @@ def to_sklearn(forest: Any) -> Any:
         agrees = _reaches_same_leaves(exported.estimators_[0], model)
     except (AttributeError, ImportError, TypeError, ValueError) as error:
         raise RuntimeError(f"{subject} cannot take the export. {remedy}") from error
-    if release < min(_TESTED_RELEASES):
-        warn(f"{subject} may route gaps otherwise than the forest does. {remedy}")
-    elif not agrees:
+    if not agrees:
         raise RuntimeError(f"{subject} routes rows otherwise through the export. {remedy}")
     return exported
 
@@ -73,8 +74,7 @@ def _export(forest: Any, model: Model) -> Any:
     _mark_no_categories(exported)
     exported.estimator_ = exported.estimator
     shared = {name: getattr(exported, name) for name in exported.estimator_params}
-    # Tools draw a tree's rows again from its seed, and no seed of scikit-learn's draws ours.
-    shared["random_state"] = None
+    shared["random_state"] = _NO_SEED
     exported.estimators_ = []
     for first, run in model.tree_runs():
         template = clone(exported.estimator).set_params(**shared | {"criterion": run.criterion})

@@ -14,6 +14,7 @@ from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.tree import export_text, plot_tree
+from sklearn.utils import check_random_state
 
 from rfcore import (
     ExtraTreesClassifier,
@@ -244,17 +245,18 @@ def test_the_export_claims_no_bootstrap():
     """forestci, for one, draws each tree's rows again from its random_state."""
     X, y = make_problem("regression", 60)
     exported = forest_for("regression", n_estimators=3).fit(X, y).to_sklearn()
-    assert [tree.random_state for tree in exported] == [None] * 3
+    for tree in exported:
+        with pytest.raises(ValueError, match=r"no seed draws .*estimators_samples_"):
+            check_random_state(tree.random_state)
     assert not hasattr(exported, "estimators_samples_")
-    assert clone(exported[0]).fit(X, y).score(X, y) > 0.5
+    assert clone(exported).fit(X, y).score(X, y) > 0.5
 
 
 def test_an_untested_release_has_to_pass_a_trial(monkeypatch):
     X, y = make_problem("regression", 80, gaps=0.2)
     forest = forest_for("regression", n_estimators=2).fit(X.astype(np.float32), y)
     monkeypatch.setattr("sklearn.__version__", "1.8.0")
-    with pytest.warns(UserWarning, match=r"scikit-learn 1\.8\.0 may route gaps otherwise"):
-        forest.to_sklearn()
+    assert len(forest.to_sklearn()) == 2
     monkeypatch.setattr("sklearn.__version__", "2.1.dev0")
     assert len(forest.to_sklearn()) == 2
     monkeypatch.delitem(sklearn_export._NODE_FIELDS, "missing_go_to_left")
