@@ -25,12 +25,19 @@ def thread_count(n_jobs: int | None) -> int:
     import joblib
 
     backend, configured = joblib.parallel.get_active_backend()
+    if n_jobs is None and configured in (None, -1) and _in_dask_task():
+        return 1  # Dask runs a task on each core, and joblib's backend for it always says -1
     if (n_jobs := configured if n_jobs is None else n_jobs) is not None:
         return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
     text = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     cap = int(text) if text.isdecimal() else 0
     cores = min(joblib.cpu_count(), cap or joblib.cpu_count())
     return _share_in_worker(cores, capped=cap > 0) if backend.nesting_level else cores
+
+
+def _in_dask_task() -> bool:
+    worker = sys.modules.get("distributed.worker")
+    return hasattr(getattr(worker, "thread_state", None), "execution_state")
 
 
 def _share_in_worker(cores: int, capped: bool) -> int:

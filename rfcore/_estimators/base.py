@@ -7,6 +7,7 @@ from functools import cache
 from types import FunctionType
 from typing import Any, ClassVar, Generic, TypeVar
 
+from .._base.sizes import reachable_bytes
 from .._base.sklearn import BaseEstimator, NotFittedError
 from .._storage.entries import DamageError, Entries, require
 from .._storage.files import Contents, write_file
@@ -75,6 +76,10 @@ class Estimator(BaseEstimator, Generic[Fitted]):
             if type(value) is not type(defaults[name]) or value != defaults[name]
         }
         write_file(path, Contents(self._public_class.__name__, changed, model))
+
+    def __sizeof__(self) -> int:
+        """With the model, since Dask plans transfers and spills by this."""
+        return object.__sizeof__(self) + reachable_bytes(vars(self).get("_model"))
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = vars(self) | {"_format_version": FORMAT_VERSION}

@@ -9,13 +9,13 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
+from dask.base import tokenize
 from dask.delayed import Delayed
 from distributed import Client
 
 from .._base.arrays import starts_of
-from .._base.warn import DataWarning, warn
 from .._input.labels import as_labels, as_real_targets
-from ._order import Outline, have_one_source, is_frame, is_shuffled, outline, partitions
+from ._order import is_frame, partitions_of_each, unsteady_steps
 
 Read = Callable[[Any, str], np.ndarray]
 
@@ -35,83 +35,79 @@ def known_lengths(collection: Any) -> list[int] | None:
 
 
 def line_up(client: Client, X: Any, y: Any, sample_weight: Any, classifies: bool) -> list[Block]:
-    cutter = _Cutter(client, X, shared_graph=have_one_source(X, y))
+    given = {"X": X, "y": y, "sample_weight": sample_weight}
+    parts = partitions_of_each({k: v for k, v in given.items() if dask.is_dask_collection(v)})
+    cutter = _Cutter(client, X, parts)
     targets = cutter.cut(y, "y", as_labels if classifies else as_real_targets)
     if sample_weight is None or np.isscalar(sample_weight):
         weights: list[Any] = [sample_weight] * len(targets)
     else:
         weights = cutter.cut(sample_weight, "sample_weight", as_real_targets)
-    return list(map(Block, cutter.tables, targets, weights))
+    return list(map(Block, parts["X"], targets, weights))
 
 
 class _Cutter:
     """Cuts other values where X is cut."""
 
-    def __init__(self, client: Client, X: Any, shared_graph: bool) -> None:
-        self._client, self._X, self._shared_graph = client, X, shared_graph
-        self.tables = partitions(X, "X", shared_graph)
+    def __init__(self, client: Client, X: Any, parts: dict[str, list[Delayed]]) -> None:
+        self._client, self._X, self._parts = client, X, parts
 
     @cached_property
-    def _outlines(self) -> list[Outline]:
-        return self._outlines_of(self._X, self.tables)
+    def _lengths(self) -> list[int]:
+        return known_lengths(self._X) or self._each(count_rows, self._parts["X"])
 
-    def _outlines_of(self, collection: Any, parts: list[Delayed]) -> list[Outline]:
-        if lengths := known_lengths(collection):
-            return [Outline(n_rows, None) for n_rows in lengths]
-        return self._client.compute([dask.delayed(outline)(part) for part in parts], sync=True)
+    def _each(self, task: Callable[[Any], Any], parts: list[Delayed]) -> list[Any]:
+        return self._client.compute([dask.delayed(task)(part) for part in parts], sync=True)
 
     def cut(self, values: Any, name: str, read: Read) -> list[Any]:
-        if not dask.is_dask_collection(values):
-            return self._cut_in_memory(values, name, read)
-        in_step = self._shared_graph and have_one_source(self._X, values)
-        parts = partitions(values, name, in_step)
-        at_risk = not in_step and (is_shuffled(self.tables) or is_shuffled(parts))
-        if (
-            is_frame(self._X)
-            and is_frame(values)
-            and len(parts) == len(self.tables)
-            and not at_risk
-        ):
+        tables, is_lazy = self._parts["X"], name in self._parts
+        parts: list[Any] = self._parts[name] if is_lazy else [read(values, name)]
+        steps = unsteady_steps(parts, with_draws=True) if is_lazy else set()
+        if steps != unsteady_steps(tables, with_draws=is_lazy):
+            self._check_same_index(values, name)
+        elif is_frame(self._X) and is_frame(values) and len(parts) == len(tables):
             return parts  # which saves a pass; the survey checks the lengths
-        outlines = self._outlines_of(values, parts)
-        lengths = [each.n_rows for each in outlines]
-        wanted = self._wanted(sum(lengths), name)
-        if at_risk and not self._agrees_with(outlines):
-            _warn_of_order(name)
-        return _recut(parts, lengths, wanted, name, read)
-
-    def _cut_in_memory(self, values: Any, name: str, read: Read) -> list[Any]:
-        array = read(values, name)
-        wanted = self._wanted(len(array), name)
-        if is_shuffled(self.tables):
-            starts = starts_of(np.array(wanted))
-            has_index = isinstance(values, pd.Series | pd.DataFrame)
-            parts = [values.iloc[a:b] for a, b in pairwise(starts)] if has_index else []
-            if not (is_frame(self._X) and self._agrees_with(list(map(outline, parts)))):
-                _warn_of_order(name)
-        return _recut([array], [len(array)], wanted, name, read)
-
-    def _agrees_with(self, outlines: list[Outline]) -> bool:
-        own = self._outlines
-        return len(own) == len(outlines) and all(map(Outline.agrees_with, own, outlines))
-
-    def _wanted(self, n_rows: int, name: str) -> list[int]:
-        lengths = [each.n_rows for each in self._outlines]
-        if n_rows != sum(lengths):
+        if is_lazy:
+            lengths = known_lengths(values) or self._each(count_rows, parts)
+        else:
+            lengths = [len(parts[0])]
+        if sum(lengths) != sum(self._lengths):
             raise ValueError(
-                f"X has {sum(lengths):,} rows and {name} has {n_rows:,}. Pass one for each row "
-                "of X."
+                f"X has {sum(self._lengths):,} rows and {name} has {sum(lengths):,}. Pass one for "
+                "each row of X."
             )
-        return lengths
+        return _recut(parts, lengths, self._lengths, name, read)
+
+    def _check_same_index(self, values: Any, name: str) -> None:
+        """Where the plans do not prove that the rows are in step, only an index can."""
+        own: list[str | None] = [None]
+        other = own
+        if is_frame(self._X) and is_frame(values):
+            own, other = (self._each(index_digest, self._parts[each]) for each in ("X", name))
+        elif is_frame(self._X) and isinstance(values, pd.Series | pd.DataFrame):
+            own = self._each(index_digest, self._parts["X"])
+            spans = pairwise(starts_of(np.array(self._lengths)))
+            other = [index_digest(values.iloc[first:last]) for first, last in spans]
+        if None in own or own != other:
+            raise ValueError(
+                f"X or {name} comes out of a join, shuffle, sort or draw, where Dask's order of "
+                f"rows depends on the columns that are asked for, so a row of X could meet "
+                f"another row's {name}. Pass X and {name} as columns of one Dask frame, or "
+                "persist() that frame before taking them from it."
+            )
 
 
-def _warn_of_order(name: str) -> None:
-    warn(
-        f"X or {name} comes out of a shuffle or join, after which Dask's order of rows depends on "
-        f"the columns that are asked for. Rows of X may meet another row's {name}. Pass X and "
-        f"{name} as columns of one Dask frame, or persist() that frame before taking them from it.",
-        DataWarning,
-    )
+def count_rows(part: Any) -> int:
+    return part.shape[0]
+
+
+def index_digest(part: pd.DataFrame | pd.Series) -> str | None:
+    """None if the index does not name the rows: it repeats, or may count them anew."""
+    index = part.index
+    may_count = len(index) > 1 and index.names == [None] and index.is_monotonic_increasing
+    if may_count or not index.is_unique:
+        return None
+    return tokenize(pd.util.hash_pandas_object(index).to_numpy())
 
 
 def _recut(

@@ -1,32 +1,34 @@
-"""The partitions of a collection, with their rows in the order that the user expects.
+"""The partitions that Dask itself computes for a collection, and when two are in step.
 
-Dask's optimiser fuses the files of a source according to the columns that are used. Before a
-shuffle or join, that changes the order of the rows after it. So two collections are in step if they
-share one graph that is not optimised, and each has the order of its `compute()` if it is.
+Dask's optimiser fuses Parquet files according to the columns that are used. A step that acts by
+partition, such as `sample` or a join, then gives other rows or another order. So only a frame of
+row-wise steps is taken as it was cut; any other is taken as Dask plans it.
 """
 
 import re
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import dask
 import dask.array as da
-import pandas as pd
-from dask.base import tokenize
 from dask.delayed import Delayed
-from dask.utils import key_split
 from distributed import futures_of
 
-# Found in the names of Dask's tasks. A join with one partition is a merge that moves no row.
-_SHUFFLING = re.compile(r"shuffle|(?:hash|broadcast).?join", re.I)
-_REORDERING = re.compile(rf"{_SHUFFLING.pattern}|merge|duplicates", re.I)
+# Classes of Dask's expressions. One that is not known here only costs the user's partitions.
+_ROW_WISE = {"IO", "Elemwise", "Filter", "DropnaFrame", "DropnaSeries"}
+_BY_PARTITION = {"ResetIndex"}  # although Dask counts it as row-wise
+# Found in the names of Dask's tasks.
+_UNSTABLE = re.compile(r"sort|set.?index|disk.?shuffle", re.I)  # ties come in any order
+_REORDERING = re.compile(r"shuffle|join|merge|duplicates|unique", re.I)
+_DRAWING = re.compile(r"sample|split.?take", re.I)
 
 
 def is_frame(collection: Any) -> bool:
     return dask.is_dask_collection(collection) and hasattr(type(collection), "divisions")
 
 
-def partitions(collection: Any, name: str, shared_graph: bool = False) -> list[Delayed]:
-    """Runs of whole rows, in the order of the collection's `compute()` or of a shared graph."""
+def partitions(collection: Any, name: str) -> list[Delayed]:
+    """Runs of whole rows: those of the collection's `compute()`."""
     if isinstance(collection, da.Array):
         if collection.ndim != 2 and (name == "X" or collection.ndim != 1):
             raise ValueError(f"{name} has the shape {collection.shape}. Give it a row per sample.")
@@ -35,45 +37,74 @@ def partitions(collection: Any, name: str, shared_graph: bool = False) -> list[D
         return collection.to_delayed(optimize_graph=False).ravel().tolist()
     if not is_frame(collection):
         raise TypeError(f"{name} is a {type(collection).__name__}. Pass a Dask array or frame.")
-    parts = list(collection.to_delayed(optimize_graph=False))
-    # Where the order is safe anyway, the partitions stay as the user cut them.
-    return parts if shared_graph or not _runs(_REORDERING, parts) else list(collection.to_delayed())
+    return list(collection.to_delayed(optimize_graph=not _is_row_wise(collection.expr)))
 
 
-def have_one_source(first: Any, second: Any) -> bool:
-    """Whether both are frames, with some task in common."""
-    if not (is_frame(first) and is_frame(second)):
-        return False
-    one, other = (_tasks(each.to_delayed(optimize_graph=False)) for each in (first, second))
-    return not set(one).isdisjoint(other)
+def as_computed(collection: Any) -> Any:
+    """`compute()` joins the partitions before a final sort, which changes the order of ties."""
+    if is_frame(collection) and type(collection.simplify().expr).__name__ == "SortValues":
+        return collection.repartition(npartitions=1)
+    return collection
 
 
-def is_shuffled(parts: list[Delayed]) -> bool:
-    return _runs(_SHUFFLING, parts)
+def partitions_of_each(collections: dict[str, Any]) -> dict[str, list[Delayed]]:
+    """As `partitions`, but frames that are taken from one frame share one plan of it."""
+    parts = {}
+    frames = {name: each for name, each in collections.items() if is_frame(each)}
+    while len(frames) > 1 and (base := _common_base([f.expr for f in frames.values()])) is None:
+        frames.popitem()
+    if len(frames) > 1 and not _is_row_wise(base):
+        plan = base.optimize()
+        for name, frame in frames.items():
+            planned = type(frame)(frame.expr.substitute(base, plan))
+            parts[name] = list(planned.to_delayed(optimize_graph=False))
+    return {name: parts.get(name) or partitions(each, name) for name, each in collections.items()}
 
 
-def _runs(pattern: re.Pattern[str], parts: list[Delayed]) -> bool:
-    names = {key[0] if isinstance(key, tuple) else key for key in _tasks(parts)}
-    persisted = {key_split(future.key) for future in futures_of(parts[0])}  # their order is fixed
-    return any(pattern.search(name) for name in set(map(key_split, names)) - persisted)
+def _is_row_wise(expression: Any) -> bool:
+    kinds = ({kind.__name__ for kind in type(step).__mro__} for step in expression.walk())
+    return all(each & _ROW_WISE and not each & _BY_PARTITION for each in kinds)
 
 
-def _tasks(parts: list[Delayed]) -> Any:
-    return parts[0].__dask_graph__()  # every part carries the whole graph
+def _common_base(expressions: list[Any]) -> Any:
+    """The last step through which all of their rows come, if there is one."""
+    steps = expressions[0].walk()
+    return next((step for step in steps if _come_through(expressions, step)), None)
 
 
-class Outline(NamedTuple):
-    """What shows whether two partitions hold the same rows."""
+def _come_through(expressions: list[Any], base: Any) -> bool:
+    waiting, seen = list(expressions), {base._name}
+    while waiting:
+        if (step := waiting.pop())._name not in seen:
+            if not step.dependencies():
+                return False
+            seen.add(step._name)
+            waiting += step.dependencies()
+    return True
 
-    n_rows: int
-    index_hash: str | None  # if the partition has an index
 
-    def agrees_with(self, other: "Outline") -> bool:
-        has_both = self.index_hash is not None and other.index_hash is not None
-        return self == other if has_both else self.n_rows == other.n_rows
+def unsteady_steps(parts: list[Delayed], with_draws: bool) -> set[str]:
+    """The steps whose order of rows can depend on which columns are asked for.
+
+    Dask selects columns only after a draw, so draws matter only between two lazy collections.
+    """
+    persisted = {_name_of(future.key) for future in futures_of(parts[0])}  # their order is fixed
+    names = set(_task_names(parts[0].__dask_graph__())) - persisted  # a part has the whole graph
+    patterns = [_UNSTABLE]
+    if any("parquet" in name.lower() for name in names):
+        patterns += [_REORDERING, _DRAWING] if with_draws else [_REORDERING]
+    return {name for name in names if any(each.search(name) for each in patterns)}
 
 
-def outline(part: Any) -> Outline:
-    if not isinstance(part, pd.DataFrame | pd.Series):
-        return Outline(part.shape[0], None)
-    return Outline(len(part), tokenize(pd.util.hash_pandas_object(part.index).to_numpy()))
+def _task_names(graph: Any) -> Iterator[str]:
+    """A fused task holds a graph of its steps, which stand for it."""
+    for key, task in graph.items():
+        inner = next(iter(getattr(task, "args", ())), None)
+        if isinstance(inner, dict) and any(hasattr(each, "args") for each in inner.values()):
+            yield from _task_names(inner)
+        else:
+            yield _name_of(key)
+
+
+def _name_of(key: Any) -> str:
+    return str(key[0] if isinstance(key, tuple) else key)

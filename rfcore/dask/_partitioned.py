@@ -12,7 +12,6 @@ from distributed import Client
 
 from .._base.seeds import draw_seed
 from .._base.threads import Workers
-from .._base.warn import warn
 from .._estimators.forest import Forest
 from .._fit.cautions import warn_of_common_positive
 from .._fit.drawing import plan_draws
@@ -23,6 +22,7 @@ from .._model.model import Model
 from .._model.sampler import tree_seeds
 from ._blocks import line_up
 from ._cluster import awake, collect, join_received, worker_threads
+from ._labels import with_own_labels
 from ._order import is_frame
 from ._sharding import make_shards, row_type, unpack_shard
 from ._survey import Survey, survey
@@ -38,28 +38,25 @@ def fit_partitioned(
     blocks = line_up(client, X, y, sample_weight, settings.classifies)
     with awake(client):
         lengths, whole = survey(client, settings, blocks, _text_columns(X))
+        if relabelled := with_own_labels(y, whole.classes, blocks):
+            blocks = relabelled
+            lengths, whole = survey(client, settings, blocks, _text_columns(X))
         threads = worker_threads(client)
     blocks = [block for block, n_rows in zip(blocks, lengths, strict=True) if n_rows]
     lengths = list(filter(None, lengths))
-    n_trees, n_shards = int(settings.n_estimators), len(blocks)
+    n_trees, n_blocks = int(settings.n_estimators), len(blocks)
+    n_shards = min(n_trees, n_blocks)  # a shard without a tree would waste its rows
     settings = _checked_on_a_shard(settings, whole, n_shards, weighted=sample_weight is not None)
-    n_used = min(n_trees, n_shards)
-    if n_used < n_shards:
-        warn(
-            f"X has {n_shards:,} partitions and the forest only {n_trees:,} trees, so it uses "
-            f"{100 * n_used / n_shards:.3g}% of the rows. To use all, raise n_estimators to "
-            f"{n_shards:,} or make the partitions larger."
-        )
-    seeds = tree_seeds(draw_seed(settings.random_state), 0, n_shards + n_used)
+    seeds = tree_seeds(draw_seed(settings.random_state), 0, n_blocks + n_shards)
     row = row_type(whole, weighted=sample_weight is not None)
-    shards = make_shards(blocks, lengths, whole, row, seeds[:n_shards], n_used)
+    shards = make_shards(blocks, lengths, whole, row, seeds[:n_blocks], n_shards)
 
-    counts = [n_trees // n_used + (i < n_trees % n_used) for i in range(n_used)]
+    counts = [n_trees // n_shards + (i < n_trees % n_shards) for i in range(n_shards)]
     # A task takes more than its one thread only if there are too few shards to fill the cluster.
-    n_jobs = max(1, min(*threads, sum(threads) // n_used))
+    n_jobs = max(1, min(*threads, sum(threads) // n_shards))
     shared = dask.delayed(whole, traverse=False)
     tasks = []
-    for shard, count, seed in zip(shards, counts, seeds[n_shards:].tolist(), strict=True):
+    for shard, count, seed in zip(shards, counts, seeds[n_blocks:].tolist(), strict=True):
         own = replace(settings, n_estimators=count, random_state=seed, n_jobs=n_jobs, verbose=0)
         tasks.append(
             dask.delayed(grow_shard)(shard, shared, row, dask.delayed(own, traverse=False))
@@ -118,7 +115,15 @@ def _checked_on_a_shard(
 
 
 def grow_shard(shard: np.ndarray, whole: Survey, row: np.dtype, settings: Settings) -> Model:
-    return train(settings, plan_draws(settings, whole.schema, *unpack_shard(shard, whole, row)))
+    matrix, targets, weights = unpack_shard(shard, whole, row)
+    criterion = settings.criterion
+    if criterion == "poisson" and not targets.values.any():
+        # Other shards have the events. By any criterion, each tree here is one leaf of 0.
+        settings = replace(settings, criterion="squared_error")
+    model = train(settings, plan_draws(settings, whole.schema, matrix, targets, weights))
+    if settings.criterion == criterion:
+        return model
+    return replace(model, runs=tuple(replace(run, criterion=criterion) for run in model.runs))
 
 
 def _join(models: list[Model]) -> Model:

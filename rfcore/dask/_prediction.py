@@ -17,7 +17,7 @@ from .._input.errors import Doubt, describe
 from .._model.prediction import predict_means
 from .._model.voting import to_labels
 from ._blocks import known_lengths
-from ._order import partitions
+from ._order import as_computed, partitions
 
 
 def lazy_predictions(forest: Forest, X: Any) -> da.Array:
@@ -45,7 +45,7 @@ def _by_partition(
     row_shape: tuple[int, ...],
     dtype: np.dtype,
 ) -> da.Array:
-    parts = partitions(X, "X")
+    parts = partitions(as_computed(X), "X")
     # A forest of its own, so that a later fit does not change what is computed. As one node of
     # the graph, it travels to each worker once, in the compact form of a pickle.
     frozen = forest._public_class()

@@ -27,7 +27,6 @@ class Plan(NamedTuple):
     seed: int
     first_shard: int
     n_shards: int
-    n_used: int
 
 
 def row_type(whole: Survey, weighted: bool) -> np.dtype:
@@ -47,15 +46,15 @@ def make_shards(
     whole: Survey,
     row: np.dtype,
     seeds: np.ndarray,
-    n_used: int,
+    n_shards: int,
 ) -> list[Delayed]:
-    """The first `n_used` of as many shards as blocks. Their sizes differ by at most one row."""
-    n_shards, shared = len(blocks), dask.delayed(whole, traverse=False)
+    """Shards whose sizes differ by at most one row."""
+    shared = dask.delayed(whole, traverse=False)
     pieces, n_before = [], 0
     for block, n_rows, seed in zip(blocks, lengths, seeds.tolist(), strict=True):
-        plan = Plan(n_rows, seed, n_before % n_shards, n_shards, n_used)
+        plan = Plan(n_rows, seed, n_before % n_shards, n_shards)
         piece = dask.delayed(split_partition)(*block, shared, row, plan)
-        shape = (-(-n_rows // n_shards), n_used, row.itemsize)
+        shape = (-(-n_rows // n_shards), n_shards, row.itemsize)
         pieces.append(da.from_delayed(piece, shape, np.uint8))
         n_before += n_rows
     # Without a limit, Dask first joins the pieces into blocks of 128 MiB, each in one process.
@@ -78,11 +77,10 @@ def split_partition(
     if whole.classes:
         targets = targets.among(whole.classes)
     np.random.default_rng(plan.seed).shuffle(rows)
-    piece = np.zeros((-(-len(rows) // plan.n_shards), plan.n_used), row)
+    piece = np.zeros((-(-len(rows) // plan.n_shards), plan.n_shards), row)
     round_, shard = np.divmod(np.arange(len(rows)), plan.n_shards)
     shard = (shard + plan.first_shard) % plan.n_shards
-    used = shard < plan.n_used
-    places, rows = (round_[used], shard[used]), rows[used]
+    places = round_, shard
     piece["cells"][places] = matrix[rows]
     piece["targets"][places] = targets.values[rows]
     piece["weight"][places] = 1 if weights is None else weights[rows]

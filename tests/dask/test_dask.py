@@ -7,6 +7,7 @@ import sys
 import tracemalloc
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +17,7 @@ from problems import forest_for, make_problem
 
 import rfcore
 from rfcore import DataWarning, RandomForestClassifier, RandomForestRegressor
+from rfcore._base.threads import thread_count
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -282,13 +284,42 @@ def test_warnings_about_the_data_reach_the_client(client):
         rfcore.dask.fit(strict, dd.from_pandas(table[["wind"]], 2), ["a"] * 4 + ["b"] * 36)
 
 
-def test_more_shards_than_trees(client):
+def test_more_partitions_than_trees_leave_no_row_out(client):
     X, y = make_problem("two classes", 800)
-    with pytest.warns(UserWarning, match=r"8 partitions .* 3 trees, so it uses 37\.5% of the rows"):
-        forest = rfcore.dask.fit(
-            forest_for("two classes", n_estimators=3), da.from_array(X, (100, -1)), y
-        )
-    assert shard_sizes(forest) == [100] * 3
+    forest = forest_for("two classes", n_estimators=3)
+    assert shard_sizes(rfcore.dask.fit(forest, da.from_array(X, (100, -1)), y)) == [267, 267, 266]
+
+
+def test_poisson_trees_on_a_shard_without_events(client):
+    X, y = np.arange(40.0)[:, None], np.r_[8.0, np.zeros(39)]
+    forest = RandomForestRegressor(4, criterion="poisson", bootstrap=False)
+    rfcore.dask.fit(forest, da.from_array(X, (10, 1)), y)
+    assert forest.predict(X[:1]) > 0
+    assert_allclose(sorted(tree.tree_.value[0].item() for tree in forest), [0, 0, 0, 0.8])
+    assert {tree.criterion for tree in pickle.loads(pickle.dumps(forest)).to_sklearn()} == {
+        "poisson"
+    }
+
+
+@pytest.mark.parametrize("labels", [[True, False], [1, 2, 10], ["1", "2", "10"]])
+@pytest.mark.parametrize("source", [dd.from_pandas, lambda table, _: frame_of([table, table])])
+def test_labels_held_as_objects_give_the_local_classes(client, labels, source):
+    table = pd.DataFrame({"x": range(30), "y": pd.Series(labels * 15, dtype=object)[:30]})
+    frame, local = source(table, 2), RandomForestClassifier(2).fit(table[["x"]], table["y"])
+    forest = rfcore.dask.fit(RandomForestClassifier(2), frame[["x"]], frame["y"])
+    assert_array_equal(forest.classes_, local.classes_, strict=True)
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, rfcore.AutoForestRegressor])
+def test_dask_knows_the_size_of_a_forest(kind):
+    forest = kind(random_state=0).fit(*make_problem("regression", 200))
+    assert 0.5 < dask.sizeof.sizeof(forest) / len(pickle.dumps(forest)) < 5
+
+
+def test_a_task_of_joblibs_dask_backend_takes_one_thread(client):
+    with joblib.parallel_config("dask"):
+        tasks = (joblib.delayed(thread_count)(n_jobs) for n_jobs in (None, 3))
+        assert joblib.Parallel()(tasks) == [1, 3]
 
 
 def test_lazy_predictions_equal_local_ones_and_outlast_a_refit(client):
