@@ -66,6 +66,7 @@ _SAMPLED = {"class_sampling": "balanced", "replace": False}
 _KEPT = {"bootstrap": True, "keep_rows": True, "max_depth": 3}
 CASES = {  # name: (class, data, from the real target to y, parameters)
     "classes": (_C, table, thirds, _OOB | {"class_weight": {"low": 1.5, "mid": 1, "top": 1}}),
+    "weighted": (_R, numbers, np.asarray, {"sample_weight": np.arange(N_ROWS) % 3}),
     "reals": (_R, table, np.asarray, _OOB),
     "narrow": (_C, _narrow, thirds, {"criterion": "entropy", "min_samples_leaf": 3}),
     "tuned": (_C, numbers, lambda y: y > 0, _TUNED),
@@ -93,7 +94,8 @@ def fitted(case):
     kind, make, to_y, options = CASES[case]
     X, y = make()
     n_trees = 24 if options.get("oob_score") else 3  # enough to leave every row out of some bag
-    return kind(n_trees, random_state=0, n_jobs=1, **options).fit(X, to_y(y)), X, to_y(y)
+    weights = (options := dict(options)).pop("sample_weight", None)
+    return kind(n_trees, random_state=0, n_jobs=1, **options).fit(X, to_y(y), weights), X, to_y(y)
 
 
 _ATTRIBUTES = """classes_ n_classes_ n_features_in_ feature_names_in_ n_outputs_ n_estimators_
@@ -120,6 +122,8 @@ def _exact(value):
 def everything(forest, X):
     """All that a user can read from a fitted forest, down to the types and the bits."""
     seen = {name: getattr(forest, name, "absent") for name in _ATTRIBUTES.split()}
+    if any(run.balanced or run.weights.tells_labels for run in forest._model.runs):
+        del seen["estimators_samples_"]  # a file withholds them
     for method in ("predict", "predict_proba", "apply"):
         seen[method] = getattr(forest, method)(X) if hasattr(forest, method) else None
     seen["trees"] = [list(tree_arrays(tree).values()) for tree in (forest[0], forest[-1])]

@@ -14,7 +14,7 @@ from .._model.trees import Trees, join_trees
 from .candidate import Candidate
 from .folds import Folds
 from .leaf_sums import sum_by_leaf
-from .table import N_FOLDS, Bag, Shape, Table
+from .table import N_FOLDS, Bag, OutOfTimeError, Shape, Table
 
 _PRIOR = 1.0  # added to a leaf's curvature, which bounds its step; 0.5 to 3 did as well
 _REACH = 1.15  # of the best loss so far: a chain that will not get this close adds nothing
@@ -58,7 +58,12 @@ def boost(
         return join_trees(forests)
 
     while _goes_on(losses, recipe.most_rounds, rival_loss) and table.has_time():
-        parts += folds.map(advance, len(recipe.shapes) * recipe.n_trees)
+        before = list(scores)
+        try:
+            parts += folds.map(advance, len(recipe.shapes) * recipe.n_trees)
+        except OutOfTimeError:
+            scores[:] = before
+            break
         losses.append(objective.loss(folds.held_out(scores)))
     if not (n_steps := (len(losses) - 1) * len(recipe.shapes)):
         return None

@@ -12,7 +12,7 @@ from .._model.blend import Member
 from .._model.trees import Trees, join_trees
 from .candidate import Candidate
 from .folds import Folds
-from .table import Bag, Shape, Table
+from .table import Bag, OutOfTimeError, Shape, Table
 
 TRIAL_TREES = 40
 FOLD_TREES = 30
@@ -37,15 +37,20 @@ class Forest:
 
 
 def grow_forest(
-    table: Table, bag: Bag, shape: Shape, seeds: np.ndarray, workers: Workers
+    table: Table,
+    bag: Bag,
+    shape: Shape,
+    seeds: np.ndarray,
+    workers: Workers,
+    essential: bool = False,
 ) -> Forest:
-    trees = table.grow(bag, shape, seeds, workers)
+    trees = table.grow(bag, shape, seeds, workers, essential=essential)
     sums = table.out_of_bag(trees, bag, workers)
     return Forest(shape, trees, sums.sums, sums.n_trees)
 
 
 def extended(table: Table, bag: Bag, forest: Forest, n_trees: int) -> Forest:
-    more = grow_forest(table, bag, forest.shape, table.seeds(n_trees), table.workers)
+    more = grow_forest(table, bag, forest.shape, table.seeds(n_trees), table.workers, True)
     trees = join_trees([forest.trees, more.trees], table.workers)
     return Forest(forest.shape, trees, forest.sums + more.sums, forest.counts + more.counts)
 
@@ -89,7 +94,10 @@ def tune(table: Table, bag: Bag, record: Callable[[Candidate], None]) -> list[Fo
     def improves(shape: Shape) -> bool:
         if best and not table.has_time():
             return False
-        forest = grow_forest(table, bag, shape, seeds, table.workers)
+        try:
+            forest = grow_forest(table, bag, shape, seeds, table.workers, essential=not best)
+        except OutOfTimeError:
+            return False
         record(candidate := as_candidate(table, forest))
         if better := shape.extra not in best or candidate.loss < _CLEAR * best[shape.extra][0]:
             best[shape.extra] = candidate.loss, forest

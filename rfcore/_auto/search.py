@@ -1,6 +1,7 @@
 """The steps of a search, in order, and the record of what each was worth."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from .chains import Recipe, boost
 from .columns import screened
 from .folds import Folds
 from .stacking import choose_weights, combine
-from .table import Shape, Table
+from .table import OutOfTimeError, Shape, Table
 
 SAMPLE_ROWS = 20_000  # that the trial forests grow on
 _FOREST_TREES = 100
@@ -52,7 +53,8 @@ class Search:
         if table.objective.truth.size > _MOST_CELLS:
             self.notes.append("With so many rows and classes, no residuals were fitted.")
         elif table.has_time():
-            self._grow_chains(shape)
+            with suppress(OutOfTimeError):
+                self._grow_chains(shape)
         if table.ran_out_of_time:
             self.notes.append("The search stopped at time_limit.")
         return self._blend()
@@ -68,9 +70,13 @@ class Search:
             table, bag, lambda c: self.record(replace(c, name=f"trial of {c.name}"))
         )
         for forest in tuned:
+            if self.finalists and not table.has_time():
+                break
             if bag is not everything and table.has_time():
                 seeds = table.seeds(10)
-                forest = forests.grow_forest(table, everything, forest.shape, seeds, table.workers)
+                forest = forests.grow_forest(
+                    table, everything, forest.shape, seeds, table.workers, True
+                )
             while len(forest.trees) < _FOREST_TREES and table.has_time():
                 forest = forests.extended(table, everything, forest, 30)
             self.enter(forests.as_candidate(table, forest))

@@ -1,6 +1,7 @@
 """The training rows, ranked once, and the ways to grow trees on all or some of them."""
 
 import math
+import threading
 import time
 from dataclasses import dataclass, replace
 
@@ -9,14 +10,14 @@ import numpy as np
 from .._base.threads import Workers
 from .._fit.oob import OutOfBagSums
 from .._grow.bagging import TreeBuilder
-from .._grow.ranks import rank_columns
+from .._grow.ranks import Ranks, rank_columns
 from .._grow.rules import Rules
 from .._grow.training_set import TrainingSet
 from .._input.targets import Targets
 from .._model.prediction import by_rows
 from .._model.sampler import tree_seeds
-from .._model.sampling import Sampling
-from .._model.trees import Trees
+from .._model.sampling import Sampling, even_odds
+from .._model.trees import Trees, join_trees
 from .._model.voting import Vote
 from .objective import Objective
 
@@ -51,16 +52,18 @@ class Bag:
     columns: np.ndarray | None = None  # None for all
 
 
+class OutOfTimeError(Exception):
+    """Ends a step of the search that `time_limit` leaves unfinished."""
+
+
 class Table:
     """A unit is what a tree draws: a row, or a whole group. `data.sampling` draws from all."""
 
     def __init__(self, data: TrainingSet, seed: int, deadline: float, workers: Workers) -> None:
         self.data, self.workers = replace(data, matrix=by_rows(data.matrix)), workers
         self._seed, self._n_seeds, self._deadline = seed, 0, deadline
-        self._ranks = {  # by whether they are for extra trees
-            by_value: rank_columns(data.matrix, data.schema.level_counts, workers, by_value)
-            for by_value in (False, True)
-        }
+        self._ranks: dict[bool, Ranks] = {}  # by whether they are for extra trees
+        self._matrix, self._ranking = data.matrix, threading.Lock()
         self.n_rows, self.n_columns = data.matrix.shape
         self.has_weight = data.sampling.has_weight()
         weights = self.has_weight * 1.0 if data.row_weights is None else data.row_weights
@@ -69,6 +72,13 @@ class Table:
         self._units = np.arange(self.n_rows) if groups is None else groups
         self.n_units = self._count_units(self.has_weight)
         self.ran_out_of_time = False
+
+    def ranks(self, extra: bool, workers: Workers) -> Ranks:
+        with self._ranking:
+            if extra not in self._ranks:
+                counts = self.data.schema.level_counts
+                self._ranks[extra] = rank_columns(self._matrix, counts, workers, extra)
+            return self._ranks[extra]
 
     def has_time(self) -> bool:
         self.ran_out_of_time = self.ran_out_of_time or time.monotonic() > self._deadline
@@ -102,8 +112,10 @@ class Table:
     def folds(self) -> np.ndarray:
         """Each row's fold. Groups stay whole, and without groups each class is spread evenly."""
         units = self._shuffled_units()
-        if self.objective.classifies and self.data.sampling.groups is None:
-            units = units[self.data.targets.values[units, 0].argsort(kind="stable")]
+        if self.objective.classifies and not self.data.has_groups:
+            classes = np.zeros(self._units.max() + 1, np.int32)
+            classes[self._units] = self.data.targets.values[:, 0]
+            units = units[classes[units].argsort(kind="stable")]
         by_unit = np.zeros(self._units.max() + 1, np.uint8)
         by_unit[units] = np.arange(len(units)) % N_FOLDS
         return by_unit[self._units]
@@ -116,26 +128,36 @@ class Table:
         workers: Workers,
         targets: Targets | None = None,
         keep_rows: bool = False,
+        essential: bool = False,
     ) -> Trees:
+        """Past the time limit it raises, or if the trees are `essential` returns fewer."""
         data = replace(self.data, sampling=bag.sampling, targets=targets or self.data.targets)
         n_columns = self.n_columns if bag.columns is None else len(bag.columns)
         rules = Rules(
             criterion="squared_error" if data.targets.classes is None else "gini",
             max_features=shape.max_features(n_columns),
             max_depth=shape.max_depth or self.n_rows,
-            min_split=2,
             min_leaf=shape.min_leaf,
-            max_leaves=0,
-            min_weight_share=0,
-            min_decrease=0,
-            ccp_alpha=0,
-            monotonic=None,
-            balance_each_tree=False,
             random_thresholds=shape.extra,
             keep_rows=keep_rows,
             columns=bag.columns,
         )
-        return TreeBuilder(data, workers, self._ranks[rules.random_thresholds]).grow(rules, seeds)
+        builder, parts, done = TreeBuilder(data, workers, self.ranks(shape.extra, workers)), [], 0
+        step, began = (
+            len(seeds) if math.isinf(self._deadline) else workers.n_threads,
+            time.monotonic(),
+        )
+        while done < len(seeds):
+            if not self.has_time() and (done or not essential):
+                if essential:
+                    break
+                raise OutOfTimeError
+            parts.append(builder.grow(rules, seeds[done : done + step]))
+            done += step
+            # Half of what would fit, since the first trees give a rough pace.
+            fitting = (self._deadline - (now := time.monotonic())) * done / max(now - began, 1e-6)
+            step = int(min(len(seeds), max(workers.n_threads, fitting / 2)))
+        return parts[0] if len(parts) == 1 else join_trees(parts)
 
     def out_of_bag(self, trees: Trees, bag: Bag, workers: Workers) -> OutOfBagSums:
         """By row, the sums over the trees that did not draw it, for any trees of that bag."""
@@ -145,13 +167,3 @@ class Table:
         sums = OutOfBagSums(replace(self.data, targets=targets), Vote(), workers)
         sums.add(trees, bag.sampling)
         return sums
-
-
-def even_odds(rows: np.ndarray, groups: np.ndarray | None) -> np.ndarray | None:
-    """Odds by row that draw every unit of these rows equally often, and no other."""
-    if rows.all():
-        return None
-    if groups is None:
-        return rows.astype(float)
-    # A group's odds are the mean of its rows'.
-    return rows * (np.bincount(groups) / np.bincount(groups, rows).clip(1))[groups]

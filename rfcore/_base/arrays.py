@@ -13,6 +13,12 @@ def starts_of(counts: np.ndarray) -> np.ndarray:
     return starts
 
 
+def number_by_first_row(labels: np.ndarray) -> np.ndarray:
+    """Each row's label as an int32, counted in order of first appearance."""
+    _, first_rows, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return first_rows.argsort().argsort().astype(np.int32)[codes]
+
+
 class SpareRoom:
     """Unused memory behind some arrays, so that appending again and again takes linear time.
 

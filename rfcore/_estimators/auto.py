@@ -12,8 +12,9 @@ from .._auto.training import Settings, train
 from .._base.sklearn import ClassifierMixin, RegressorMixin
 from .._fit.thresholds import warn_if_not_in_use, with_threshold
 from .._input import Matrix, read_like
+from .._input.pairing import warn_of_other_order
 from .._model.blend import Blend
-from .._model.kept_rows import Intervals, Sets
+from .._model.margins import Intervals, Sets
 from .._model.voting import to_labels
 from .._storage.blend import restore_blend, store_blend
 from .._uncertainty import margins
@@ -53,6 +54,7 @@ class AutoForest(SharedAttributes[Blend]):
         -------
         self
         """
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         owner = type(self).__name__
         settings = Settings(owner=owner, classifies=self._classifies, **self._parameters())
         self._model = train(settings, X, y, sample_weight, groups)
@@ -160,7 +162,7 @@ class AutoClassifier(ClassifierMixin, AutoForest):
     def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Return the classes that each row may belong to, calibrated on the out-of-bag rows.
 
-        A set may be empty. A class with too few training rows is in every set, with a warning.
+        A set holds the most probable class, and any class with too few training rows to judge.
 
         Parameters
         ----------
@@ -173,28 +175,33 @@ class AutoClassifier(ClassifierMixin, AutoForest):
         ndarray of bool, of shape (rows, classes)
             The columns follow `classes_`.
         """
-        sets = self._fitted().margins
-        assert isinstance(sets, Sets)
-        return margins.predict_set(sets, self._outputs(X), self.classes_, coverage)
+        blend, matrix = self._fitted(), self._read(X)
+        assert isinstance(blend.margins, Sets)
+        shares = blend.predict(matrix, self.n_jobs)
+        return margins.predict_set(blend.margins, shares, coverage, None, matrix, self.n_jobs)
 
     @wraps(AutoForest.to_onnx)
     def to_onnx(self) -> Any:
         warn_if_not_in_use(self._fitted(), self.decision_threshold, self.pos_label)
         return super().to_onnx()
 
-    def with_threshold(self, value: float | None) -> Self:
+    def with_threshold(self, value: float | None, *, pos_label: Any = None) -> Self:
         """Return a new classifier that shares these trees, with `value` as `decision_threshold`.
 
-        The out-of-bag figures that depend on the threshold are withdrawn from it.
+        `pos_label` names the class that it applies to; None keeps this forest's. The out-of-bag
+        figures that depend on the threshold are withdrawn.
         """
-        model = with_threshold(self._fitted(), value, self.pos_label)
+        pos_label = self.pos_label if pos_label is None else pos_label
+        model = with_threshold(self._fitted(), value, pos_label)
         twin = type(self).__new__(type(self))
         attributes = {name: each for name, each in vars(self).items() if name != "_model"}
         twin.__dict__.update(copy.deepcopy(attributes), decision_threshold=value, _model=model)
+        twin.pos_label = pos_label
         return twin
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of `predict` on these rows."""
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         return metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
 
@@ -248,4 +255,5 @@ class AutoRegressor(RegressorMixin, AutoForest):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of `predict` on these rows."""
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         return float(metrics.r2_score(y, self.predict(X), sample_weight=sample_weight))

@@ -1,11 +1,12 @@
 """What every estimator shares: parameters, one fitted model, model files and pickles."""
 
+import copy
 import inspect
 import os
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import FunctionType
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from .._base.sizes import reachable_bytes
 from .._base.sklearn import BaseEstimator, NotFittedError
@@ -80,6 +81,20 @@ class Estimator(BaseEstimator, Generic[Fitted]):
     def __sizeof__(self) -> int:
         """With the model, since Dask plans transfers and spills by this."""
         return object.__sizeof__(self) + reachable_bytes(vars(self).get("_model"))
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        """Shares the model, which never changes, and of which a pickle may withhold some."""
+        twin = copy.copy(self)
+        memo = {} if memo is None else memo
+        memo[id(self)] = twin
+        own = {name: value for name, value in vars(self).items() if name != "_model"}
+        vars(twin).update(copy.deepcopy(own, memo))
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = vars(self) | {"_format_version": FORMAT_VERSION}

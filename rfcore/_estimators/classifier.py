@@ -10,6 +10,7 @@ import numpy as np
 from .. import metrics
 from .._base.sklearn import ClassifierMixin
 from .._fit.thresholds import warn_if_not_in_use, with_threshold
+from .._input.pairing import warn_of_other_order
 from .._input.targets import Classes
 from .._model.voting import split_outputs, to_labels
 from .forest import PARAMETER_DOCS, Forest
@@ -120,15 +121,18 @@ class ForestClassifier(ClassifierMixin, ClassifierUncertainty, Forest):
             return classes[0].take(shares.argmax(1))
         return to_labels(vote.decide(shares, classes), classes)
 
-    def with_threshold(self, value: float | None) -> Self:
+    def with_threshold(self, value: float | None, *, pos_label: Any = None) -> Self:
         """Return a new forest that shares these trees, and has `value` as `decision_threshold`.
 
-        The out-of-bag figures that depend on the threshold are withdrawn from it.
+        `pos_label` names the class that it applies to; None keeps this forest's. The out-of-bag
+        figures that depend on the threshold are withdrawn.
         """
-        model = with_threshold(self._fitted(), value, self.pos_label)
+        pos_label = self.pos_label if pos_label is None else pos_label
+        model = with_threshold(self._fitted(), value, pos_label)
         forest = type(self).__new__(type(self))
         attributes = {name: each for name, each in vars(self).items() if name != "_model"}
         forest.__dict__.update(copy.deepcopy(attributes), decision_threshold=value, _model=model)
+        forest.pos_label = pos_label
         return forest
 
     def predict_proba(self, X: Any) -> Any:
@@ -144,6 +148,7 @@ class ForestClassifier(ClassifierMixin, ClassifierUncertainty, Forest):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of `predict` on these rows."""
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         return metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
     @wraps(Forest.to_onnx)

@@ -11,6 +11,7 @@ from .._fit.training import read_data, train
 from .._fit.updating import fit_batch, read_warm_start
 from .._grow.training_set import TrainingSet
 from .._input import read_like
+from .._input.pairing import warn_of_other_order
 from .._model.model import Model
 from .._model.prediction import find_leaves, find_paths, predict_means
 from .._storage.state import restore_model, store_model
@@ -104,6 +105,7 @@ class Forest(FittedAttributes):
         -------
         self
         """
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         settings = self._settings()
         self._model = train(settings, *self._read_for_fit(settings, X, y, sample_weight, groups))
         return self
@@ -132,6 +134,7 @@ class Forest(FittedAttributes):
         -------
         self
         """
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         model = vars(self).get("_model")
         self._model = fit_batch(self._settings(), model, X, y, classes, sample_weight, groups)
         return self

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import metrics
 from .._base.sklearn import RegressorMixin
+from .._input.pairing import warn_of_other_order
 from .forest import PARAMETER_DOCS, Forest
 from .uncertainty import RegressorUncertainty
 
@@ -63,4 +64,5 @@ class ForestRegressor(RegressorMixin, RegressorUncertainty, Forest):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of `predict` on these rows."""
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         return float(metrics.r2_score(y, self.predict(X), sample_weight=sample_weight))

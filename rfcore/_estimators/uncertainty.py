@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._input import Matrix, read_like
-from .._model.kept_rows import Intervals, KeptRows, Margins, Sets
+from .._model.kept_rows import KeptRows
+from .._model.margins import Intervals, Margins, Sets
 from .._model.model import Model
 from .._model.prediction import predict_means
 from .._uncertainty import margins, neighbours
@@ -110,7 +111,7 @@ class ClassifierUncertainty(_KeptRowsMethods):
     def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Return the classes that each row may belong to, calibrated on the out-of-bag rows.
 
-        A set may be empty. A class with too few training rows is in every set, with a warning.
+        A set holds the most probable class, and any class with too few training rows to judge.
         Needs ``keep_rows=True``, a bootstrap and one output.
 
         Parameters
@@ -125,7 +126,7 @@ class ClassifierUncertainty(_KeptRowsMethods):
             The columns follow `classes_`.
         """
         sets, matrix = self._margins("predict_set"), self._read_rows(X)
-        classes = self._model.classes
-        assert isinstance(sets, Sets) and classes is not None
-        shares = predict_means(self._model.router, matrix, self.n_jobs)  # before any calibration
-        return margins.predict_set(sets, shares, classes[0], coverage)
+        assert isinstance(sets, Sets)
+        shares = predict_means(self._model.router, matrix, self.n_jobs)
+        probabilities = self._model.calibrated(shares)
+        return margins.predict_set(sets, shares, coverage, probabilities, matrix, self.n_jobs)

@@ -1,34 +1,15 @@
 """Finds the cases where an out-of-bag figure would mislead, and words the remedy."""
 
-from typing import Any
-
 import numpy as np
 
 from .._base.warn import DataWarning, warn
 from .._grow.training_set import TrainingSet
 from .._input.targets import Targets
 from .._model.sampling import Sampling
-from .scoring import OF_THE_POSITIVE_CLASS
 
 _SELDOM = 0.05  # of the trees. A bootstrap leaves a row out of 37%.
 _RARE = 0.4  # of the rows: closer to a half, neither class is the evident one to look for
 _MOST_NAMED = 5
-
-
-def warn_of_common_positive(
-    targets: Targets, pos_label: Any, decision_threshold: Any, oob_score: Any = False
-) -> None:
-    """Without `pos_label` the second class is positive, though the rare one is usually meant."""
-    if pos_label is not None or targets.class_counts.tolist() != [2]:
-        return
-    if decision_threshold is not None:
-        option = f"{decision_threshold=}"
-    elif isinstance(oob_score, str) and oob_score in OF_THE_POSITIVE_CLASS:
-        option = f"{oob_score=}"
-    else:
-        return
-    if message := common_positive(targets, option):
-        warn(message, DataWarning)
 
 
 def common_positive(targets: Targets, option: str) -> str | None:
@@ -68,15 +49,16 @@ def seldom_out_of_bag(sampling: Sampling, targets: Targets) -> str | None:
     )
 
 
-def warn_of_unscored_rows(data: TrainingSet, n_trees: np.ndarray) -> None:
-    """Give at most one warning. `n_trees` counts the trees that left each row out."""
-    unscored = _unscored(data.sampling, n_trees)
-    message = seldom_out_of_bag(data.sampling, data.targets)
-    if unscored.any():
-        lost = f"{_problem(data, unscored)}. Their OOB predictions are NaN and are not scored."
-        message = f"{lost} {message or _remedy(data.sampling, data.targets, unscored)}"
-    if message:
-        warn(message, DataWarning)
+def check_unscored_rows(data: TrainingSet, n_trees: np.ndarray, option: str) -> None:
+    """`n_trees` counts the trees that left each row out."""
+    if problem := seldom_out_of_bag(data.sampling, data.targets):
+        raise ValueError(f"{option} cannot be used. {problem}")
+    if (unscored := _unscored(data.sampling, n_trees)).any():
+        warn(
+            f"{_problem(data, unscored)}. Their OOB predictions are NaN and are not scored. "
+            f"{_remedy(data.sampling, data.targets, unscored)}",
+            DataWarning,
+        )
 
 
 def require_classes(data: TrainingSet, n_trees: np.ndarray, parameter: str) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .._base.threads import Workers
 from .._grow.training_set import TrainingSet
-from .._model.kept_rows import KeptRows, Margins
+from .._model.kept_rows import KeptRows
 from .._model.model import Model
-from .margins import fit_intervals, fit_sets
+from .margins import fit_margins
 from .oob import OutOfBagSums
+from .side_forests import SideForests
 
 
 def check_kept_start(earlier: Model, data: TrainingSet, digest: int) -> None:
@@ -24,21 +24,15 @@ def check_kept_start(earlier: Model, data: TrainingSet, digest: int) -> None:
         )
 
 
-def keep_rows(
-    data: TrainingSet, sums: OutOfBagSums | None, seed: int, workers: Workers
-) -> KeptRows:
+def keep_rows(side: SideForests, sums: OutOfBagSums | None, importances: np.ndarray) -> KeptRows:
     """`sums` are those of the finished forest, or None without a bootstrap."""
-    values = data.targets.values
-    targets = values.copy() if data.targets.classes is None else None  # y stays the caller's
-    margins = _margins(data, sums, seed, workers) if sums and values.shape[1] == 1 else None
-    return KeptRows(len(values), targets, margins)
-
-
-def _margins(data: TrainingSet, sums: OutOfBagSums, seed: int, workers: Workers) -> Margins:
-    n_trees = np.where(sums.n_trees > 0, sums.n_trees, np.nan)[:, None]
-    means = sums.sums / n_trees
-    if data.targets.classes is None:
-        return fit_intervals(data, means[:, 0], seed, workers)
-    # A row's few out-of-bag trees agree more often than all trees do, so a bar of 1 would be too
-    # high. Their unanimity stands for anything down to half a vote less.
-    return fit_sets(data, np.minimum(means, 1 - 0.5 / n_trees))
+    values, classes = side.data.targets.values, side.data.targets.classes
+    targets = values.copy() if classes is None else None  # y stays the caller's
+    if not sums or values.shape[1] > 1:
+        return KeptRows(len(values), targets, None)
+    means = sums.means()
+    if classes is not None:
+        # A row's few out-of-bag trees agree more often than all trees do, so a bar of 1 would be
+        # too high. Their unanimity stands for anything down to half a vote less.
+        means = np.minimum(means, 1 - 0.5 / sums.n_trees.clip(1)[:, None])
+    return KeptRows(len(values), targets, fit_margins(side, means, importances))

@@ -1,69 +1,84 @@
 """Calibrates intervals and sets on out-of-bag predictions, whatever model made them."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from .._base.threads import Workers
-from .._grow.bagging import TreeBuilder
-from .._grow.rules import Rules
 from .._grow.training_set import TrainingSet
 from .._input.targets import Targets
-from .._model.kept_rows import ROUNDING, Intervals, Sets, Trend
-from .._model.sampler import tree_seeds
-from .._model.trees import Trees
-from .._model.voting import Vote
-from .oob import OutOfBagSums
+from .._model.margins import ROUNDING, Intervals, Margins, Sets, Trend, Unseen
+from .entities import without_naming_columns
+from .ladders import Sample, ladders_of, round_up, round_up_doubts
+from .side_forests import SideForests
 
 _MOST_KNOTS, _KNOT_ROWS = 10, 150  # a mean distance from 150 rows is good to about 6%
 _KNOT_GROUPS = 30  # a group's rows may err together; with fewer, knots learn single groups
 _TAIL = 0.02  # of errors, pulled in before they are averaged, so that outliers set no scale
 _LEAST_SCALE = 0.02  # of the mean scale, for predictions that made no error out of bag
-_SPREAD_TREES = 30
 _SPREAD_LEAF = 30  # rows; 15 to 50 gave about the same widths
 _SPREAD_GROUPS = 10  # in a leaf, on average; smaller leaves cost coverage on new groups
-_SPREAD_LEAVES = 1000  # roughly the most in a tree, so that long tables pay little
-_SPREAD_STREAM = 0x2545F4914F6CDD1D  # other samples than those of the forest itself
+_ON_A_BOUND = 10  # rows that must share an extreme
 
 
-def fit_sets(data: TrainingSet, probabilities: np.ndarray) -> Sets:
-    """From out-of-bag probabilities, rows x classes, which are NaN where a row has none."""
-    codes = data.targets.values[:, 0]
-    own = probabilities[np.arange(len(codes)), codes]
-    rows = _counted_rows(data, own)
-    codes, own = codes[rows], own[rows]
-    counts = np.bincount(codes, minlength=probabilities.shape[1])
-    return Sets(counts, own[np.lexsort((own, codes))], _count_groups(data, rows))
+def fit_margins(side: SideForests, means: np.ndarray, importances: np.ndarray) -> Margins:
+    """From out-of-bag predictions or probabilities, which are NaN where a row has none."""
+    data, groups = side.data, side.data.sampling.groups
+    fit = fit_intervals if data.targets.classes is None else fit_sets
+    unseen = tuple(
+        Unseen(column, trees, fit(data, others, levels))
+        for column, levels, trees, others in without_naming_columns(side, importances, means)
+    )
+    margins: Margins = fit(data, means, groups, side)
+    return replace(margins, unseen=unseen)
+
+
+def fit_sets(
+    data: TrainingSet, means: np.ndarray, groups: np.ndarray | None, _: SideForests | None = None
+) -> Sets:
+    codes, rows = data.targets.values[:, 0], _counted_rows(data, means)
+    rows = rows[codes[rows].argsort(kind="stable")]
+    by_class = np.split(rows, np.bincount(codes[rows], minlength=means.shape[1]).cumsum()[:-1])
+    samples = [_sample(data, -means[own, k], own, groups) for k, own in enumerate(by_class)]
+    return Sets(ladders_of(samples, round_up_doubts))
 
 
 def fit_intervals(
-    data: TrainingSet, predictions: np.ndarray, seed: int, workers: Workers
+    data: TrainingSet, means: np.ndarray, groups: np.ndarray | None, side: SideForests | None = None
 ) -> Intervals:
-    """From one out-of-bag prediction for each row, which is NaN where the row has none."""
-    rows = _counted_rows(data, predictions)
-    targets, predictions = data.targets.values[rows, 0], predictions[rows]
-    errors, n_groups = targets - predictions, _count_groups(data, rows)
+    """With `side`, a small forest learns from the columns where the errors are larger."""
+    rows = _counted_rows(data, means)
+    targets, predictions = data.targets.values[rows, 0], means[rows, 0]
+    errors, n_groups = targets - predictions, _count_groups(groups, rows)
     errors[np.abs(errors) <= ROUNDING * np.abs(predictions)] = 0
     bins = _bins(predictions, n_groups)
     trend = _fit_trend(predictions, errors, bins, n_groups)
     distances = np.abs(targets - trend.centre(predictions))
-    excess = np.ones(len(data.targets.values))
-    if distances.any():
-        pulled_in = _pull_in(distances / trend.scale(predictions))
-        excess[rows] = pulled_in / pulled_in.mean()
-    trees, spread = _fit_spread(data, excess, n_groups, seed, workers)
+    trees, spread = None, np.ones(len(means), np.float32)
+    if side and distances.any():
+        excess, pulled_in = np.ones((len(means), 1)), _pull_in(distances / trend.scale(predictions))
+        excess[rows, 0] = pulled_in / pulled_in.mean()
+        leaf = max(_SPREAD_LEAF, _SPREAD_GROUPS * len(rows) // n_groups)
+        trees, found = side.grow(Targets(excess, None), groups, leaf)
+        spread[:] = np.nan_to_num(found[:, 0], nan=1)
     distances /= trend.scale(predictions, spread[rows])
-    unsure = np.sort(distances[_unsure_rows(errors, bins)])
-    return Intervals(trend, trees, spread, np.sort(distances), unsure, _bounds(data), n_groups)
+    parts = [np.arange(len(rows)), *filter(len, [_unsure_rows(errors, bins)])]
+    ladders = ladders_of([_sample(data, distances[p], rows[p], groups) for p in parts], round_up)
+    return Intervals(trend, ladders, *_bounds(data), trees, spread if trees else None)
 
 
-def _counted_rows(data: TrainingSet, out_of_bag: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(~np.isnan(out_of_bag) & data.sampling.has_weight())
+def _counted_rows(data: TrainingSet, means: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(~np.isnan(means[:, 0]) & (data.figure_weights > 0))
 
 
-def _count_groups(data: TrainingSet, rows: np.ndarray) -> int | None:
-    groups = data.sampling.groups
-    return None if groups is None else len(np.unique(groups[rows]))
+def _count_groups(groups: np.ndarray | None, rows: np.ndarray) -> int:
+    return len(rows if groups is None else np.unique(groups[rows]))
+
+
+def _sample(
+    data: TrainingSet, errors: np.ndarray, rows: np.ndarray, groups: np.ndarray | None
+) -> Sample:
+    return Sample(errors, data.figure_weights[rows], _count_groups(groups, rows))
 
 
 def _unsure_rows(errors: np.ndarray, bins: list[np.ndarray]) -> np.ndarray:
@@ -78,11 +93,11 @@ def _pull_in(values: np.ndarray) -> np.ndarray:
     return values.clip(low, high) if low < high else values
 
 
-def _bins(predictions: np.ndarray, n_groups: int | None) -> list[np.ndarray]:
+def _bins(predictions: np.ndarray, n_groups: int) -> list[np.ndarray]:
     """The rows by ascending prediction, in about equal runs. Equal predictions stay together."""
     order = predictions.argsort(kind="stable")
     ascending, n = predictions[order], len(order)
-    n_bins = max(1, min(_MOST_KNOTS, n // _KNOT_ROWS, (n_groups or n) // _KNOT_GROUPS))
+    n_bins = max(1, min(_MOST_KNOTS, n // _KNOT_ROWS, n_groups // _KNOT_GROUPS))
     at = ascending[np.arange(1, n_bins) * n // n_bins]
     starts = [0]
     for cut in np.union1d(ascending.searchsorted(at), ascending.searchsorted(at, "right")).tolist():
@@ -92,12 +107,12 @@ def _bins(predictions: np.ndarray, n_groups: int | None) -> list[np.ndarray]:
 
 
 def _fit_trend(
-    predictions: np.ndarray, errors: np.ndarray, bins: list[np.ndarray], n_groups: int | None
+    predictions: np.ndarray, errors: np.ndarray, bins: list[np.ndarray], n_groups: int
 ) -> Trend:
     if not errors.any():
         return Trend(np.zeros(1), np.zeros(1), np.ones(1))
     knots = np.array([predictions[rows[len(rows) // 2]] for rows in bins])
-    rows_per_group = len(errors) / n_groups if n_groups else 1
+    rows_per_group = len(errors) / n_groups
     shifts = _shrunk_means([_pull_in(errors[rows]) for rows in bins], rows_per_group)
     distances = np.abs(errors - np.interp(predictions, knots, shifts))
     scales = np.array([_pull_in(distances[rows]).mean() for rows in bins])
@@ -113,40 +128,17 @@ def _shrunk_means(samples: list[np.ndarray], rows_per_group: float) -> np.ndarra
     return means * (1 - len(means) / max(evidence, len(means)))
 
 
-def _fit_spread(
-    data: TrainingSet, excess: np.ndarray, n_groups: int | None, seed: int, workers: Workers
-) -> tuple[Trees, np.ndarray]:
-    """A small forest that predicts `excess`, and its own out-of-bag predictions."""
-    data, n = replace(data, targets=Targets(excess[:, None], None)), len(excess)
-    rules = Rules(
-        criterion="squared_error",
-        max_features=-(-data.schema.n_columns // 3),
-        max_depth=n,
-        min_split=2,
-        min_leaf=max(
-            _SPREAD_LEAF, n // (2 * _SPREAD_LEAVES), _SPREAD_GROUPS * n // (n_groups or n)
-        ),
-        max_leaves=0,
-        min_weight_share=0,
-        min_decrease=0,
-        ccp_alpha=0,
-        monotonic=None,
-        balance_each_tree=False,
-    )
-    seeds = tree_seeds(seed ^ _SPREAD_STREAM, 0, _SPREAD_TREES)
-    trees = TreeBuilder(data, workers).grow(rules, seeds)
-    sums = OutOfBagSums(data, Vote(), workers)
-    sums.add(trees, data.sampling)
-    means = np.ones(n)
-    np.divide(sums.sums[:, 0], sums.n_trees, out=means, where=sums.n_trees > 0)
-    return trees, means.astype(np.float32)
+def _bounds(data: TrainingSet) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The limits that the targets' sign sets, and within them any extreme that many rows share."""
+    targets = data.targets.values[data.figure_weights > 0, 0]
+    (low, floor), (high, ceiling) = _least(targets), _least(-targets)
+    return (low, 0.0 - high), (floor, 0.0 - ceiling)
 
 
-def _bounds(data: TrainingSet) -> tuple[float, float]:
-    """An extreme that several rows share is taken for a limit, as 0 is for counts."""
-    targets = data.targets.values[_counted_rows(data, data.targets.values[:, 0]), 0]
-    low, high = float(targets.min()), float(targets.max())
-    return (
-        low if np.count_nonzero(targets == low) > 1 else -np.inf,
-        high if np.count_nonzero(targets == high) > 1 else np.inf,
-    )
+def _least(targets: np.ndarray) -> tuple[float, float]:
+    least = float(targets.min())
+    if least < 0 or not targets.any():
+        limit = -np.inf
+    else:  # a round number well below all, which has their sign and is nobody's target
+        limit = least and 10.0 ** (math.floor(math.log10(least)) - 3)
+    return limit, least if np.count_nonzero(targets == least) >= _ON_A_BOUND else limit

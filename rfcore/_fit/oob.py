@@ -40,7 +40,8 @@ class OutOfBagSums:
         self.targets = targets
         self.sums = np.zeros((n_rows, targets.class_counts.sum() or targets.values.shape[1]))
         self.n_trees = np.zeros(n_rows, np.int32)
-        self.is_scored = data.sampling.has_weight()
+        self.weights = data.figure_weights
+        self.is_scored = self.weights > 0
         self._tally = out_of_bag.Tally(
             self.sums, self.n_trees, self.is_scored, targets.values, targets.first_slot
         )
@@ -86,19 +87,24 @@ class OutOfBagSums:
         rows = self.is_scored & (self.n_trees > 0)
         return slice(None) if rows.all() else rows
 
-    def scored(self, calibration: Calibration | None = None) -> tuple[Targets, np.ndarray]:
-        """The targets and mean predictions of the rows that count."""
+    def means(self) -> np.ndarray:
+        """NaN where a row was in every bag."""
+        return self.sums / np.where(self.n_trees > 0, self.n_trees, np.nan)[:, None]
+
+    def scored(
+        self, calibration: Calibration | None = None
+    ) -> tuple[Targets, np.ndarray, np.ndarray]:
+        """The targets, mean predictions and weights of the rows that count."""
         rows = self.scored_rows()
         means = self.sums[rows] / self.n_trees[rows, None]
-        truth = Targets(self.targets.values[rows], self.targets.classes)
-        return truth, calibration.apply(means) if calibration else means
+        means = calibration.apply(means) if calibration else means
+        return self.targets.take(rows), means, self.weights[rows]
 
     def summarise(self, metric: str | Callable | bool) -> OutOfBag:
         with np.errstate(invalid="ignore"):
-            means = self.sums / self.n_trees[:, None]
             n_rows, *sums = np.concatenate(self._changes).cumsum(axis=0).T
             errors, briers = np.maximum(sums, 0) / n_rows
-        means = self._calibration.apply(means) if self._calibration else means
+        means = self._calibration.apply(self.means()) if self._calibration else self.means()
         losses = errors if self.targets.classes is None else briers
         rows = self.scored_rows()
         return oob_figures(self.targets, means, rows, self._vote, metric, errors, losses)
@@ -114,7 +120,7 @@ def oob_figures(
     loss_curve: np.ndarray,
 ) -> OutOfBag:
     """Score the predictions of the `scored` rows. The error curve's last point is written anew."""
-    truth, means = Targets(targets.values[scored], targets.classes), all_means[scored]
+    truth, means = targets.take(scored), all_means[scored]
     confusions: list[np.ndarray] = []
     fit: tuple[float, ...] = ()
     if truth.classes is not None:
@@ -145,7 +151,8 @@ def out_of_bag_figures(
     model: Model, matrix: Matrix, targets: Targets, workers: Workers
 ) -> OutOfBag:
     """The figures of a fitted model, from the rows that all its trees drew from."""
-    data = TrainingSet(model.schema, matrix, targets, model.runs[-1].sampling, None)
+    last = model.runs[-1]
+    data = TrainingSet(model.schema, matrix, targets, last.sampling, None, last.weights)
     sums = OutOfBagSums(data, model.vote, workers, model.calibration)
     sums.add_runs(model.trees, model.runs)
     return sums.summarise(True)

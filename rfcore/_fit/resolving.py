@@ -12,9 +12,11 @@ from .._input import Schema
 from .._input.selection import in_column_order
 from .._input.targets import Classes, Targets
 from .._model.voting import Vote
+from .scoring import OF_THE_POSITIVE_CLASS
 from .settings import Settings
 
 _CRITERION_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+_FAR_RARER = 0.35  # of the rows: closer to a half, neither class is the evident one to look for
 
 
 def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules:
@@ -86,12 +88,42 @@ def _directions(monotonic_cst: Any, schema: Schema, targets: Targets) -> np.ndar
     return None if idle else directions.astype(np.int8)
 
 
-def resolve_vote(settings: Settings, classes: Classes | None) -> Vote:
+def resolve_vote(settings: Any, targets: Targets, weights: np.ndarray | None = None) -> Vote:
     """The rule that the parameters give. An "oob" threshold is still open."""
-    if classes is None:
+    if targets.classes is None:
         return Vote()
-    vote = two_class_vote(classes, settings.pos_label, settings.decision_threshold)
-    return replace(vote, hard=settings.voting == "hard")
+    vote = two_class_vote(targets.classes, settings.pos_label, settings.decision_threshold)
+    unsure = settings.pos_label is None and _default_is_common(targets, weights)
+    vote = replace(vote, hard=settings.voting == "hard", unsure=unsure)
+    if settings.decision_threshold is not None:
+        require_positive(
+            vote, targets.classes, f"decision_threshold={settings.decision_threshold!r}"
+        )
+    if isinstance(settings.oob_score, str) and settings.oob_score in OF_THE_POSITIVE_CLASS:
+        require_positive(vote, targets.classes, f"oob_score={settings.oob_score!r}")
+    return vote
+
+
+def _default_is_common(targets: Targets, weights: np.ndarray | None) -> bool:
+    """The last class is positive by custom if it is 1 or True, and else only by the alphabet."""
+    assert targets.classes is not None
+    if targets.class_counts.tolist() != [2] or targets.classes[0].tolist() in ([0, 1], [-1, 1]):
+        return False
+    # Weights may balance the classes as well as undo a thinning, so either count can tell.
+    return len(targets.values) > 0 and any(
+        0 < np.average(targets.values[:, 0] == 0, weights=each) <= _FAR_RARER
+        for each in (None, weights)
+    )
+
+
+def require_positive(vote: Vote, classes: Classes, option: str) -> None:
+    if vote.unsure:
+        rare, common = classes[0].tolist()
+        raise ValueError(
+            f"{option} needs to know the positive class. By default it would be {common!r}, which "
+            f"sorts last, but {rare!r} is the rare one. Set pos_label={rare!r}, or "
+            f"pos_label={common!r} if that is meant."
+        )
 
 
 def two_class_vote(classes: Classes, pos_label: Any, threshold: Any) -> Vote:

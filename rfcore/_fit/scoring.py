@@ -43,28 +43,47 @@ def check_metric(name: str, targets: Targets, argument: str) -> None:
         )
 
 
-def score(metric: str | Callable | bool, truth: Targets, means: np.ndarray, vote: Vote) -> float:
+def score(
+    metric: str | Callable | bool,
+    truth: Targets,
+    means: np.ndarray,
+    vote: Vote,
+    weights: np.ndarray | None = None,
+) -> float:
     """Score mean leaf values, rows x width. A flag stands for accuracy or R²."""
     if not len(means):
         return np.nan
+    weights = None if weights is None or (weights == weights[0]).all() else weights
     if truth.classes is None:
-        function: Any = metric if callable(metric) else metrics.r2_score
-        return function(_flat(truth.values), _flat(means))
+        if callable(metric):
+            return _call(metric, _flat(truth.values), _flat(means), weights)
+        return float(metrics.r2_score(truth.values, means, sample_weight=weights))
     if isinstance(metric, str) and metric in _RANKING:
-        return _ranking_score(metric, truth, means, vote)
+        return _ranking_score(metric, truth, means, vote, weights)
     if isinstance(metric, str) and metric in _LOSSES:
-        return -_mean_loss(_LOSSES[metric], truth, means)
+        return -_mean_loss(_LOSSES[metric], truth, means, weights)
     codes, decided = truth.codes, vote.decide(means, truth.classes)
     if callable(metric):
-        return metric(to_labels(codes, truth.classes), to_labels(decided, truth.classes))
+        labels = to_labels(codes, truth.classes), to_labels(decided, truth.classes)
+        return _call(metric, *labels, weights)
     if not isinstance(metric, str) or metric == "accuracy":
-        return float((codes == decided).all(axis=1).mean())
+        return float(np.average((codes == decided).all(axis=1), weights=weights))
     if metric == "balanced_accuracy":
-        return metrics.balanced_accuracy_score(_flat(codes), _flat(decided))
+        return metrics.balanced_accuracy_score(_flat(codes), _flat(decided), sample_weight=weights)
     name, _, average = metric.partition("_")
     options = {"average": average} if average else {"pos_label": vote.positive}
     function = getattr(metrics, f"{name}_score")
-    return function(_flat(codes), _flat(decided), zero_division=0, **options)
+    return function(_flat(codes), _flat(decided), zero_division=0, sample_weight=weights, **options)
+
+
+def _call(metric: Callable, truth: np.ndarray, found: np.ndarray, weights: Any) -> float:
+    """A function of the user's takes no weights, so it gets each row in proportion to its own."""
+    if weights is not None:
+        n = max(2 * len(weights), 100_000)
+        marks = (np.arange(n) + 0.5) * (weights.sum() / n)
+        rows = weights.cumsum().searchsorted(marks).clip(max=len(weights) - 1)
+        truth, found = truth[rows], found[rows]
+    return metric(truth, found)
 
 
 def metric_name(metric: str | Callable | bool, classifies: bool) -> str | None:
@@ -74,17 +93,21 @@ def metric_name(metric: str | Callable | bool, classifies: bool) -> str | None:
     return None if callable(metric) else "accuracy" if classifies else "r2"
 
 
-def _mean_loss(loss: Any, truth: Targets, means: np.ndarray) -> float:
+def _mean_loss(loss: Any, truth: Targets, means: np.ndarray, weights: Any) -> float:
     """The mean over the outputs. One with a single class is never wrong."""
     assert truth.classes is not None
     losses = [
-        loss(codes, shares.clip(0, 1), labels=np.arange(n)) if (n := shares.shape[1]) > 1 else 0
+        loss(codes, shares.clip(0, 1), labels=np.arange(n), sample_weight=weights)
+        if (n := shares.shape[1]) > 1
+        else 0
         for codes, shares in zip(truth.codes.T, split_outputs(means, truth.classes), strict=True)
     ]
     return float(np.mean(losses))
 
 
-def _ranking_score(metric: str, truth: Targets, means: np.ndarray, vote: Vote) -> float:
+def _ranking_score(
+    metric: str, truth: Targets, means: np.ndarray, vote: Vote, weights: Any
+) -> float:
     """The mean over each output's positive class, or over each class against the rest."""
     assert truth.classes is not None
     function: Any = getattr(metrics, f"{metric}_score")
@@ -92,7 +115,7 @@ def _ranking_score(metric: str, truth: Targets, means: np.ndarray, vote: Vote) -
     for codes, shares in zip(truth.codes.T, split_outputs(means, truth.classes), strict=True):
         for code in [vote.positive] if shares.shape[1] == 2 else range(shares.shape[1]):
             if 0 < np.count_nonzero(codes == code) < len(codes):
-                scores.append(function(codes == code, shares[:, code]))
+                scores.append(function(codes == code, shares[:, code], sample_weight=weights))
     return float(np.mean(scores)) if scores else np.nan
 
 

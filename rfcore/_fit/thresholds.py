@@ -9,7 +9,7 @@ import numpy as np
 from .._base.sklearn import InvalidParameterError
 from .._base.warn import DataWarning, warn
 from .._model.model import Learned, OutOfBag
-from .resolving import two_class_vote
+from .resolving import require_positive, two_class_vote
 from .scoring import OF_PROBABILITIES
 
 AnyModel = TypeVar("AnyModel", bound=Learned)
@@ -23,8 +23,12 @@ def with_threshold(model: AnyModel, value: Any, pos_label: Any) -> AnyModel:
         )
     assert model.classes is not None
     vote = replace(two_class_vote(model.classes, pos_label, value), hard=model.vote.hard)
+    if pos_label is None:
+        vote = replace(model.vote, threshold=vote.threshold)
+    if value is not None:
+        require_positive(vote, model.classes, "with_threshold")
     oob = model.oob
-    if vote != model.vote and isinstance(oob, OutOfBag):
+    if replace(vote, unsure=model.vote.unsure) != model.vote and isinstance(oob, OutOfBag):
         same_score = oob.metric in OF_PROBABILITIES and vote.positive == model.vote.positive
         oob = replace(
             oob,

@@ -22,13 +22,15 @@ from .._model.trees import Trees, join_trees
 from .._model.voting import Vote
 from . import tuning
 from .calibrating import fit_calibration
-from .cautions import require_classes, warn_of_common_positive, warn_of_unscored_rows
+from .cautions import check_unscored_rows, require_classes
 from .drawing import plan_draws
+from .entities import warn_of_unnamed_entities
 from .keeping import check_kept_start, keep_rows
 from .oob import OutOfBagSums
 from .resolving import resolve_rules, resolve_vote
 from .scoring import check_metric, score
 from .settings import Settings
+from .side_forests import SideForests
 
 NO_OOB = "the last fit did not ask for them. Fit with oob_score=True"
 _SHAPING = frozenset({"max_features", "min_samples_leaf"})  # choosing these takes a forest each
@@ -53,18 +55,20 @@ def train(
     report its progress to.
     """
     rules = resolve_rules(settings, data.schema, data.targets)
-    vote = resolve_vote(settings, data.targets.classes)
     if isinstance(settings.oob_score, str):
         check_metric(settings.oob_score, data.targets, "oob_score")
-    if earlier is None:
-        options = settings.pos_label, settings.decision_threshold, settings.oob_score
-        warn_of_common_positive(data.targets, *options)
+    if earlier and not earlier.vote.unsure and settings.pos_label is None:
+        # The first rows settled the positive class.
+        vote = resolve_vote(settings, data.targets.take(slice(0)))
+    else:
+        vote = resolve_vote(settings, data.targets, data.weights.given(data.targets))
     with Workers(settings.n_jobs, settings.verbose) as workers:
         digest = digest_rows(data.matrix, data.targets, workers)
         if earlier and settings.keep_rows:
             check_kept_start(earlier, data, digest)
         if earlier and settings.oob_options:
             _check_same_rows(earlier, data, digest, settings.oob_options[0])
+            earlier = earlier.knowing(data.targets)
         grow = partial(grow, workers=workers) if grow else TreeBuilder(data, workers).grow
         fit = _Fit(settings, data, vote, workers, grow, earlier)
         candidate = fit.choose(rules)
@@ -140,9 +144,9 @@ class _Fit:
         candidate = self._grow_candidate(replace(rules, max_features=count, min_leaf=leaf))
         assert candidate.sums is not None
         calibration, vote = self._settle(candidate.sums)
-        truth, means = candidate.sums.scored(calibration)
-        value = score(self.settings.oob_score, truth, means, vote)
-        return float(value), tuning.squared_loss(truth, means), candidate
+        truth, means, weights = candidate.sums.scored(calibration)
+        value = score(self.settings.oob_score, truth, means, vote, weights)
+        return float(value), tuning.squared_loss(truth, means, weights), candidate
 
     def _grow_candidate(self, rules: Rules) -> _Candidate:
         """Grow the trees asked for, or the least that "auto" takes."""
@@ -183,8 +187,7 @@ class _Fit:
         calibration, vote, tuned = None, self.vote, self.settings.self_tuned
         if "calibration" in tuned:
             require_classes(self.data, sums.n_trees, "calibration")
-            (truth, means), weights = sums.scored(), self.data.sample_weight
-            weights = None if weights is None else weights[sums.scored_rows()]
+            truth, means, weights = sums.scored()
             calibration = fit_calibration(means, truth.values[:, 0], weights)
         if "decision_threshold" in tuned:
             require_classes(self.data, sums.n_trees, "decision_threshold")
@@ -210,7 +213,9 @@ class _Fit:
             chosen=frozenset(self.settings.self_tuned),
         )
         if n_new := len(trees) - self.n_kept:
-            model = replace(model, runs=(*runs, Run(n_new, rules.criterion, data.sampling, digest)))
+            balanced = data.sampling.classes is not None
+            run = Run(n_new, rules.criterion, data.sampling, digest, data.weights, balanced)
+            model = replace(model, runs=(*runs, run))
         elif earlier:  # no tree grew under the new rules
             model = replace(
                 model,
@@ -219,16 +224,19 @@ class _Fit:
                 search=earlier.search,
                 chosen=(model.chosen - _SHAPING) | (earlier.chosen & _SHAPING),
             )
+        side = SideForests(data, self.seed, self.workers)
         if candidate.sums:
             model = self._with_out_of_bag(model, candidate.sums)
+            if not data.has_groups:
+                warn_of_unnamed_entities(side)
         if self.settings.keep_rows:
-            model = replace(model, kept=keep_rows(data, candidate.sums, self.seed, self.workers))
+            model = replace(model, kept=keep_rows(side, candidate.sums, model.importances))
         return model
 
     def _with_out_of_bag(self, model: Model, sums: OutOfBagSums) -> Model:
         for name in self.settings.self_tuned:
             require_classes(self.data, sums.n_trees, name)
-        warn_of_unscored_rows(self.data, sums.n_trees)
+        check_unscored_rows(self.data, sums.n_trees, self.settings.oob_options[0])
         calibration, vote = self._settle(sums)
         if calibration or vote != self.vote:  # the error curve follows them too
             sums = OutOfBagSums(self.data, vote, self.workers, calibration)

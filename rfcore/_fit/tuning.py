@@ -80,18 +80,22 @@ class Search(Generic[Candidate]):
         return scores
 
 
-def squared_loss(truth: Targets, means: np.ndarray) -> float:
+def squared_loss(truth: Targets, means: np.ndarray, weights: np.ndarray) -> float:
     """The Brier score or squared error, over that of always predicting the mean."""
     if not len(means):
         return np.inf
+    shares = weights / weights.sum()
     if truth.classes is None:
-        loss, baseline = ((means - truth.values) ** 2).sum(), truth.values.var(axis=0).sum()
+        centre = np.einsum("i,ik->k", shares, truth.values)
+        loss, baseline = (
+            np.einsum("i,ik->", shares, (truth.values - each) ** 2) for each in (means, centre)
+        )
     else:
         own = np.take_along_axis(means, truth.values, axis=1)
-        loss = np.einsum("ij,ij->", means, means) - 2 * own.sum() + own.size
-        shares = np.bincount(truth.values.ravel()) / len(means)
-        baseline = (shares * (1 - shares)).sum()
-    return float(loss / len(means) / baseline) if baseline > 0 else 0.0
+        loss = (shares * (np.einsum("ij,ij->i", means, means) + (1 - 2 * own).sum(axis=1))).sum()
+        priors = np.bincount(truth.values.ravel(), shares.repeat(own.shape[1]))
+        baseline = (priors * (1 - priors)).sum()
+    return float(loss / baseline) if baseline > 1e-15 * loss else 0.0
 
 
 def next_tree_count(n_trees: int, losses: list[float]) -> int:
@@ -102,12 +106,12 @@ def next_tree_count(n_trees: int, losses: list[float]) -> int:
     return max(n_trees, min(AUTO_CAP, max(AUTO_FLOOR // 2, 2 * n_trees)))
 
 
-def with_best_threshold(vote: Vote, truth: Targets, means: np.ndarray) -> Vote:
+def with_best_threshold(vote: Vote, truth: Targets, means: np.ndarray, weights: np.ndarray) -> Vote:
     is_positive = truth.values[:, 0] == vote.positive
     if not is_positive.any():
         raise ValueError(
             'decision_threshold="oob" found no out-of-bag row of the positive class. '
             "Give it rows with weight, or set the threshold to a number."
         )
-    best = metrics.best_threshold(is_positive, means[:, vote.positive])
+    best = metrics.best_threshold(is_positive, means[:, vote.positive], sample_weight=weights)
     return replace(vote, threshold=float(best.threshold))

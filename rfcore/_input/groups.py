@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.arrays import number_by_first_row
 from .labels import as_array, missing_objects
 
 
@@ -24,10 +25,7 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray:
             f"groups has a missing value in row {gaps.argmax()} ({gaps.sum():,} in all). Give such "
             "rows a label, one each if they are unrelated, or drop them."
         )
-    if labels.dtype == object:
-        return _number_objects(labels)
-    _, first_rows, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return first_rows.argsort().argsort().astype(np.int32)[codes]
+    return _number_objects(labels) if labels.dtype == object else number_by_first_row(labels)
 
 
 def _number_objects(labels: np.ndarray) -> np.ndarray:

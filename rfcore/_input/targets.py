@@ -36,6 +36,9 @@ class Targets:
         """Each label's place among the classes of its output."""
         return self.values - self.first_slot[:-1]
 
+    def take(self, rows: np.ndarray | slice) -> "Targets":
+        return Targets(self.values[rows], self.classes)
+
     def among(self, classes: Classes) -> "Targets":
         """The same labels, numbered among `classes`, which include them all."""
         assert self.classes is not None

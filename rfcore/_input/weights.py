@@ -43,17 +43,6 @@ def as_partition_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return as_weights(sample_weight, n_rows)
 
 
-def training_weights(sample_weight: Any, class_weight: Any, targets: Targets) -> np.ndarray | None:
-    """Each row's `sample_weight` times its `class_weight`. None if neither is given."""
-    weights = as_weights(sample_weight, len(targets.values))
-    _check_weight_range(weights, "sample_weight")
-    if class_weight is None:
-        return weights
-    weights = _class_weights(class_weight, targets, weights) * (1 if weights is None else weights)
-    _check_weight_range(weights, "class_weight times sample_weight")
-    return weights
-
-
 def floored(weights: np.ndarray | None) -> np.ndarray | None:
     """Weights as factors on the rows of a tree. None if all are 1."""
     if weights is None or (weights == 1).all():
@@ -61,7 +50,7 @@ def floored(weights: np.ndarray | None) -> np.ndarray | None:
     return np.maximum(weights, (weights > 0) * (LEAST_WEIGHT_SHARE * weights.max()))
 
 
-def _check_weight_range(weights: np.ndarray | None, name: str) -> None:
+def check_weight_range(weights: np.ndarray | None, name: str) -> None:
     least, most = WEIGHT_RANGE
     if weights is not None and not least <= weights.max() <= most:
         raise ValueError(
@@ -70,15 +59,17 @@ def _check_weight_range(weights: np.ndarray | None, name: str) -> None:
         )
 
 
-def _class_weights(class_weight: Any, targets: Targets, weights: np.ndarray | None) -> np.ndarray:
-    """Each row's factor: the product of its classes' weights."""
+def class_weights(class_weight: Any, targets: Targets, weights: np.ndarray) -> np.ndarray | None:
+    """The weight of each class, through all outputs."""
+    if class_weight is None:
+        return None
     assert targets.classes is not None
     n_outputs = len(targets.classes)
     if isinstance(class_weight, Mapping):
         class_weight = [class_weight]
     if not isinstance(class_weight, str) and len(class_weight) != n_outputs:
         raise ValueError(f"class_weight needs a list of one dict for each of {n_outputs} outputs.")
-    factors = np.ones(len(targets.values))
+    by_output = []
     for k, (classes, codes) in enumerate(zip(targets.classes, targets.codes.T, strict=True)):
         totals = np.bincount(codes, weights, len(classes)).astype(float)
         if isinstance(class_weight, str):
@@ -86,8 +77,8 @@ def _class_weights(class_weight: Any, targets: Targets, weights: np.ndarray | No
             by_class = np.divide(share, totals, out=np.zeros_like(totals), where=totals > 0)
         else:
             by_class = _listed_weights(class_weight[k], classes)
-        factors *= by_class[codes]
-    return factors
+        by_output.append(by_class)
+    return np.concatenate(by_output)
 
 
 def _listed_weights(listed: Any, classes: np.ndarray) -> np.ndarray:

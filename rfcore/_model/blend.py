@@ -8,17 +8,18 @@ A regressor predicts the scores. A classifier's probabilities are their softmax.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._input import Matrix, Schema
-from .._input.targets import Classes
+from .._input.targets import Classes, Targets
 from .calibration import softmax
-from .kept_rows import Margins
+from .margins import Margins
 from .model import Learned, OutOfBag
 from .prediction import by_rows, predict_means
 from .routing import Router
+from .row_weights import RowWeights
 from .trees import Trees
 from .voting import Vote
 
@@ -64,6 +65,14 @@ class Blend(Learned):
     notes: tuple[str, ...]  # sentences on a fallback, a sample or the time limit
     digest: int  # of the training rows; see digest_rows
     chosen: frozenset[str]  # the parameters that were chosen out of bag
+    weights: RowWeights
+    bounds: tuple[float, float]  # of a regressor's predictions
+
+    def row_weights(self, targets: Targets) -> np.ndarray:
+        return self.weights.in_figures(targets)
+
+    def knowing(self, targets: Targets) -> Self:
+        return self
 
     def scores(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
         rows, total = by_rows(matrix), self.offsets
@@ -74,4 +83,4 @@ class Blend(Learned):
     def predict(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
         """Probabilities as rows x classes, or predictions as rows x 1."""
         scores = self.scores(matrix, n_jobs)
-        return scores if self.classes is None else softmax(scores)
+        return scores.clip(*self.bounds) if self.classes is None else softmax(scores)

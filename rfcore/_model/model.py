@@ -1,17 +1,19 @@
 """Everything that a fit learns. It never changes, so a failed call cannot damage a forest."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from .._base.handouts import Handout
 from .._input import Schema
-from .._input.targets import Classes
+from .._input.targets import Classes, Targets
 from .calibration import Calibration
 from .kept_rows import KeptRows
 from .routing import Router
+from .row_weights import RowWeights
 from .sampling import Sampling
 from .trees import Trees
 from .voting import Vote
@@ -25,6 +27,20 @@ class Run:
     criterion: str
     sampling: Sampling
     digest: int  # of the rows; see digest_rows
+    weights: RowWeights = field(default_factory=RowWeights)
+    balanced: bool = False  # whether the classes were drawn in equal numbers
+
+    def knowing(self, targets: Targets) -> "Run":
+        """With what a file withheld of its draws, given the targets of its rows."""
+        if not self.sampling.withheld:
+            return self
+        classes, odds = targets.values[:, 0].copy(), self.weights.odds(targets)
+        sampling = replace(
+            self.sampling, weights=odds, classes=classes if self.balanced else None, withheld=False
+        )
+        if not (np.isfinite(sampling.unit_odds().sum()) and sampling.is_drawable()):
+            raise ValueError("This forest's stored weights do not fit its rows. Use another copy.")
+        return replace(self, sampling=sampling)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +104,14 @@ class Model(Learned):
     @cached_property
     def importances(self) -> np.ndarray:
         return self.trees.importances()
+
+    def row_weights(self, targets: Targets) -> np.ndarray:
+        return self.runs[-1].weights.in_figures(targets)
+
+    def knowing(self, targets: Targets) -> Self:
+        if not any(run.sampling.withheld for run in self.runs):
+            return self
+        return replace(self, runs=tuple(run.knowing(targets) for run in self.runs))
 
     def calibrated(self, means: np.ndarray) -> np.ndarray:
         return means if self.calibration is None else self.calibration.apply(means)

@@ -19,10 +19,17 @@ class Sampling:
     replace: bool = True
     groups: np.ndarray | None = None  # by row, int32, numbered in order of first appearance
     classes: np.ndarray | None = None  # by row, int32: the classes to draw in equal numbers
+    withheld: bool = False  # from a file that left out `weights` or `classes`, which tell labels
 
     @cached_property
     def sampler(self) -> Sampler:
-        return Sampler(*self._values())
+        if self.withheld:
+            raise AttributeError(
+                "These trees drew their rows by class, which would give the labels away, so a "
+                "file or pickle does not say which rows they drew. Read estimators_samples_ "
+                "before saving, or fit with keep_rows=True."
+            )
+        return Sampler(*self._values()[:-1])
 
     def _values(self) -> tuple[Any, ...]:
         return tuple(getattr(self, each.name) for each in fields(self))
@@ -72,6 +79,16 @@ class Sampling:
             shares = odds[units] / odds[units].sum()
             chances[units] = (1 - shares) ** n_draws if self.replace else _left(shares, n_draws)
         return chances if self.groups is None else chances[self.groups]
+
+
+def even_odds(rows: np.ndarray, groups: np.ndarray | None) -> np.ndarray | None:
+    """Odds by row that draw every unit of these rows equally often, and no other."""
+    if rows.all():
+        return None
+    if groups is None:
+        return rows.astype(float)
+    # A group's odds are the mean of its rows'.
+    return rows * (np.bincount(groups) / np.bincount(groups, rows).clip(1))[groups]
 
 
 def _left(shares: np.ndarray, n_draws: int) -> np.ndarray:

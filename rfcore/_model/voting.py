@@ -12,6 +12,7 @@ class Vote:
     hard: bool = False
     positive: int = 1  # of two classes, the positive one's code
     threshold: float | None = None  # the positive class wins from this share up
+    unsure: bool = False  # nobody named the positive class, and the default is far commoner
 
     def decide(self, shares: np.ndarray, classes: Classes) -> np.ndarray:
         """The winning codes, rows x outputs. A tie goes to the first class."""

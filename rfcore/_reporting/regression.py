@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import metrics
 from .._model.blend import Blend
-from .._model.kept_rows import Intervals
+from .._model.margins import Intervals
 from .._uncertainty.margins import out_of_bag_intervals
 from .blocks import (
     HALF,

@@ -10,7 +10,8 @@ from .._input.targets import class_counts
 from .._model.blend import Blend, Member, Step
 from .._model.trees import MAX_TREES
 from .entries import Entries, require
-from .kept_rows import restore_margins, store_margins
+from .margins import restore_margins, store_margins
+from .runs import restore_weights, store_weights
 from .state import (
     restore_chosen,
     restore_classes,
@@ -20,6 +21,7 @@ from .state import (
     store_oob,
 )
 from .trees import restore_trees, store_trees
+from .versions import upgrade_model
 
 _MOST_MEMBERS = 64
 _LARGEST = 1e150  # of a weight or an offset
@@ -32,6 +34,9 @@ def store_blend(blend: Blend) -> dict[str, Any]:
         "outputs": blend.classes and [{"classes": each} for each in blend.classes],
         "hard_voting": False,
         "positive_class": int(vote.positive),
+        "positive_unsure": bool(vote.unsure),
+        "weights": store_weights(blend.weights),
+        "bounds": np.array(blend.bounds),
         "decision_threshold": None if vote.threshold is None else float(vote.threshold),
         "chosen": sorted(blend.chosen),
         "members": [_store_member(member) for member in blend.members],
@@ -54,7 +59,7 @@ def _store_member(member: Member) -> dict[str, Any]:
 def restore_blend(state: Any, classifies: bool, version: int) -> Blend:
     """Undo `store_blend`. Raises a DamageError for anything that could mislead a kernel."""
     require(version >= 2, "its format version is older than AutoForest")
-    stored = Entries(state, "model")
+    stored = Entries(upgrade_model(state, version), "model")
     schema, classes = restore_columns(stored), restore_classes(stored, classifies)
     counts, vote = class_counts(classes), restore_vote(stored, classes)
     stored.check(len(counts) <= 1, "outputs", "has more than one output")
@@ -74,6 +79,8 @@ def restore_blend(state: Any, classifies: bool, version: int) -> Blend:
         notes=tuple(each.text("text") for each in stored.items("notes", 0, math.inf)),
         digest=stored.whole("digest", 0, 2**64 - 1),
         chosen=restore_chosen(stored),
+        weights=restore_weights(stored.part("weights"), n_rows),
+        bounds=stored.span("bounds"),
     )
 
 

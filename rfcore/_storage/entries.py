@@ -63,6 +63,10 @@ class Entries:
         self.check(name in self._stored, name, "is missing")
         return self._stored[name]
 
+    def copy(self) -> dict[str, Any]:
+        """Unchecked, for an upgrade to build on."""
+        return dict(self._stored)
+
     def check(self, condition: Any, name: str, problem: str) -> None:
         require(condition, f"{self._path}.{name} {problem}")
 
@@ -127,6 +131,15 @@ class Entries:
             self.check(inside, name, f"has values outside {bounds[0]:g} to {bounds[1]:g}")
         with np.errstate(invalid="ignore"):  # widening a signalling NaN
             return np.array(stored, dtype, order="C")
+
+    def span(self, name: str) -> tuple[float, float]:
+        low, high = self.array(name, float, (2,)).tolist()
+        self.check(low <= high, name, "is not a least and a greatest value")
+        return low, high
+
+    def optional(self, name: str, *arguments: Any) -> np.ndarray | None:
+        """An `array`, or None."""
+        return self.array(name, *arguments) if self.has(name) else None
 
     def bits(self, name: str, n: int) -> np.ndarray:
         packed = self.array(name, np.uint8, (-(-n // 8),), (0, 255))

@@ -1,4 +1,4 @@
-"""The stored form of kept rows, and of what calibrates intervals and sets."""
+"""The stored form of kept rows."""
 
 import math
 from dataclasses import replace
@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from .._base.arrays import starts_of
-from .._input import MAX_ROWS, Schema
-from .._input.targets import MAX_TARGET, Classes, class_counts
-from .._model.kept_rows import Intervals, KeptRows, Margins, Sets, Trend
+from .._input import MAX_ROWS
+from .._input.targets import MAX_TARGET
+from .._model.kept_rows import KeptRows
 from .._model.members import members_by_tree
 from .._model.model import Model
 from .entries import LARGEST, Entries, narrow_floats, narrow_integers
-from .trees import restore_trees, store_trees
+from .margins import restore_margins, store_margins
 
 _WEIGHTS = (math.ulp(0), LARGEST / (2 * MAX_ROWS))  # so that a leaf's sum is finite and positive
-_AMOUNTS = (-1e6 * MAX_TARGET, 1e6 * MAX_TARGET)  # predictions and errors; products stay finite
 
 
 def store_kept_rows(model: Model) -> dict[str, Any] | None:
@@ -55,64 +54,3 @@ def restore_kept_rows(state: Entries, model: Model) -> Model:
         margins = restore_margins(stored.part("margins"), model.schema, model.classes)
     kept = KeptRows(n_rows, targets, margins)
     return replace(model, trees=replace(trees, members=members), kept=kept)
-
-
-def store_margins(margins: Margins) -> dict[str, Any]:
-    if isinstance(margins, Sets):
-        return {
-            "class_rows": narrow_integers(margins.counts),
-            "probabilities": margins.probabilities,
-            "groups": margins.n_groups,
-        }
-    return {
-        "knots": margins.trend.knots,
-        "shifts": margins.trend.shifts,
-        "scales": margins.trend.scales,
-        "spread": store_trees(margins.spread),
-        "oob_spread": margins.oob_spread,
-        "distances": margins.distances,
-        "unsure_distances": margins.unsure_distances,
-        "groups": margins.n_groups,
-        "least_target": margins.bounds[0],
-        "greatest_target": margins.bounds[1],
-    }
-
-
-def restore_margins(stored: Entries, schema: Schema, classes: Classes | None) -> Margins:
-    return _intervals(stored, schema) if classes is None else _sets(stored, len(classes[0]))
-
-
-def _sets(stored: Entries, n_classes: int) -> Sets:
-    counts = stored.array("class_rows", np.int64, (n_classes,), (0, MAX_ROWS))
-    probabilities = stored.array("probabilities", float, (int(counts.sum()),), (0, 1 + 1e-9))
-    falls = np.flatnonzero(np.diff(probabilities) < 0) + 1
-    stored.check(np.isin(falls, counts.cumsum()).all(), "probabilities", "is not sorted by class")
-    return Sets(counts, probabilities, _count_of_groups(stored))
-
-
-def _intervals(stored: Entries, schema: Schema) -> Intervals:
-    knots = stored.array("knots", float, (None,), _AMOUNTS)
-    stored.check(len(knots) and (np.diff(knots) > 0).all(), "knots", "is empty or does not ascend")
-    trend = Trend(
-        knots,
-        stored.array("shifts", float, knots.shape, _AMOUNTS),
-        stored.array("scales", float, knots.shape, (math.ulp(0), _AMOUNTS[1])),
-    )
-    spread = restore_trees(stored.part("spread"), schema.level_counts, class_counts(None))
-    sizes = spread.n_outputs == 1 and spread.leaf_value.min() >= 0
-    stored.check(sizes, "spread", "does not predict one size of 0 or more")
-    oob_spread = stored.array("oob_spread", np.float32, (None,), (0, MAX_ROWS))
-    distances, unsure = _distances(stored, "distances"), _distances(stored, "unsure_distances")
-    bounds = stored.real("least_target"), stored.real("greatest_target")
-    stored.check(bounds[0] <= bounds[1], "least_target", "is not at most the greatest")
-    return Intervals(trend, spread, oob_spread, distances, unsure, bounds, _count_of_groups(stored))
-
-
-def _distances(stored: Entries, name: str) -> np.ndarray:
-    distances = stored.array(name, float, (None,), (0, LARGEST))
-    stored.check((np.diff(distances) >= 0).all(), name, "is not sorted")
-    return distances
-
-
-def _count_of_groups(stored: Entries) -> int | None:
-    return stored.whole("groups", 0, MAX_ROWS) if stored.has("groups") else None

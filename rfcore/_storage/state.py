@@ -27,9 +27,10 @@ def store_model(model: Model) -> dict[str, Any]:
         "columns": model.schema.to_state(),
         "outputs": model.classes and [{"classes": each} for each in model.classes],
         "trees": store_trees(model.trees),
-        "runs": [store_run(run) for run in model.runs],
+        "runs": [store_run(run, model.kept is not None) for run in model.runs],
         "hard_voting": bool(vote.hard),
         "positive_class": int(vote.positive),
+        "positive_unsure": bool(vote.unsure),
         "decision_threshold": None if vote.threshold is None else float(vote.threshold),
         "max_features": int(model.max_features),
         "search": search and [{"count": int(n), "score": float(s)} for n, s in search.items()],
@@ -126,7 +127,9 @@ def restore_vote(stored: Entries, classes: Classes | None) -> Vote:
         stored.check(usable, "decision_threshold", "is not a probability for two classes")
     hard = stored.flag("hard_voting")
     stored.check(classes or not hard, "hard_voting", "is set for a regressor")
-    return Vote(hard, stored.whole("positive_class", 0, 1), threshold)
+    return Vote(
+        hard, stored.whole("positive_class", 0, 1), threshold, stored.flag("positive_unsure")
+    )
 
 
 def store_calibration(calibration: Calibration) -> dict[str, Any]:

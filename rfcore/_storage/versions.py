@@ -3,8 +3,9 @@
 from typing import Any
 
 from .entries import Entries
+from .version_2 import from_version_2
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def read_version(stored: Entries, name: str, subject: str) -> int:
@@ -20,6 +21,8 @@ def upgrade_model(state: Any, version: int) -> Any:
     """A stored model of any version in today's form. It is checked afterwards, like any other."""
     if version == 1 and isinstance(state, dict):
         state = _from_version_1(state)
+    if version <= 2:
+        state = from_version_2(state)
     return state
 
 

@@ -13,7 +13,6 @@ from distributed import Client
 from .._base.seeds import draw_seed
 from .._base.threads import Workers
 from .._estimators.forest import Forest
-from .._fit.cautions import warn_of_common_positive
 from .._fit.drawing import plan_draws
 from .._fit.resolving import resolve_rules, resolve_vote
 from .._fit.settings import Settings
@@ -98,7 +97,7 @@ def _checked_on_a_shard(
 ) -> Settings:
     """Try the settings on a made-up shard, so that errors and warnings come before rows move.
 
-    Returns settings that name the positive class, so that the workers do not warn of it again.
+    Returns settings that name the positive class, so that the workers do not doubt it again.
     """
     targets = whole.typical_targets(whole.n_rows // n_shards)
     matrix = np.broadcast_to(0.0, (len(targets.values), whole.schema.n_columns))
@@ -107,8 +106,7 @@ def _checked_on_a_shard(
     trial = replace(settings, max_samples=None) if is_open else settings
     plan_draws(trial, whole.schema, matrix, targets, None)
     resolve_rules(settings, whole.schema, targets)
-    vote = resolve_vote(settings, whole.classes)
-    warn_of_common_positive(targets, settings.pos_label, settings.decision_threshold)
+    vote = resolve_vote(settings, targets)
     if whole.classes is None or vote.threshold is None:
         return settings
     return replace(settings, pos_label=whole.classes[0][vote.positive])

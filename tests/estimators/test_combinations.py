@@ -105,7 +105,8 @@ def test_a_random_combination(seed, tmp_path):
     grown = clone(forest).set_params(n_jobs=3).fit(X, y, **extras)
     for twin in (grown, rfcore.load(tmp_path / "forest"), pickle.loads(pickle.dumps(forest))):
         assert_array_equal(answers(twin, X), expected)
-        assert_array_equal(twin.estimators_samples_[-1], forest.estimators_samples_[-1])
+        if twin is grown or not {"class_weight", "class_sampling"} & set(names):
+            assert_array_equal(twin.estimators_samples_[-1], forest.estimators_samples_[-1])
         assert getattr(twin, "oob_error_", None) == getattr(forest, "oob_error_", None)
 
     if "oob" not in (forest.max_features, forest.min_samples_leaf):

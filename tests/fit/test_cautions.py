@@ -1,4 +1,4 @@
-"""Figures that would mislead come with a warning, and a threshold is never silently ignored."""
+"""Figures that would mislead are refused, and a threshold is never silently ignored."""
 
 import pickle
 import warnings
@@ -33,25 +33,20 @@ def fit(share=0.1, weights=None, **options):
         {"decision_threshold": "oob", "pos_label": "fraud"},
     ],
 )
-def test_a_class_that_is_seldom_out_of_bag_is_named_once(options):
-    with pytest.warns(DataWarning, match="class 'fraud'.*balanced_subsample.*class_sampling") as w:
-        fit(class_weight="balanced", **options)
-    assert len(w) == 1
-    for remedy in ({"class_weight": "balanced_subsample"}, {"class_sampling": "balanced"}):
-        assert not np.isnan(fit(**remedy, **options).oob_decision_function_).any()
+def test_no_way_of_balancing_keeps_a_class_in_every_bag(options):
+    for way in (
+        {"class_weight": "balanced"},
+        {"class_weight": "balanced", "replace": False},
+        {"class_weight": "balanced_subsample"},
+        {"class_sampling": "balanced"},
+        {"weights": 1 + 20 * (labels(0.1) == "fraud")},
+    ):
+        assert not np.isnan(fit(**way, **options).oob_decision_function_).any()
 
 
-@pytest.mark.parametrize(
-    ("options", "remedy"),
-    [
-        ({"weights": 1 + 20 * (labels(0.1) == "fraud")}, "uneven weights"),
-        ({"class_weight": "balanced", "replace": False}, "uneven weights"),
-        ({"class_sampling": "balanced", "max_samples": 4.0}, "lower max_samples"),
-    ],
-)
-def test_other_ways_to_fill_every_bag_with_a_class(options, remedy):
-    with pytest.warns(DataWarning, match=f"class 'fraud'.*{remedy}"):
-        fit(oob_score=True, **options)
+def test_drawing_a_class_many_times_over_is_refused():
+    with pytest.raises(ValueError, match=r"oob_score.*class 'fraud'.*lower max_samples"):
+        fit(oob_score=True, class_sampling="balanced", max_samples=4.0)
 
 
 def test_mild_class_weights_do_not_warn():
@@ -68,8 +63,8 @@ def test_mild_class_weights_do_not_warn():
     ],
 )
 def test_a_rare_class_that_sorts_first(options):
-    with pytest.warns(DataWarning, match="treats 'ok' as the positive.*pos_label='fraud'"):
-        assert fit(**options).oob_report_ if "oob_score" in options else fit(**options)
+    with pytest.raises(ValueError, match=r"would be 'ok'.*pos_label='fraud'"):
+        fit(**options)
     for quiet in (fit(pos_label="ok", **options), fit(0.5, **options), fit(0.9, **options)):
         assert quiet.predict(X[:1]) in quiet.classes_
 

@@ -137,11 +137,9 @@ def test_no_row_out_of_bag(kind):
     "tuned", [{"max_features": "oob"}, {"n_estimators": "auto"}, {"decision_threshold": "oob"}]
 )
 def test_a_class_that_is_never_out_of_bag(tuned):
-    X, y = column(range(200)), np.array(["common"] * 196 + ["rare"] * 4)
-    with pytest.warns(UserWarning, match="class 'rare'.*balanced_subsample"):
-        RandomForestClassifier(class_weight="balanced", oob_score=True, random_state=0).fit(X, y)
-    with pytest.raises(ValueError, match=r"class 'rare'.*balanced_subsample"):
-        RandomForestClassifier(class_weight="balanced", random_state=0, **tuned).fit(X, y)
+    X, y = column(range(200)), np.array(["common"] * 199 + ["rare"])
+    with pytest.raises(ValueError, match=r"class 'rare'.*add rows"):
+        RandomForestClassifier(class_sampling="balanced", random_state=0, **tuned).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,8 @@ def test_out_of_bag_predictions_by_brute_force(replace, balanced, grouped, weigh
     shares = np.array([tree.predict_proba(X) for tree in forest])
     expected = (shares * out[..., None]).sum(axis=0) / out.sum(axis=0)[:, None]
     assert_allclose(forest.oob_decision_function_, expected, atol=1e-12)
-    assert_array_equal(counts_of(pickle.loads(pickle.dumps(forest))), counts)
+    if not balanced:  # those draws would tell the labels
+        assert_array_equal(counts_of(pickle.loads(pickle.dumps(forest))), counts)
 
 
 def test_balanced_subsample_keeps_the_weights_within_groups():
@@ -222,7 +223,7 @@ def test_balancing_refuses_several_outputs():
         {"groups": np.zeros(N, np.uint8), "replace": False, "draws": 2},
         {"replace": False, "draws": N + 1},
         {"replace": False, "draws": 0},
-        {"replace": False, "draws": 2, "weights": np.eye(N)[0]},
+        {"replace": False, "draws": 2, "odds": np.eye(N)[0]},
         {"classes": LABELS.astype(np.uint8), "draws": 4},
         {"classes": LABELS.astype(np.uint8), "draws": 33, "replace": False},
     ],

@@ -85,14 +85,15 @@ def test_every_damaged_entry_is_refused(kind, y):
         whole = part[name]
         damages = [] if whole is None else ["text"]
         if isinstance(whole, np.ndarray) and whole.size:
-            damages += [np.full(whole.shape, np.nan), np.full(whole.shape, -1e300), whole[None]]
-            damages += [whole[1:]] * (name not in ("distances", "oob_spread"))
+            damages += [np.full(whole.shape, np.nan), whole[None]]
+            damages += [np.full(whole.shape, -1e300)] * (name not in ("limits", "bounds"))
+            damages += [whole[1:]] * (name != "oob_spread")
         damages += {
             "member_rows": lambda rows: [np.full_like(rows, len(y))],
             "member_weights": lambda weights: [weights * 0, weights * np.inf],
-            "distances": lambda values: [values[::-1]],
-            "probabilities": lambda values: [values[::-1]],
-            "least_target": lambda _: [float("nan")],
+            "values": lambda values: [values[::-1]],
+            "ranks": lambda values: [values[::-1]],
+            "limits": lambda ends: [ends[::-1]],
         }.get(name, lambda _: [])(whole)
         for part[name] in damages:
             with pytest.raises(ValueError, match=r"is damaged.*kept_rows"):

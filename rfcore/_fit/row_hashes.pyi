@@ -1,0 +1,6 @@
+import numpy as np
+
+def hash_dense(X: np.ndarray, hashes: np.ndarray) -> None: ...
+def hash_sparse(
+    data: np.ndarray, columns: np.ndarray, starts: np.ndarray, hashes: np.ndarray
+) -> None: ...

@@ -1,0 +1,33 @@
+"""A 64-bit hash of each row. Zeros add nothing, so sparse and dense rows hash alike."""
+
+from cython cimport floating
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rfcore._base.basics cimport bits_of, random_bits
+
+
+cdef inline uint64_t cell_hash(double value, uint64_t column) noexcept nogil:
+    cdef uint64_t state = bits_of(value) if value == value else 1
+    state += column * 0xD1B54A32D192ED03ULL
+    return random_bits(&state) if value != 0 else 0
+
+
+def hash_dense(const floating[:, :] X, uint64_t[::1] hashes):
+    cdef Py_ssize_t i, j
+    cdef uint64_t total
+    with nogil:
+        for i in range(X.shape[0]):
+            total = 0
+            for j in range(X.shape[1]):
+                total += cell_hash(X[i, j], j)
+            hashes[i] = total
+
+
+def hash_sparse(const floating[::1] data, const int32_t[::1] columns, const int64_t[::1] starts,
+                uint64_t[::1] hashes):
+    cdef Py_ssize_t i, at
+    with nogil:
+        for i in range(hashes.shape[0]):
+            hashes[i] = 0
+            for at in range(starts[i], starts[i + 1]):
+                hashes[i] += cell_hash(data[at], columns[at])

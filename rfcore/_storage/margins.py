@@ -1,0 +1,85 @@
+"""The stored form of what calibrates intervals and sets."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._input import MAX_ROWS, Schema
+from .._input.targets import MAX_TARGET, Classes, class_counts
+from .._model.margins import Intervals, Ladders, Margins, Sets, Trend, Unseen
+from .entries import LARGEST, Entries, narrow_floats, narrow_integers
+from .trees import restore_trees, store_trees
+
+_AMOUNTS = (-1e6 * MAX_TARGET, 1e6 * MAX_TARGET)  # predictions and errors; products stay finite
+_MOST_UNSEEN = 16
+
+
+def store_margins(margins: Margins) -> dict[str, Any]:
+    ladders = margins.doubts if isinstance(margins, Sets) else margins.distances
+    stored = {
+        "rungs": narrow_integers(ladders.counts),
+        "values": narrow_floats(ladders.values),
+        "ranks": narrow_floats(ladders.ranks),
+        "holds_answer": margins.holds_answer,
+        "unseen": [
+            {"column": u.column, "trees": store_trees(u.trees), "margins": store_margins(u.margins)}
+            for u in margins.unseen
+        ],
+    }
+    if isinstance(margins, Sets):
+        return stored
+    return stored | {
+        "knots": margins.trend.knots,
+        "shifts": margins.trend.shifts,
+        "scales": margins.trend.scales,
+        "spread": margins.spread and store_trees(margins.spread),
+        "oob_spread": margins.oob_spread,
+        "limits": np.array(margins.limits),
+        "bounds": np.array(margins.bounds),
+    }
+
+
+def restore_margins(stored: Entries, schema: Schema, classes: Classes | None) -> Margins:
+    unseen = tuple(_unseen(u, schema, classes) for u in stored.items("unseen", 0, _MOST_UNSEEN))
+    holds_answer = stored.flag("holds_answer")
+    if classes is not None:
+        doubts = _ladders(stored, (-1 - 1e-9, 0))
+        stored.check(len(doubts.counts) == len(classes[0]), "rungs", "miscounts the classes")
+        return Sets(doubts, unseen, holds_answer)
+    knots = stored.array("knots", float, (None,), _AMOUNTS)
+    stored.check(len(knots) and (np.diff(knots) > 0).all(), "knots", "is empty or does not ascend")
+    trend = Trend(
+        knots,
+        stored.array("shifts", float, knots.shape, _AMOUNTS),
+        stored.array("scales", float, knots.shape, (math.ulp(0), _AMOUNTS[1])),
+    )
+    spread = oob_spread = None
+    if stored.has("spread"):
+        spread = restore_trees(stored.part("spread"), schema.level_counts, class_counts(None))
+        sizes = spread.n_outputs == 1 and spread.leaf_value.min() >= 0
+        stored.check(sizes, "spread", "does not predict one size of 0 or more")
+        oob_spread = stored.array("oob_spread", np.float32, (None,), (0, MAX_ROWS))
+    distances = _ladders(stored, (0, LARGEST))
+    usable = len(distances.counts) == 1 or (len(distances.counts) == 2 and distances.counts[1])
+    stored.check(usable, "rungs", "is not for one or two ladders")
+    ends = stored.span("limits"), stored.span("bounds")
+    return Intervals(trend, distances, *ends, spread, oob_spread, unseen, holds_answer)
+
+
+def _ladders(stored: Entries, bounds: tuple[float, float]) -> Ladders:
+    counts = stored.array("rungs", np.int64, (None,), (0, MAX_ROWS))
+    values = stored.array("values", float, (int(counts.sum()),), bounds)
+    ranks = stored.array("ranks", float, values.shape, (0, 2 * MAX_ROWS))
+    for name, rising in (("values", values), ("ranks", ranks)):
+        falls = np.flatnonzero(np.diff(rising) < 0) + 1
+        stored.check(np.isin(falls, counts.cumsum()).all(), name, "is not sorted in each ladder")
+    return Ladders(counts, values, ranks)
+
+
+def _unseen(stored: Entries, schema: Schema, classes: Classes | None) -> Unseen:
+    column = stored.whole("column", 0, schema.n_columns - 1)
+    stored.check(schema.level_counts[column] >= 0, "column", "is not a category")
+    trees = restore_trees(stored.part("trees"), schema.level_counts, class_counts(classes))
+    stored.check(trees.n_outputs == 1, "trees", "has several outputs")
+    return Unseen(column, trees, restore_margins(stored.part("margins"), schema, classes))
