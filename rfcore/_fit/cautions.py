@@ -8,20 +8,7 @@ from .._input.targets import Targets
 from .._model.sampling import Sampling
 
 _SELDOM = 0.05  # of the trees. A bootstrap leaves a row out of 37%.
-_RARE = 0.4  # of the rows: closer to a half, neither class is the evident one to look for
 _MOST_NAMED = 5
-
-
-def common_positive(targets: Targets, option: str) -> str | None:
-    """The caution for two classes of which the rare one sorts first, or None."""
-    if not 0 < (share := np.mean(targets.values == 0)) < _RARE:
-        return None
-    rare, common = _labels(targets)
-    return (
-        f"{option} treats {common!r} as the positive class, because it sorts last, but {rare!r} is "
-        f"the rare one ({share:.1%} of rows). Set pos_label={rare!r}, or pos_label={common!r} if "
-        "that is meant."
-    )
 
 
 def seldom_out_of_bag(sampling: Sampling, targets: Targets) -> str | None:

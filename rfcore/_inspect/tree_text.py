@@ -34,7 +34,7 @@ def tree_text(
     """The rules of a model of one tree.
 
     A split with fewer than `least_rows` on a side is cut off. `named` marks, by column, the only
-    levels that may be written out.
+    levels that may be written out; a column of numbers in it shows no thresholds.
     """
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 0):
         raise ValueError(f"max_depth must be an int from 0 up, or None for all. Got {max_depth!r}.")
@@ -112,6 +112,8 @@ class _Writer:
             if column in self._named and not self._named[column][int(threshold)]:
                 return "a rare level"
             return _level(schema.level_arrays[column][int(threshold)])
+        if kind == "number" and column in self._named:
+            return "a hidden value"
         if kind in ("datetime", "duration") and abs(threshold) < 2**63:
             time = np.datetime64 if kind == "datetime" else np.timedelta64
             return _level(time(math.floor(threshold), "us"))

@@ -5,11 +5,13 @@ import io
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from ..plot._drawing import shorten
+from ..importance._columns import digits_for
+from ..plot._drawing import decimals_apart, shorten, write_in_full
 
 HALF, FULL = 4.6, 9.4  # widths in inches, for two pictures to a row or for one
 LONGEST_NAME = 80
@@ -66,7 +68,8 @@ def picture(draw: Callable[[Any], Any], caption: str, size: tuple[float, float])
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(size, layout="constrained")
-        draw(figure.subplots())
+        draw(ax := figure.subplots())
+        write_in_full(ax)
         figure.savefig(file, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
     return Picture(source, caption, size[0] > HALF)
@@ -88,19 +91,34 @@ def counted(n: int, noun: str, plural: str = "") -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
+def percents(*shares: float) -> list[str]:
+    """With the digits that it takes to tell them from each other, from none and from all."""
+    digits = decimals_apart([0, 100, *(round(100 * each, 9) for each in shares)], 1)
+    return ["–" if np.isnan(each) else f"{each:.{digits}%}" for each in shares]
+
+
 def percent(share: float) -> str:
-    """With the digits that it takes not to read as none or all."""
-    gap = min(share, 1 - share)
-    digits = max(1, -int(np.floor(np.log10(gap))) - 2) if gap > 1e-9 else 1
-    return "–" if np.isnan(share) else f"{share:.{digits}%}"
+    return percents(share)[0]
 
 
-def amount(value: float) -> str:
+def scores(*values: float) -> list[str]:
+    """With the digits that it takes to tell them from each other, from 0 and from 1."""
+    digits = decimals_apart([0, 1, *(round(each, 9) for each in values)], 3)
+    return ["–" if np.isnan(each) else f"{each:z.{digits}f}".replace("-", "−") for each in values]
+
+
+def amounts(*values: float, spread: float = 0) -> list[str]:
+    """With the digits that it takes to tell them apart, and to show 1% of `spread`."""
+    distinct = sorted({float(f"{each:.14g}") for each in values if np.isfinite(each)})
+    gaps = [100 * (high - low) for low, high in pairwise(distinct)]
+    finest = min(filter(None, [spread, *gaps]), default=0)
+    return [_amount(each, digits_for(each, finest, 3)) for each in values]
+
+
+def _amount(value: float, digits: int) -> str:
     if np.isnan(value):
         return "–"
-    text = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:#.3g}" if value else "0"
+    text = f"{value:#.{digits}g}".rstrip(".") if value else "0"
+    if 100 <= abs(value) < 1e15:
+        text = f"{value:,.{max(0, digits - len(str(int(abs(value)))))}f}"
     return text.replace("-", "−")
-
-
-def score(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:.3f}".replace("-", "−")

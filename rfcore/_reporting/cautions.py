@@ -4,21 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .. import metrics
-from .._fit.cautions import common_positive, seldom_out_of_bag
 from .._input import SparseMatrix
-from .._model.blend import Blend
 from .._model.model import Model
 from ..importance._columns import cells_of
 from ..importance._training_rows import has_one_training_set
 from .blocks import Block, Paragraph, counted, listing, percent, quoted
 from .classification import brier_scores, claims
+from .privacy import is_identifier
+from .regression import r2
 from .subject import SAMPLE_ROWS, Output, Subject
 
 _RARE_SHARE = 0.2  # of an even share: under 10% of the rows for two classes
 _FEW_OF_A_CLASS = 30
 _FEW_ROWS = 200  # an accuracy then has a standard error of up to 3.5 points
-_LEAST_IDENTIFIERS = 20
 _NO_SKILL, _SUSPECT_SKILL = 0.02, 0.995  # shares of the loss of guessing that the forest removes
 _UNSCORED_SHARE = 0.01
 _CALIBRATION_GAP = 0.05
@@ -30,7 +28,7 @@ def cautions(subject: Subject) -> list[Block]:
         _skill,
         _rare_classes,
         _identifiers,
-        _tuning,
+        _threshold,
         _sampling,
         _calibration,
         _few_rows,
@@ -59,27 +57,28 @@ def _skill(subject: Subject) -> Iterator[str]:
         elif skill > _SUSPECT_SKILL:
             yield (
                 f"The scores are nearly perfect{where}. Check that no column gives the answer "
-                "away, such as one that is only known afterwards, and that rows are not repeated."
+                "away, such as one that is only known afterwards."
             )
 
 
 def _skill_of(output: Output) -> float:
     if output.classes is None:
-        return metrics.r2_score(output.truth, output.predicted)
+        return r2(output)
     loss, guessing = brier_scores(output)
     return 1 - loss / guessing
 
 
 def _rare_classes(subject: Subject) -> Iterator[str]:
-    classes, n_rows = subject.model.classes or (), subject.n_rows
+    classes, n_rows = subject.model.classes or (), len(subject.distinct)
     rare, scarce = [], []
     for k, labels in enumerate(classes):
-        counts = np.bincount(subject.targets.codes[:, k], minlength=len(labels))
+        counts = np.bincount(subject.targets.codes[subject.distinct, k], minlength=len(labels))
+        shares = subject.shares(k)
         output = f" of y{k}" * (len(classes) > 1)
-        for code in np.argsort(counts, kind="stable")[: len(labels) - 1].tolist():
+        for code in np.argsort(shares, kind="stable").tolist():
             name, n = quoted(labels[code]) + output, int(counts[code])
-            if 0 < n < _RARE_SHARE * n_rows / len(labels):
-                rare.append(f"{name} ({percent(n / n_rows)} of the rows)")
+            if 0 < shares[code] < _RARE_SHARE / len(labels):
+                rare.append(f"{name} ({percent(shares[code])} of the rows)")
             if 0 < n < _FEW_OF_A_CLASS and n_rows >= _FEW_ROWS:
                 scarce.append(f"{name} ({counted(n, 'row')})")
     if rare:
@@ -89,32 +88,17 @@ def _rare_classes(subject: Subject) -> Iterator[str]:
         )
     if scarce:
         yield f"There are too few rows to trust the recall and precision of {listing(scarce)}."
-    is_named = getattr(subject.forest, "pos_label", None) is not None
-    if not is_named and [len(each) for each in classes] == [2] and subject.model.vote.positive == 1:
-        yield from filter(None, [common_positive(subject.targets, "The forest")])
 
 
 def _identifiers(subject: Subject) -> Iterator[str]:
-    schema, sample = subject.model.schema, subject.sample(SAMPLE_ROWS)
+    schema, sample = subject.model.schema, subject.sample(SAMPLE_ROWS).matrix
     if isinstance(sample, SparseMatrix):
         return
-    found = []
-    for j, kind in enumerate(schema.kinds):
-        cells = cells_of(sample, j)
-        cells = cells[np.isfinite(cells)]
-        if len(cells) < _LEAST_IDENTIFIERS or (cells != cells.round()).any():
-            continue
-        if kind == "category":
-            n_filled = subject.n_rows * len(cells) / len(sample)
-            is_identifier = schema.level_counts[j] > n_filled / 2
-        else:  # a counter: whole numbers that never repeat, and rise or fill their range
-            is_identifier = (
-                kind == "number"
-                and len(np.unique(cells)) == len(cells)
-                and ((np.diff(cells) > 0).all() or np.ptp(cells) < 2 * subject.n_rows)
-            )
-        if is_identifier:
-            found.append(quoted(subject.names[j]))
+    found = [
+        quoted(name)
+        for j, name in enumerate(subject.names)
+        if is_identifier(cells_of(sample, j), len(subject.distinct), schema, j)
+    ]
     if found:
         verdict = "looks like an identifier" if len(found) == 1 else "look like identifiers"
         yield (
@@ -124,30 +108,17 @@ def _identifiers(subject: Subject) -> Iterator[str]:
         )
 
 
-def _tuning(subject: Subject) -> Iterator[str]:
-    model = subject.model
-    if isinstance(subject.oob, str):
-        return
-    if isinstance(model, Blend):
-        chosen = {"its settings", "its blend"} if len(model.steps) > 1 else set()
-    else:
-        # The number of trees is only raised until the loss settles, which flatters nothing.
-        chosen = set(model.chosen) - {"n_estimators"}
-        chosen |= {"max_features"} if model.search else set()
+def _threshold(subject: Subject) -> Iterator[str]:
+    threshold, chosen = subject.model.vote.threshold, subject.model.chosen
     if (
-        getattr(subject.forest, "decision_threshold", None) == "oob"
-        and model.vote.threshold is not None
+        threshold is not None
+        and "decision_threshold" not in chosen
+        and not isinstance(subject.oob, str)
     ):
-        chosen.add("decision_threshold")
-    if chosen:
         yield (
-            f"The forest chose {listing(sorted(chosen))} on the same out-of-bag rows that score it "
-            "here, so the scores are somewhat optimistic. Rows kept aside give a fair figure."
-        )
-    if model.vote.threshold is not None and "decision_threshold" not in chosen:
-        yield (
-            f"The decision threshold was set to {model.vote.threshold:.4g}. If it was picked by "
-            "looking at these rows, the precision and recall here are somewhat optimistic."
+            f"The decision threshold was set to {threshold:g}. If it was picked by looking at "
+            'these rows, they flatter its precision and recall. With decision_threshold="oob", '
+            "this page allows for the choice."
         )
 
 
@@ -160,34 +131,28 @@ def _sampling(subject: Subject) -> Iterator[str]:
         )
     if isinstance(subject.oob, str):
         return
-    if isinstance(model, Blend):  # it does not remember its rows' weights
-        if (n_extra := int(subject.scored.sum()) - subject.oob.n_scored) > 0:
-            yield (
-                f"The fit gave {counted(n_extra, 'row')} no weight. This page scores all rows "
-                "alike, so its figures differ from the forest's own."
-            )
-        return
-    sampling = model.runs[-1].sampling
-    yield from filter(None, [seldom_out_of_bag(sampling, subject.targets)])
-    n_unscored = int(subject.has_weight.sum() - subject.scored.sum())
-    if n_unscored > _UNSCORED_SHARE * subject.n_rows:
-        yield f"Every tree saw {n_unscored:,} of the rows, so the scores leave those out."
-    favours_classes = sampling.classes is not None or getattr(subject.forest, "class_weight", None)
-    if favours_classes and model.calibration is None:
+    n_unscored = len(subject.distinct) - int(subject.scored.sum())
+    if n_unscored > _UNSCORED_SHARE * len(subject.distinct):
+        yield (
+            f"Every tree saw {n_unscored:,} of the rows, so the scores leave those out. More "
+            "trees would bring them in."
+        )
+    settings = (getattr(subject.forest, name, None) for name in ("class_weight", "class_sampling"))
+    if isinstance(model, Model) and model.calibration is None and any(settings):
         yield (
             "The fit gave some classes more weight than their share of the rows, so their "
-            "probabilities can be too high."
+            'probabilities can be too high. A fit with calibration="oob" corrects them.'
         )
-    elif sampling.weights is not None:
-        yield "The fit weighted its rows, but this page counts all with any weight equally."
 
 
 def _calibration(subject: Subject) -> Iterator[str]:
     if isinstance(subject.oob, str) or subject.model.classes is None or len(subject.outputs) > 1:
         return
     happened, given = claims(subject.outputs[0])
-    gap = np.abs(np.bincount((10 * given).astype(int), happened - given)).sum() / len(given)
-    if gap > _CALIBRATION_GAP and len(given) >= _CALIBRATION_ROWS:
+    weights = subject.outputs[0].weights
+    gaps = np.bincount((10 * given).astype(int), weights * (happened - given))
+    gap, n_effective = np.abs(gaps).sum() / len(given), len(given) / np.mean(weights**2)
+    if gap > _CALIBRATION_GAP and n_effective >= _CALIBRATION_ROWS:
         is_open = isinstance(subject.model, Model) and subject.model.calibration is None
         yield (
             f"The probabilities are off by {100 * gap:.0f} percentage points on average, so do not "
@@ -196,17 +161,18 @@ def _calibration(subject: Subject) -> Iterator[str]:
 
 
 def _few_rows(subject: Subject) -> Iterator[str]:
-    if subject.n_rows < _FEW_ROWS and has_one_training_set(subject.model):
+    if (n_rows := len(subject.distinct)) < _FEW_ROWS and has_one_training_set(subject.model):
         yield (
-            f"There {'is' if subject.n_rows == 1 else 'are'} only {counted(subject.n_rows, 'row')},"
+            f"There {'is' if n_rows == 1 else 'are'} only {counted(n_rows, 'row')},"
             " so every figure here could change a good deal with another sample."
         )
 
 
 def _dates(subject: Subject) -> Iterator[str]:
-    model, kinds = subject.model, subject.model.schema.kinds
+    kinds = subject.model.schema.kinds
     dates = [quoted(subject.names[j]) for j, kind in enumerate(kinds) if kind == "datetime"]
-    is_grouped = isinstance(model, Model) and model.runs[-1].sampling.groups is not None
+    groups, copies = subject.rows.groups, subject.rows.copies
+    is_grouped = groups is not None and (copies is None or groups.max() < copies.max())
     if dates and not is_grouped and not isinstance(subject.oob, str):
         yield (
             f"The rows have dates ({listing(dates)}). A tree that missed one day has seen the days "

@@ -7,6 +7,7 @@ import numpy as np
 from .. import metrics
 from ..plot._classification import draw_calibration, draw_confusions, draw_precision_recall
 from ..plot._drawing import LONGEST_CLASS_NAME, add_legend, shorten
+from . import blocks
 from .blocks import (
     FULL,
     HALF,
@@ -16,13 +17,13 @@ from .blocks import (
     Paragraph,
     Picture,
     Table,
-    counted,
     listing,
     percent,
+    percents,
     picture,
     quoted,
-    score,
 )
+from .privacy import CROWD
 from .subject import Output
 
 _MOST_CLASSES = 30  # in the matrix, the curves and the table: the commonest
@@ -33,56 +34,65 @@ _COLORED_CURVES = 5
 
 def headline(output: Output) -> str:
     assert output.classes is not None
-    commonest = np.bincount(output.truth).argmax()
-    accuracy = np.mean(output.truth == output.predicted)
-    text = (
-        f"On rows that its trees did not see, it is right on {percent(accuracy)}. Always "
-        f"guessing {quoted(output.classes[commonest])} is right on "
-        f"{percent(np.mean(output.truth == commonest))}."
+    commonest, lead = output.shares.argmax(), output.lead
+    right, guess = percents(output.mean(output.truth == output.predicted), output.shares.max())
+    overall = (
+        f"is right on {right}. Always guessing {quoted(output.classes[commonest])} is right on "
+        f"{guess}."
     )
-    if output.positive is None or not (output.truth == output.positive).any():
-        return text
-    name = quoted(output.classes[output.positive])
-    if not (output.predicted == output.positive).any():
-        return f"{text} It never predicts {name}."
-    precision, recall = _point(output, output.positive)
+    if lead is None or not output.shares[lead]:
+        return f"On rows that its trees did not see, it {overall}"
+    name = quoted(output.classes[lead])
+    precision, recall = _point(output, lead)
+    found = f"It never predicts {name}."
+    if (output.predicted == lead).any():
+        found = (
+            f"It finds {percent(recall)} of the rows of class {name}, and when it predicts that "
+            f"class it is right {percent(precision)} of the time."
+        )
     return (
-        f"{text} It finds {percent(recall)} of the rows of class {name}, and when it predicts that "
-        f"class it is right {percent(precision)} of the time."
+        f"Class {name} has {percent(output.shares[lead])} of the rows. {found} On all rows, each "
+        f"judged by trees that did not see it, it {overall}"
     )
 
 
 def brier_scores(output: Output) -> tuple[float, float]:
     """The forest's, and that of giving every row the classes' shares."""
     assert output.probabilities is not None
-    n_classes = output.probabilities.shape[1]
+    n_classes, shares = output.probabilities.shape[1], output.shares
     if n_classes == 1:
         return 0.0, 0.0
-    shares = np.bincount(output.truth) / len(output.truth)
-    loss = metrics.brier_score_loss(output.truth, output.probabilities, labels=np.arange(n_classes))
-    return loss, float(1 - shares @ shares) / (2 if n_classes == 2 else 1)
+    loss = metrics.brier_score_loss(
+        output.truth,
+        output.probabilities,
+        sample_weight=output.weights,
+        labels=np.arange(n_classes),
+    )
+    return loss, float(shares @ (1 - shares)) / (2 if n_classes == 2 else 1)
 
 
 def scores(output: Output) -> list[list[str]]:
     """Rows of: the name, the forest's score, that of guessing, and the meaning."""
     assert output.classes is not None and output.probabilities is not None
-    truth, counts = output.truth, np.bincount(output.truth)
-    present = np.flatnonzero(counts)
-    recalls = metrics.recall_score(truth, output.predicted, labels=present, average="macro")
+    truth, shares, weights = output.truth, output.shares, output.weights
+    present = np.flatnonzero(shares)
+    recalls = metrics.recall_score(
+        truth, output.predicted, labels=present, average="macro", sample_weight=weights
+    )
     rows = [
         [
             "Accuracy",
-            *map(percent, (np.mean(truth == output.predicted), counts.max() / len(truth))),
+            *percents(output.mean(truth == output.predicted), shares.max()),
             "The share of rows that get the right class.",
         ],
         [
             "Balanced accuracy",
-            *map(percent, (recalls, 1 / len(present))),
+            *percents(recalls, 1 / len(present)),
             "The same, with each class counting equally, however rare.",
         ],
         [
             "Brier score",
-            *map(score, brier_scores(output)),
+            *blocks.scores(*brier_scores(output)),
             "The squared error of the probabilities. Lower is better, and 0 is perfect.",
         ],
     ]
@@ -94,19 +104,21 @@ def scores(output: Output) -> list[list[str]]:
         ranked, which = np.array([output.positive]), ""
         name = f"class {quoted(output.classes[output.positive])}"
     problems = [(truth == k, output.probabilities[:, k]) for k in ranked]
-    area = np.mean([metrics.roc_auc_score(*each) for each in problems])
-    precision = np.mean([metrics.average_precision_score(*each) for each in problems])
+    area, precision = (
+        float(np.mean([metric(*each, sample_weight=weights) for each in problems]))
+        for metric in (metrics.roc_auc_score, metrics.average_precision_score)
+    )
     return [
         *rows,
         [
             "ROC AUC",
-            *map(score, (area, 0.5)),
+            *blocks.scores(area, 0.5),
             f"The chance that a row of {name} gets a higher probability for it than another "
             f"row does.{which}",
         ],
         [
             "Average precision",
-            *map(score, (precision, counts[ranked].mean() / len(truth))),
+            *blocks.scores(precision, shares[ranked].mean()),
             f"How often predictions of {name} are right, averaged over thresholds.{which}",
         ],
     ]
@@ -114,7 +126,7 @@ def scores(output: Output) -> list[list[str]]:
 
 def errors(output: Output) -> list[Block]:
     assert output.classes is not None
-    counts = np.bincount(output.truth, minlength=len(output.classes))
+    counts = output.shares
     shown = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])
     pictures = [_confusions(output, shown)]
     if np.count_nonzero(counts) > 1:
@@ -136,11 +148,12 @@ def _commonest_mistakes(output: Output) -> str:
     assert output.classes is not None
     classes, wrong = output.classes, output.truth != output.predicted
     pairs = output.truth[wrong] * np.int64(len(classes)) + output.predicted[wrong]
-    pairs, counts = np.unique(pairs, return_counts=True)
+    pairs, places = np.unique(pairs, return_inverse=True)
+    shares = np.bincount(places, output.weights[wrong]) / len(wrong)
     true, taken = np.divmod(pairs, len(classes))
     mistakes = [
-        f"{quoted(classes[true[k]])} for {quoted(classes[taken[k]])} ({counted(counts[k], 'row')})"
-        for k in np.argsort(-counts, kind="stable")[:3]
+        f"{quoted(classes[true[k]])} for {quoted(classes[taken[k]])} ({percent(shares[k])} of rows)"
+        for k in np.argsort(-shares, kind="stable")[:3]
     ]
     return f" Most often it mistakes {listing(mistakes)}." if mistakes else ""
 
@@ -157,19 +170,30 @@ def _point(output: Output, code: int) -> tuple[float, float]:
     """The precision and recall of one class."""
     sides = output.truth == code, output.predicted == code
     return metrics.precision_recall_fscore_support(
-        *sides, average="binary", pos_label=True, zero_division=np.nan
+        *sides, average="binary", pos_label=True, sample_weight=output.weights, zero_division=np.nan
     )[:2]
 
 
 def _by_class(output: Output, shown: np.ndarray) -> Table:
     assert output.classes is not None
+    shown = shown[np.argsort(shown != output.lead, kind="stable")]
     figures: Any = metrics.precision_recall_fscore_support(
-        output.truth, output.predicted, labels=shown, zero_division=np.nan
+        output.truth,
+        output.predicted,
+        labels=shown,
+        sample_weight=output.weights,
+        zero_division=np.nan,
     )
     names = shorten(output.classes[shown], LONGEST_NAME)
+    counts = np.bincount(output.truth, minlength=len(output.classes))
     rows = [
-        [name, f"{n:,}", percent(n / len(output.truth)), percent(found), percent(right), score(f1)]
-        for name, right, found, f1, n in zip(names, *figures, strict=True)
+        [
+            name,
+            f"{counts[k]:,}",
+            *map(percent, (output.shares[k], found, right)),
+            *blocks.scores(f1),
+        ]
+        for name, k, right, found, f1 in zip(names, shown, *figures[:3], strict=True)
     ]
     head = ["Class", "Rows", "Share", "Recall", "Precision", "F1"]
     folded = f"The figures of {len(rows)} classes" if len(rows) > _MOST_UNFOLDED else ""
@@ -179,12 +203,16 @@ def _by_class(output: Output, shown: np.ndarray) -> Table:
 def _confusions(output: Output, shown: np.ndarray) -> Picture:
     assert output.classes is not None
     labels, truth = output.classes[shown], output.truth
-    counts = metrics.confusion_matrix(truth, output.predicted, labels=shown)
-    totals = np.bincount(truth, minlength=len(output.classes))[shown]
+    counts = metrics.confusion_matrix(
+        truth, output.predicted, labels=shown, sample_weight=output.weights
+    )
+    totals = output.shares[shown] * len(truth)
     return picture(
         lambda ax: draw_confusions(ax, counts, labels, totals),
         "The confusion matrix: what the rows of each true class were predicted to be. The "
-        "diagonal is right, and all else is an error.",
+        "diagonal is right, and all else is an error."
+        + " Rows count by their weight."
+        * bool(np.ptp(output.weights)),
         (HALF, 3.6) if len(shown) <= _MOST_SMALL_MATRIX else (FULL, 6.5),
     )
 
@@ -192,18 +220,23 @@ def _confusions(output: Output, shown: np.ndarray) -> Picture:
 def _precision_recall(output: Output, shown: np.ndarray) -> Picture:
     assert output.classes is not None and output.probabilities is not None
     classes, positive = output.classes, output.positive
-    problems = {k: (output.truth == k, output.probabilities[:, k]) for k in shown.tolist()}
+    problems = {
+        k: (output.truth == k, output.probabilities[:, k], output.weights) for k in shown.tolist()
+    }
+
+    def area(k: int) -> Any:
+        return metrics.average_precision_score(*problems[k][:2], sample_weight=output.weights)
 
     def draw_one(ax: Any) -> None:
         assert positive is not None
         draw_precision_recall(ax, *problems[positive], label="Every threshold")
         ax.plot(*_point(output, positive)[::-1], "o", label="As the forest decides")
-        share = problems[positive][0].mean()
+        share = output.shares[positive]
         ax.axhline(share, color="0.3", linestyle="--", linewidth=1, label="Guessing")
         ax.legend(loc="upper right" if share < 0.1 else "lower left", fontsize="small")
 
     def draw_each(ax: Any) -> None:
-        order = sorted(problems, key=lambda k: metrics.average_precision_score(*problems[k]))
+        order = sorted(problems, key=area)
         for k in order[_COLORED_CURVES:]:
             draw_precision_recall(ax, *problems[k], color="0.8", linewidth=0.7)
         hardest = order[:_COLORED_CURVES]
@@ -229,7 +262,7 @@ def _calibration(output: Output) -> Picture:
         which = f"class {quoted(output.classes[output.positive])}"
 
     return picture(
-        lambda ax: draw_calibration(ax, *claims(output), np.ones(len(output.truth))),
+        lambda ax: draw_calibration(ax, *claims(output), output.weights, CROWD),
         f"Calibration for {which}. On the dashed line, a probability of 0.3 comes true 30% of the "
         "time. Above it the probabilities are too low, and below it too high.",
         (HALF, 3.6),
@@ -244,7 +277,8 @@ def _probabilities(output: Output) -> Picture:
     def draw(ax: Any) -> None:
         steps = []
         for code in range(2):
-            counts, edges = np.histogram(given[output.truth == code], 20, (0, 1))
+            own = output.truth == code
+            counts, edges = np.histogram(given[own], 20, (0, 1), weights=output.weights[own])
             steps.append(ax.stairs(counts / counts.sum(), edges, fill=True, alpha=0.55))
         add_legend(ax, steps, shorten(classes, LONGEST_CLASS_NAME), title="True class")
         ax.set(xlabel="Predicted probability", ylabel="Share of the class's rows")

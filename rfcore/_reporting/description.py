@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._estimators.base import default_parameters
-from .._input import SparseMatrix
+from .._input import Schema, SparseMatrix
 from .._model.blend import Blend
 from .._model.model import Model
-from ..importance._columns import cells_of, own_values, show_value
+from ..importance._columns import cells_of, own_values, show_values
 from ..importance._training_rows import has_one_training_set
 from ..plot._drawing import shorten
 from ..plot._tuning import draw_losses
@@ -21,13 +21,14 @@ from .blocks import (
     Gallery,
     Paragraph,
     Table,
-    amount,
+    amounts,
     counted,
     listing,
     percent,
     picture,
     quoted,
 )
+from .privacy import CROWD, LEAST_FOR_QUANTILES, blurred, common_levels, is_identifier, quantiles
 from .subject import SAMPLE_ROWS, Subject
 
 _KINDS = {
@@ -36,6 +37,7 @@ _KINDS = {
     "duration": "Duration",
     "ordered": "Ordered levels",
     "category": "Category",
+    "ignored": "Ignored",
 }
 _NOT_OF_THE_MODEL = ("n_jobs", "verbose")
 _UNFOLDED_COLUMNS = 20
@@ -76,13 +78,17 @@ def fit(subject: Subject) -> list[Block]:
             "Parameters",
             ", ".join(changed) + "; all others at their defaults" if changed else "Defaults",
         ],
-        *_decisions(model),
+        *_decisions(subject),
     ]
+    if model.chosen:
+        rows.append(["Chosen on out-of-bag rows", listing(sorted(model.chosen))])
     if isinstance(model, Blend):
         return [Table([], rows), *_search(model)]
     blocks: list[Block] = [Table([], [*rows, *_trees(model)])]
-    if not isinstance(subject.oob, str) and subject.oob.loss_curve is not None:
-        draw = partial(draw_losses, subject.oob.loss_curve, model.classes is not None)
+    # The curve counts all rows alike, and is that of the trees that were scored.
+    has_curve = not (isinstance(subject.oob, str) or subject.has_stand_in or subject.is_weighted)
+    if has_curve and (losses := subject.out_of_bag().loss_curve) is not None:
+        draw = partial(draw_losses, losses, model.classes is not None)
         caption = (
             "The out-of-bag error as trees are added. Once it is flat, more trees gain little."
         )
@@ -96,15 +102,16 @@ def _show_parameter(value: Any) -> str:
     return shorten([text], LONGEST_NAME)[0]
 
 
-def _decisions(model: Model | Blend) -> list[list[str]]:
+def _decisions(subject: Subject) -> list[list[str]]:
+    model = subject.model
     if model.classes is None or len(model.classes) > 1:
         return []
     classes, vote = model.classes[0], model.vote
     rows, rule = [["Classes", listing(map(quoted, classes), 10)]], "The most probable class"
-    if len(classes) == 2:
+    if len(classes) == 2 and (vote.threshold is not None or subject.lead() == vote.positive):
         rows.append(["Positive class", positive := quoted(classes[vote.positive])])
         if vote.threshold is not None:
-            rule = f"{positive} if its probability is at least {vote.threshold:.4g}"
+            rule = f"{positive} if its probability is at least {vote.threshold:g}"
     return [*rows, ["It predicts", rule]]
 
 
@@ -139,39 +146,38 @@ def _search(blend: Blend) -> list[Block]:
             step.name,
             step.settings,
             f"{step.n_trees:,}",
-            amount(step.loss),
+            loss,
             "Yes" if step.kept else "No",
         ]
-        for step in blend.steps
+        for step, loss in zip(blend.steps, amounts(*(s.loss for s in blend.steps)), strict=True)
     ]
     head = ["Step", "Settings", "Trees", "Out-of-bag loss", "Kept"]
     return [*map(Paragraph, blend.notes), Table(head, rows, (2, 3), "The steps of its search")]
 
 
 def columns(subject: Subject, order: np.ndarray) -> list[Block]:
-    schema, sample = subject.model.schema, subject.sample(SAMPLE_ROWS)
-    sample = sample.as_columns() if isinstance(sample, SparseMatrix) else sample
-    rows = []
+    matrix, weights, is_part = subject.sample(SAMPLE_ROWS)
+    matrix = matrix.as_columns() if isinstance(matrix, SparseMatrix) else matrix
+    schema, rows = subject.model.schema, []
     for j in order[:_MOST_COLUMNS].tolist():
-        cells, kind, levels = cells_of(sample, j), schema.kinds[j], schema.levels[j]
-        gaps = np.isnan(cells).mean()
-        values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        rows.append(
-            [
-                shorten([subject.names[j]], LONGEST_NAME)[0],
-                _KINDS[kind],
-                percent(gaps) if gaps else "none",
-                f"{len(values if levels is None else levels):,}",
-                _describe(values, counts / len(cells), kind, levels),
-            ]
-        )
+        row = [shorten([subject.names[j]], LONGEST_NAME)[0], _KINDS[schema.kinds[j]]]
+        if j in subject.ignored:
+            rows.append([*row, "", "", "An index or identifier"])
+            continue
+        cells = cells_of(matrix, j)
+        filled = ~np.isnan(cells)
+        gaps = "none" if filled.all() else percent(np.average(~filled, weights=weights))
+        is_secret = is_identifier(cells, len(subject.distinct), schema, j)
+        values = "" if is_secret else _describe(cells, weights, schema, j)
+        rows.append([*row, gaps, f"{len(np.unique(cells[filled])):,}", values])
     text = (
         "How each column was read, the most important first. Numbers, dates and ordered levels are "
         "split at a threshold, and a category into two sets of levels. A missing value goes to "
-        "the side that each split chose for it."
+        "the side that each split chose for it. Extremes and rare levels are not shown, since they "
+        "would point to single rows."
     )
-    if sample.shape[0] < subject.n_rows:
-        text += f" The figures are from a random {sample.shape[0]:,} of the rows."
+    if is_part:
+        text += f" The figures are from a random {len(weights):,} of the rows."
     if len(rows) < len(order):
         text += f" Only the first {len(rows):,} of {len(order):,} columns are listed."
     head, rest = ["Column", "Read as", "Missing", "Distinct", "Values"], rows[_UNFOLDED_COLUMNS:]
@@ -179,21 +185,24 @@ def columns(subject: Subject, order: np.ndarray) -> list[Block]:
     return blocks + [Table(head, rest, (2, 3), counted(len(rest), "more column"))] * bool(rest)
 
 
-def _describe(values: np.ndarray, shares: np.ndarray, kind: str, levels: np.ndarray | None) -> str:
-    if levels is not None:
-        known = (values >= 0) & (values == values.round())
-        values, shares = values[known], shares[known]
-    if not len(values):
+def _describe(cells: np.ndarray, weights: np.ndarray, schema: Schema, column: int) -> str:
+    kind, levels = schema.kinds[column], schema.levels[column]
+
+    def show(values: np.ndarray) -> list[str]:
+        return shorten(show_values(own_values(values, kind, levels)), _LONGEST_LEVEL)
+
+    known = np.isfinite(cells) if levels is None else (cells >= 0) & (cells == cells.round())
+    shares, own = weights[known] / weights.sum(), cells[known]
+    values, counts = np.unique(own, return_counts=True)
+    if len(own) < LEAST_FOR_QUANTILES:
         return ""
-
-    def show(places: Any) -> list[str]:
-        return shorten(map(show_value, own_values(values[places], kind, levels)), _LONGEST_LEVEL)
-
-    if kind == "category":
-        top = np.argsort(-shares, kind="stable")[:3]
-        named = [f"{name} ({percent(s)})" for name, s in zip(show(top), shares[top], strict=True)]
-        return ", ".join(named) + ", …" * (len(values) > len(top))
-    low, median, high = show([0, shares.cumsum().searchsorted(shares.sum() / 2), -1])
-    if len(values) <= 2:
-        return f"Always {low}" if len(values) == 1 else f"{low} or {high}"
-    return f"{low} to {high}, median {median}"
+    if levels is not None:
+        totals = np.bincount(own.astype(np.intp), shares, len(levels))
+        common = np.flatnonzero(common_levels(cells, schema, column))
+        top = common[np.argsort(-totals[common], kind="stable")[:3]]
+        named = [f"{name} ({percent(s)})" for name, s in zip(show(top), totals[top], strict=True)]
+        return ", ".join(named + ["…"] * (len(values) > len(top) > 0))
+    if len(values) <= 2 and counts.min() >= CROWD:
+        return "Always " * (len(values) == 1) + " or ".join(show(values))
+    low, median, high = show(blurred(quantiles(own, shares, [0.05, 0.5, 0.95]), own, kind))
+    return f"Mostly {low}" if low == high else f"Mostly {low} to {high}, median {median}"

@@ -32,6 +32,16 @@ def scores(subject: Subject) -> list[Block]:
         f"does on new rows of the same kind. They cover {counted(int(subject.scored.sum()), 'row')}"
         f". Always guessing means giving every row {guess}."
     )
+    notes = {
+        "Every figure on this page follows the fit's weights.": subject.is_weighted,
+        "Copies of a row count once, and rows of weight 0 not at all.": not subject.weights.all(),
+        "The forest's own trees saw some rows too often to judge them, so the figures come from "
+        "trees grown in the same way, each without a fifth of the rows.": subject.has_stand_in,
+        "The decision threshold was chosen again for each fifth of the rows, from the others.": (
+            "decision_threshold" in subject.model.chosen
+        ),
+    }
+    text = " ".join([text, *(note for note, applies in notes.items() if applies)])
     return [Paragraph(text), *_by_output(subject, table)]
 
 

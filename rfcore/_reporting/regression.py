@@ -1,5 +1,6 @@
 """A regressor's scores, residuals and intervals."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from .. import metrics
 from .._model.blend import Blend
 from .._model.margins import Intervals
 from .._uncertainty.margins import out_of_bag_intervals
+from . import blocks
 from .blocks import (
     HALF,
     Block,
@@ -15,14 +17,14 @@ from .blocks import (
     Paragraph,
     Table,
     UnavailableError,
-    amount,
+    amounts,
     percent,
     picture,
-    score,
 )
-from .subject import Output, Subject, sample_of
+from .privacy import CROWD, quantiles
+from .subject import Output, Subject
 
-_MOST_DOTS = 5000
+_MOST_BANDS, _BAND_ROWS = 20, 3 * CROWD
 _COVERAGE = 0.9
 _LEAST_INTERVAL_ROWS = 40
 _QUARTERS = ("Lowest quarter", "Second quarter", "Third quarter", "Highest quarter")
@@ -30,69 +32,85 @@ _GUIDE: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 1}
 
 
 def headline(output: Output) -> str:
-    error, guess = (metrics.mean_absolute_error(*each) for each in _with_guess(output))
+    error, guess = _beside_guess(metrics.mean_absolute_error, output)
+    (mean,) = amounts(output.mean(output.truth), spread=10 * guess)
+    texts = amounts(error, guess)
     return (
-        f"On rows that its trees did not see, it is off by {amount(error)} on average. Always "
-        f"guessing the mean, {amount(output.truth.mean())}, is off by {amount(guess)}."
+        f"On rows that its trees did not see, it is off by {texts[0]} on average. Always "
+        f"guessing the mean, {mean}, is off by {texts[1]}."
     )
+
+
+def r2(output: Output) -> Any:
+    return metrics.r2_score(output.truth, output.predicted, sample_weight=output.weights)
 
 
 def scores(output: Output) -> list[list[str]]:
     """Rows of: the name, the forest's score, that of guessing, and the meaning."""
-    pairs = _with_guess(output)
     return [
         [
             "R²",
-            *map(score, (metrics.r2_score(*pairs[0]), 0)),
+            *blocks.scores(r2(output), 0),
             "The share of the target's variance that the predictions account for. 1 is perfect.",
         ],
         [
             "Mean absolute error",
-            *(amount(metrics.mean_absolute_error(*each)) for each in pairs),
+            *amounts(*_beside_guess(metrics.mean_absolute_error, output)),
             "How far off a prediction is on average, in the target's unit.",
         ],
         [
             "Root mean squared error",
-            *(amount(metrics.root_mean_squared_error(*each)) for each in pairs),
+            *amounts(*_beside_guess(metrics.root_mean_squared_error, output)),
             "The same, with large errors counting for more.",
         ],
     ]
 
 
-def _with_guess(output: Output) -> list[tuple[np.ndarray, np.ndarray]]:
-    guess = np.full(len(output.truth), output.truth.mean())
-    return [(output.truth, output.predicted), (output.truth, guess)]
+def _beside_guess(metric: Any, output: Output) -> list[float]:
+    guess = np.full(len(output.truth), output.mean(output.truth))
+    return [
+        metric(output.truth, each, sample_weight=output.weights)
+        for each in (output.predicted, guess)
+    ]
 
 
 def errors(output: Output) -> list[Block]:
-    residuals = output.truth - output.predicted
-    rows = sample_of(len(residuals), _MOST_DOTS)
-    predicted = output.predicted[rows]
-    dots = {"s": 9, "linewidths": 0, "alpha": np.clip(20 / len(rows) ** 0.5, 0.2, 0.8)}
+    residuals, weights = output.truth - output.predicted, output.weights
+    if len(residuals) < _BAND_ROWS:
+        raise UnavailableError(f"With fewer than {_BAND_ROWS} rows, it would show single ones.")
+    order = output.predicted.argsort(kind="stable")
+    bands = np.array_split(order, min(_MOST_BANDS, len(order) // _BAND_ROWS))
+    middles = [quantiles(output.predicted[each], weights[each], [0.5])[0] for each in bands]
 
-    def draw_truth(ax: Any) -> None:
-        ax.scatter(predicted, output.truth[rows], rasterized=True, **dots)
-        ends = predicted.min(), predicted.max()
-        ax.plot(ends, ends, **_GUIDE)
-        ax.set(xlabel="Predicted", ylabel="True")
+    def draw(values: np.ndarray, label: str, guide: Any, ax: Any) -> None:
+        shares = [0.1, 0.25, 0.5, 0.75, 0.9]
+        found = np.array([quantiles(values[each], weights[each], shares) for each in bands]).T
+        ax.vlines(middles, found[0], found[4], linewidth=1)
+        ax.vlines(middles, found[1], found[3], linewidth=4, alpha=0.5)
+        ax.plot(middles, found[2], "o", markersize=4)
+        ax.plot(middles, guide, **_GUIDE)
+        ax.set(xlabel="Predicted", ylabel=label)
         ax.locator_params(axis="x", nbins=4)
 
-    def draw_residuals(ax: Any) -> None:
-        ax.scatter(predicted, residuals[rows], rasterized=True, **dots)
-        ax.axhline(0, **_GUIDE)
-        ax.set(xlabel="Predicted", ylabel="Residual (true − predicted)")
-        ax.locator_params(axis="x", nbins=4)
-
-    half, most = map(amount, np.quantile(np.abs(residuals), [0.5, 0.9]))
-    text = f"Half of the predictions are within {half} of the truth, and nine in ten within {most}."
-    if len(rows) < len(residuals):
-        text += f" The pictures show a random {len(rows):,} of the rows."
-    captions = {
-        draw_truth: "The true value against the prediction. On the dashed line they agree.",
-        draw_residuals: "The residuals. A slope or a bend is an error that follows a pattern. A "
-        "funnel means that some predictions are less sure than others.",
-    }
-    pictures = [picture(draw, caption, (HALF, 3.6)) for draw, caption in captions.items()]
+    half, most = amounts(*quantiles(np.abs(residuals), weights, [0.5, 0.9]))
+    text = (
+        f"Half of the predictions are within {half} of the truth, and nine in ten within {most}. "
+        "The pictures gather rows with similar predictions. A dot is their median, a thick line "
+        "holds half of them, and a thin one eight in ten."
+    )
+    pictures = [
+        picture(
+            partial(draw, output.truth, "True", middles),
+            "The true value against the prediction. On the dashed line they agree.",
+            (HALF, 3.6),
+        ),
+        picture(
+            partial(draw, residuals, "Residual (true − predicted)", np.zeros(len(bands))),
+            "The residuals. A slope or a bend is an error that follows a pattern. A funnel means "
+            "that some predictions are less sure than others.",
+            (HALF, 3.6),
+        ),
+    ]
     return [Paragraph(text), Gallery(pictures)]
 
 
@@ -108,12 +126,18 @@ def intervals(subject: Subject) -> list[Block]:
     if len(rows) < _LEAST_INTERVAL_ROWS:
         raise UnavailableError(f"It takes {_LEAST_INTERVAL_ROWS} out-of-bag rows to check them.")
     rows = rows[np.argsort(output.predicted[rows], kind="stable")]
-    table = []
-    for name, part in zip(("All", *_QUARTERS), (rows, *np.array_split(rows, 4)), strict=True):
+    passed = output.weights[rows].cumsum() - output.weights[rows] / 2
+    ends = passed.searchsorted(output.weights[rows].sum() * np.array([0.25, 0.5, 0.75]))
+    ends = ends.clip(CROWD * np.arange(1, 4), len(rows) - CROWD * np.arange(3, 0, -1))
+    ends = np.maximum.accumulate(ends - CROWD * np.arange(3)) + CROWD * np.arange(3)
+    figures = []
+    for part in (rows, *np.split(rows, ends)):
         (low, high), truth = bounds[part].T, output.truth[part]
-        span = " to ".join(map(amount, output.predicted[part[[0, -1]]]))
-        covered = np.mean((low <= truth) & (truth <= high))
-        table.append([name, span, percent(covered), amount(np.mean(high - low))])
+        by_row = output.predicted[part], (low <= truth) & (truth <= high), high - low
+        figures.append([np.average(each, weights=output.weights[part]) for each in by_row])
+    middles, covered, widths = np.transpose(figures)
+    cells = amounts(*middles), map(percent, covered), (amounts(each)[0] for each in widths)
+    table = list(map(list, zip(("All", *_QUARTERS), *cells, strict=True)))
     text = (
         f"The forest can give each prediction a range that should hold the true value "
         f"{_COVERAGE:.0%} of the time. The ranges were sized on these rows, so the overall share "
@@ -121,5 +145,5 @@ def intervals(subject: Subject) -> list[Block]:
     )
     return [
         Paragraph(text),
-        Table(["Rows", "Predictions", "Covered", "Mean width"], table, (1, 2, 3)),
+        Table(["Rows", "Mean prediction", "Covered", "Mean width"], table, (1, 2, 3)),
     ]

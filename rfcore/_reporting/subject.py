@@ -1,65 +1,122 @@
 """The forest and rows that a report is about, read and checked once."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.arrays import starts_of
 from .._base.threads import Workers
 from .._estimators.base import Estimator
+from .._estimators.forest import Forest
 from .._fit.oob import out_of_bag_figures
+from .._fit.tuning import with_best_threshold
 from .._input import Matrix, SparseMatrix, read_like
 from .._input.targets import Targets
 from .._model.blend import Blend
 from .._model.model import Model, OutOfBag
 from .._model.prediction import by_rows
 from .._model.voting import split_outputs
-from ..importance._columns import feature_names
+from ..importance._columns import feature_names, ignored_columns
 from ..importance._forests import fitted_model
+from ..importance._judging import (
+    FOR_FOREST,
+    N_FOLDS,
+    are_few,
+    deal_folds,
+    has_enough_judges,
+    stand_in,
+    with_copies_in_bag,
+)
 from ..importance._training_rows import (
     OtherRowsError,
+    TrainingRows,
     has_one_training_set,
-    match_training_rows,
     read_like_targets,
+    training_rows,
     why_no_out_of_bag,
 )
 from .blocks import UnavailableError
 
 MOST_OUTPUTS = 4
 SAMPLE_ROWS = 50_000  # for importances and for the description of the columns
+_TOO_FEW = "Fewer than two rows were ever out of bag. Fit on more rows, or with more trees."
+_RARE = 0.8  # of an even share: above it, no class is the evident one to look for
+_OUT_OF_BAG = 0.37  # of the trees: so many stand-ins for each fold judge a row as steadily
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """One column of y, on the rows that have an out-of-bag prediction."""
+    """One column of y, on the distinct rows that have weight and an out-of-bag prediction."""
 
     name: str
     truth: np.ndarray  # numbers, or codes of classes
     predicted: np.ndarray  # likewise
+    weights: np.ndarray  # with a mean of 1
     classes: np.ndarray | None = None
     probabilities: np.ndarray | None = None  # rows x classes
-    positive: int | None = None  # of two classes
+    lead: int | None = None  # the class that the page is first about
+
+    @property
+    def positive(self) -> int | None:
+        """The leading class, if there are two."""
+        return self.lead if self.classes is not None and len(self.classes) == 2 else None
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Of the weight, by class."""
+        assert self.classes is not None
+        return np.bincount(self.truth, self.weights, len(self.classes)) / self.weights.sum()
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weights))
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
     forest: Estimator
     model: Model | Blend
-    matrix: Matrix  # by rows
-    targets: Targets
+    rows: TrainingRows
     target_name: str | None
-    oob: OutOfBag | str  # or why there is none
     workers: Workers
+    oob: OutOfBag | str = ""  # or why there is none
+    judge: Model | None = None  # the trees whose out-of-bag rows are scored
+
+    @property
+    def targets(self) -> Targets:
+        return self.rows.targets
 
     @property
     def n_rows(self) -> int:
-        return self.matrix.shape[0]
+        return len(self.rows.weights)
+
+    @property
+    def has_stand_in(self) -> bool:
+        own = self.model.trees if isinstance(self.model, Model) else None
+        return self.judge is not None and self.judge.trees is not own
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights[self.distinct]))
 
     @cached_property
     def names(self) -> list[str]:
         return feature_names(self.model.schema)
+
+    @cached_property
+    def ignored(self) -> list[int]:
+        return ignored_columns(self.model.schema)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.rows.weights
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        """The rows that the page is about."""
+        return np.flatnonzero(self.weights)
 
     def out_of_bag(self) -> OutOfBag:
         if isinstance(self.oob, str):
@@ -67,49 +124,79 @@ class Subject:
         return self.oob
 
     @cached_property
-    def has_weight(self) -> np.ndarray:
-        if isinstance(self.model, Model) and has_one_training_set(self.model):
-            return self.model.runs[-1].sampling.has_weight()
-        return np.ones(self.n_rows, bool)
-
-    @cached_property
     def scored(self) -> np.ndarray:
         """By row, whether it counts in the out-of-bag figures."""
-        return self.has_weight & ~np.isnan(self.out_of_bag().means[:, 0])
+        return (self.weights > 0) & ~np.isnan(self.out_of_bag().means[:, 0])
+
+    def shares(self, output: int) -> np.ndarray:
+        """Each class's share of the weight."""
+        n_classes = self.targets.class_counts[output]
+        totals = np.bincount(self.targets.codes[:, output], self.weights, n_classes)
+        return totals / totals.sum()
+
+    def lead(self, output: int = 0) -> int | None:
+        """The class that `pos_label` names, else the rarest if it is rare, else the positive."""
+        if self.model.classes is None:
+            return None
+        shares = self.shares(output)
+        positive = self.model.vote.positive if len(shares) == 2 else None
+        rarest = int(np.where(shares > 0, shares, np.inf).argmin())
+        is_named = positive is not None and getattr(self.forest, "pos_label", None) is not None
+        return rarest if shares[rarest] < _RARE / len(shares) and not is_named else positive
 
     @cached_property
     def outputs(self) -> list[Output]:
         """The first few."""
-        means, classes, vote = (
-            self.out_of_bag().means[self.scored],
-            self.model.classes,
-            self.model.vote,
-        )
+        means, classes = self.out_of_bag().means[self.scored], self.model.classes
+        weights = self.weights[self.scored] / self.weights[self.scored].mean()
         shown = range(min(self.targets.values.shape[1], MOST_OUTPUTS))
         if classes is None:
             truth = self.targets.values[self.scored]
-            return [Output(f"y{k}", truth[:, k], means[:, k]) for k in shown]
-        truth, decided = self.targets.codes[self.scored], vote.decide(means, classes)
+            return [Output(f"y{k}", truth[:, k], means[:, k], weights) for k in shown]
+        truth, decided = self.targets.codes[self.scored], self._decide(means, weights)
         shares = split_outputs(means.clip(0, 1), classes)
-        positives = [vote.positive if len(each) == 2 else None for each in classes]
         return [
-            Output(f"y{k}", truth[:, k], decided[:, k], classes[k], shares[k], positives[k])
+            Output(
+                f"y{k}", truth[:, k], decided[:, k], weights, classes[k], shares[k], self.lead(k)
+            )
             for k in shown
         ]
 
-    def sample(self, most: int) -> Matrix:
-        """Up to this many rows, in their order."""
-        matrix = self.matrix
-        if self.n_rows <= most:
-            return matrix
-        rows = sample_of(self.n_rows, most)
-        if not isinstance(matrix, SparseMatrix):
-            return matrix[rows]
-        counts = np.diff(matrix.indptr)[rows]
-        starts = starts_of(counts)
-        stored = np.arange(starts[-1]) + (matrix.indptr[rows] - starts[:-1]).repeat(counts)
-        shape = most, matrix.shape[1]
-        return SparseMatrix(shape, matrix.data[stored], matrix.indices[stored], starts, False)
+    def _decide(self, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """A threshold that was chosen on these rows is chosen again without each fold."""
+        classes, vote = self.model.classes, self.model.vote
+        assert classes is not None
+        decided, slots = vote.decide(means, classes), self.targets.values[self.scored]
+        if "decision_threshold" in self.model.chosen:
+            folds = deal_folds(self.rows)[self.scored]
+            for others in (folds != fold for fold in range(N_FOLDS)):
+                if (slots[others] == vote.positive).any():
+                    truth = Targets(slots[others], classes)
+                    own = with_best_threshold(vote, truth, means[others], weights[others])
+                    decided[~others] = own.decide(means[~others], classes)
+        return decided
+
+    def sample(self, most: int) -> "Sample":
+        """Up to this many of the distinct rows, in their order."""
+        rows, matrix = self.distinct[sample_of(len(self.distinct), most)], self.rows.matrix
+        if len(rows) < self.n_rows:
+            matrix = _take(matrix, rows) if isinstance(matrix, SparseMatrix) else matrix[rows]
+        return Sample(by_rows(matrix), self.weights[rows], len(rows) < len(self.distinct))
+
+
+class Sample(NamedTuple):
+    matrix: Matrix  # by rows
+    weights: np.ndarray
+    is_part: bool
+
+
+def _take(table: SparseMatrix, rows: np.ndarray) -> SparseMatrix:
+    matrix = table.as_rows()
+    counts = np.diff(matrix.indptr)[rows]
+    starts = starts_of(counts)
+    stored = np.arange(starts[-1]) + (matrix.indptr[rows] - starts[:-1]).repeat(counts)
+    shape = len(rows), matrix.shape[1]
+    return SparseMatrix(shape, matrix.data[stored], matrix.indices[stored], starts, False)
 
 
 def sample_of(n: int, most: int) -> np.ndarray:
@@ -122,30 +209,42 @@ def read_subject(forest: Estimator, X: Any, y: Any, workers: Workers) -> Subject
     matrix = read_like(X, model.schema, type(forest).__name__)
     try:
         if has_one_training_set(model):
-            targets = match_training_rows(model, matrix, y, workers)
+            model, rows = training_rows(model, matrix, y, workers)
         else:
-            targets = read_like_targets(model, y, matrix.shape[0])
+            n_rows = matrix.shape[0]
+            rows = TrainingRows(matrix, read_like_targets(model, y, n_rows), np.ones(n_rows))
     except OtherRowsError as error:
         raise ValueError(
             f"The report needs the training rows, but {error}. Pass the X and y that fit was "
             "given, in the same order."
         ) from None
-    matrix, name = by_rows(matrix), getattr(y, "name", None)
-    oob = _out_of_bag(model, matrix, targets, workers)
-    name = name if isinstance(name, str) and name else None
-    return Subject(forest, model, matrix, targets, name, oob, workers)
-
-
-def _out_of_bag(
-    model: Model | Blend, matrix: Matrix, targets: Targets, workers: Workers
-) -> OutOfBag | str:
-    oob = model.oob
+    name = getattr(y, "name", None)
+    subject = Subject(
+        forest, model, rows, name if isinstance(name, str) and name else None, workers
+    )
+    oob, judge = model.oob, None
     if isinstance(model, Model):
         if problem := why_no_out_of_bag(model):
-            return f"{problem}."
-        if isinstance(oob, str):
-            oob = out_of_bag_figures(model, matrix, targets, workers)
-    assert isinstance(oob, OutOfBag)
-    if oob.n_scored < 2:
-        return "Fewer than two rows were ever out of bag. Fit on more rows, or with more trees."
-    return oob
+            return replace(subject, oob=f"{problem}.")
+        if len(np.unique(rows.units[subject.distinct])) < 2:
+            return replace(subject, oob=_TOO_FEW)
+        assert isinstance(forest, Forest)
+        judge = _judge(forest, model, rows, workers)
+        if isinstance(oob := judge.oob, str):
+            oob = out_of_bag_figures(judge, matrix, rows.targets, workers)
+    subject = replace(subject, oob=oob, judge=judge)
+    return subject if subject.scored.sum() > 1 else replace(subject, oob=_TOO_FEW)
+
+
+def _judge(forest: Forest, model: Model, rows: TrainingRows, workers: Workers) -> Model:
+    """Without weights, a fit's own figures stand, so that the page agrees with `oob_score_`."""
+    judge, is_even = with_copies_in_bag(model, rows), np.ptp(rows.weights[rows.weights > 0]) == 0
+    has_own = (
+        is_even
+        and isinstance(judge.oob, OutOfBag)
+        and are_few(np.isnan(judge.oob.means[:, 0]), rows)
+    )
+    if has_own or has_enough_judges(judge, rows, FOR_FOREST):
+        return judge
+    n_trees = N_FOLDS * math.ceil(_OUT_OF_BAG * len(model.trees))
+    return stand_in(model, forest._settings(), rows, n_trees, workers)

@@ -219,7 +219,7 @@ def _combination(model: Model | Blend) -> tuple[Callable[[list[np.ndarray]], np.
         def blend(means: list[np.ndarray]) -> np.ndarray:
             terms = (member.term(each) for member, each in zip(model.members, means, strict=True))
             scores = sum(terms, model.offsets)
-            return scores if model.classes is None else softmax(scores)
+            return scores.clip(*model.bounds) if model.classes is None else softmax(scores)
 
-        return blend, model.classes is None
+        return blend, False
     return lambda means: model.calibrated(means[0]), model.calibration is None

@@ -8,7 +8,7 @@ from .._base.threads import Workers
 from .._estimators.forest import Forest
 from ._columns import feature_names
 from ._forests import single_forest
-from ._held_out import HeldOut, Importances, read_training_rows
+from ._held_out import HeldOut, Importances, hold_out, read_training_rows
 from ._tree_losses import add_decreases
 
 
@@ -38,8 +38,8 @@ def oob_impurity_importance(forest: Forest, X: Any, y: Any) -> Importances:
     """
     model = single_forest(forest, "oob_impurity_importance")
     with Workers(forest.n_jobs) as workers:
-        rows = read_training_rows(model, X, y, type(forest).__name__, workers)
-        return impurity_decreases(HeldOut(model, *rows, workers))
+        model, rows = read_training_rows(forest, model, X, y, workers)
+        return impurity_decreases(hold_out(forest, model, rows, workers))
 
 
 def impurity_decreases(held: HeldOut) -> Importances:
@@ -48,10 +48,11 @@ def impurity_decreases(held: HeldOut) -> Importances:
     slot_counts = 1 if model.classes is None else trees.class_counts
     output_of_slot = np.arange(trees.n_outputs, dtype=np.int32).repeat(slot_counts)
 
-    def score_tree(tree: int, rows: np.ndarray) -> np.ndarray:
+    def score_tree(tree: int, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         reached, sums = held.table.reach(tree, rows, held.stop), np.zeros(trees.n_columns)
-        truth = held.targets.values, output_of_slot
+        own = np.ones(len(rows)) if weights is None else weights[rows]
+        truth = own, held.targets.values, output_of_slot
         add_decreases(router, tree, trees.leaf_weight, reached, rows, *truth, sums, held.stop)
-        return sums / (len(rows) * trees.n_outputs)
+        return sums / (own.sum() * trees.n_outputs)
 
     return held.by_tree(feature_names(model.schema), score_tree)

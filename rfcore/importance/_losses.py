@@ -1,6 +1,6 @@
 """From the rows that a shuffle sends to other leaves to the score that a tree loses.
 
-The metrics are those of `_fit.scoring.score`, but from sums that only the moved rows change. So all
+The metrics are those of `metrics/_named.py`, but from sums that only the moved rows change. So all
 groups are scored at once, and time follows the moves, not groups x rows.
 """
 
@@ -11,10 +11,13 @@ import numpy as np
 from .._base.threads import spans
 from .._input.targets import Targets
 from .._model.model import Model
-from ..metrics._probabilities import surprise
+from ..metrics._areas import roc_auc_score
+from ..metrics._named import Metric
+from ..metrics._probabilities import log_loss, surprise
 from ..metrics._ratios import ratio
 from ._tree_losses import predictions, squared_losses
 
+_WHOLE = 2.0**30
 _TALLY_CELLS = 1 << 20  # bounds the memory of a ranking metric
 
 
@@ -24,9 +27,13 @@ class Outcomes:
     An outcome is a row at a leaf. The rows' own come first, then one for each detour.
     """
 
-    def __init__(self, rows: np.ndarray, nodes: np.ndarray, detours: np.ndarray) -> None:
+    def __init__(
+        self, rows: np.ndarray, weights: np.ndarray | None, nodes: np.ndarray, detours: np.ndarray
+    ) -> None:
         group, place, new_node = detours.T
         self.n_rows, self._place = len(rows), place.astype(np.intp)
+        self.weights = np.ones(len(rows)) if weights is None else weights / weights.max()
+        self.total, self._is_even = self.weights.sum(), weights is None
         self.rows = np.concatenate([rows, rows[self._place]])
         self.nodes = np.concatenate([nodes, new_node])
         self.groups, places = _distinct(group)  # only those that move a row have a state
@@ -35,49 +42,56 @@ class Outcomes:
     def changes(self, values: np.ndarray) -> np.ndarray:
         """By state, how the sum of a value by outcome differs from that of state 0."""
         moved = values[self.n_rows :] - values[self._place]
+        if not self._is_even:
+            moved *= self.weights[self._place]
         return np.bincount(self._state, moved, self.n_states)
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """By state, the sum over the rows of a value by outcome."""
         values = values.astype(float, copy=False)
-        return values[: self.n_rows].sum() + self.changes(values)
+        return (values[: self.n_rows] * self.weights).sum() + self.changes(values)
 
     def tallies(self, bins: np.ndarray, n_bins: int) -> Iterator[np.ndarray]:
-        """The rows in each bin, as states x bins, for a few states at a time."""
-        own = np.bincount(bins[: self.n_rows], minlength=n_bins)
+        """The weight in each bin, up to a factor, as states x bins, for a few states at a time."""
+        # Whole numbers, so that a bin which loses all its rows holds exactly 0.
+        whole = self.weights if self._is_even else np.ceil(self.weights * _WHOLE)
+        own, moved = np.bincount(bins[: self.n_rows], whole, n_bins), whole[self._place]
         gained, lost = (self._state * n_bins + b for b in (bins[self.n_rows :], bins[self._place]))
         for first, last in spans(self.n_states, _TALLY_CELLS // n_bins, 1):
             wanted = (first <= self._state) & (self._state < last)
             start, size = first * n_bins, (last - first) * n_bins
-            plus, minus = (np.bincount(at[wanted] - start, minlength=size) for at in (gained, lost))
+            plus, minus = (
+                np.bincount(at[wanted] - start, moved[wanted], size) for at in (gained, lost)
+            )
             yield own + (plus - minus).reshape(-1, n_bins)
 
 
 def scores_by_state(
-    scoring: str | None, outcomes: Outcomes, model: Model, tree: int, targets: Targets
+    metric: Metric | None, outcomes: Outcomes, model: Model, tree: int, targets: Targets
 ) -> np.ndarray:
     """The tree's score in each state, up to a constant. Higher is better."""
     router, vote = model.router, model.vote
-    if scoring is None:
+    if metric is None:
         losses = squared_losses(router, tree, outcomes.nodes, outcomes.rows, targets.values)
         # As in scikit-learn, the Brier score of two classes counts the error of only one.
         n_terms = router.n_outputs * (2 if set(targets.class_counts) == {2} else 1)
-        return -outcomes.changes(losses) / (outcomes.n_rows * n_terms)
+        return -outcomes.changes(losses) / (outcomes.total * n_terms)
     leaves, leaf = _distinct(outcomes.nodes)
     means, truth = predictions(router, tree, leaves), targets.values[outcomes.rows]
-    if targets.classes is None:
+    if metric.family == "numbers":
         return _r2(outcomes, truth, means[leaf])
+    assert targets.classes is not None
     first_slot = targets.first_slot
-    if scoring in ("roc_auc", "average_precision"):
-        return _ranking_score(scoring, outcomes, truth, means, leaf, first_slot, vote.positive)
-    if scoring in ("neg_brier_score", "neg_log_loss"):
-        losses = _probability_losses(scoring, truth, means, leaf, first_slot)
-        return -outcomes.changes(losses) / outcomes.n_rows
+    if metric.family == "ranking":
+        return _ranking_score(metric, outcomes, truth, means, leaf, first_slot, vote.positive)
+    if metric.family == "loss":
+        losses = _probability_losses(metric, truth, means, leaf, first_slot)
+        return -outcomes.changes(losses) / outcomes.total
     # The decision threshold is meant for calibrated probabilities.
     decided = (vote.decide(model.calibrated(means), targets.classes) + first_slot[:-1])[leaf]
-    if scoring == "accuracy":
-        return outcomes.sums((decided == truth).all(axis=1)) / outcomes.n_rows
-    return _label_score(scoring, outcomes, truth, decided, first_slot, vote.positive)
+    if metric.family == "accuracy":
+        return outcomes.sums((decided == truth).all(axis=1)) / outcomes.total
+    return _label_score(metric, outcomes, truth, decided, first_slot, vote.positive)
 
 
 def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,8 +105,8 @@ def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _r2(outcomes: Outcomes, truth: np.ndarray, means: np.ndarray) -> np.ndarray:
     total = np.zeros(outcomes.n_states)
     for true, predicted in zip(truth.T, means.T, strict=True):
-        own = true[: outcomes.n_rows]
-        if spread := (own - own[0]).var() * len(own):
+        own, weights = true[: outcomes.n_rows] - true[0], outcomes.weights
+        if spread := (weights * (own - np.average(own, weights=weights)) ** 2).sum():
             total += 1 - outcomes.sums((predicted - true) ** 2) / spread
         else:  # a constant truth scores 1 if it is met, else 0
             total += outcomes.sums(predicted != true) == 0
@@ -100,18 +114,18 @@ def _r2(outcomes: Outcomes, truth: np.ndarray, means: np.ndarray) -> np.ndarray:
 
 
 def _probability_losses(
-    scoring: str, truth: np.ndarray, means: np.ndarray, leaf: np.ndarray, first_slot: np.ndarray
+    metric: Metric, truth: np.ndarray, means: np.ndarray, leaf: np.ndarray, first_slot: np.ndarray
 ) -> np.ndarray:
     """Each outcome's loss, as a mean over the outputs."""
     own = means[leaf[:, None], truth]
-    if scoring == "neg_log_loss":
+    if metric.function is log_loss:
         return surprise(own).mean(axis=1)
     squares = np.add.reduceat(means**2, first_slot[:-1], axis=1)[leaf]
     return ((squares - 2 * own + 1) / np.where(np.diff(first_slot) == 2, 2, 1)).mean(axis=1)
 
 
 def _label_score(
-    scoring: str,
+    metric: Metric,
     outcomes: Outcomes,
     truth: np.ndarray,
     decided: np.ndarray,
@@ -119,16 +133,16 @@ def _label_score(
     positive: int,
 ) -> np.ndarray:
     """Precision, recall, F1 or balanced accuracy. Of several outputs, each second class counts."""
-    name, _, average = scoring.partition("_")
+    average = metric.average
     width, is_multilabel = first_slot[-1], truth.shape[1] > 1
-    support = np.bincount(truth[: outcomes.n_rows].ravel(), minlength=width)
+    support = np.sum([next(outcomes.tallies(true, width))[0] for true in truth.T], axis=0)
     hits, calls = np.zeros((2, outcomes.n_states, width))
     for true, called in zip(truth.T, decided.T, strict=True):
         tally = np.vstack([*outcomes.tallies(2 * called + (called == true), 2 * width)])
         hits += tally[:, 1::2]
         calls += tally[:, 1::2] + tally[:, ::2]
-    ratios = ratio("recall" if name == "balanced" else name, hits, calls, support)
-    if not average:
+    ratios = ratio(metric.ratio, hits, calls, support)
+    if average == "binary":
         return ratios[:, positive]
     if is_multilabel:
         ratios, support = ratios[:, 1::2], support[1::2]
@@ -139,7 +153,7 @@ def _label_score(
 
 
 def _ranking_score(
-    scoring: str,
+    metric: Metric,
     outcomes: Outcomes,
     truth: np.ndarray,
     means: np.ndarray,
@@ -155,13 +169,13 @@ def _ranking_score(
             if 0 < np.count_nonzero(is_positive[: outcomes.n_rows]) < outcomes.n_rows:
                 shares, rank = np.unique(-means[:, slot], return_inverse=True)
                 tallies = outcomes.tallies(2 * rank[leaf] + is_positive, 2 * len(shares))
-                areas.append(np.hstack([_area(scoring, t[:, 1::2], t[:, ::2]) for t in tallies]))
+                areas.append(np.hstack([_area(metric, t[:, 1::2], t[:, ::2]) for t in tallies]))
     return np.mean(areas, axis=0) if areas else np.full(outcomes.n_states, np.nan)
 
 
-def _area(scoring: str, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+def _area(metric: Metric, positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
     """From the rows at each share, the highest first."""
     tp, fp = positives.cumsum(axis=1), negatives.cumsum(axis=1)
-    if scoring == "roc_auc":
+    if metric.function is roc_auc_score:
         return (negatives * (tp - positives / 2)).sum(axis=1) / (tp[:, -1] * fp[:, -1])
     return (positives * tp / np.maximum(tp + fp, 1)).sum(axis=1) / tp[:, -1]

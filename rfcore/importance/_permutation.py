@@ -13,16 +13,13 @@ import numpy as np
 
 from .._base.seeds import draw_seed
 from .._base.threads import Workers
-from .._base.warn import DataWarning, warn
 from .._estimators.forest import Forest
-from .._fit.cautions import common_positive
-from .._fit.scoring import OF_THE_POSITIVE_CLASS, check_metric
-from .._input.targets import Targets
-from .._model.model import Model
+from .._fit.resolving import require_positive
 from .._model.sampler import tree_seeds
-from ._forests import positive_class, single_forest
+from ..metrics._named import Metric, check_metric
+from ._forests import single_forest
 from ._groups import Groups, read_groups
-from ._held_out import HeldOut, Importances, read_training_rows
+from ._held_out import HeldOut, Importances, hold_out, read_training_rows
 from ._losses import Outcomes, scores_by_state
 from ._rerouting import shuffle
 
@@ -65,38 +62,34 @@ def oob_permutation_importance(
     chosen = read_groups(groups, model.schema)
     _check_random_state(random_state)
     with Workers(forest.n_jobs) as workers:
-        matrix, targets = read_training_rows(model, X, y, type(forest).__name__, workers)
-        if scoring is not None:
-            check_metric(scoring, targets, "scoring")
-        if scoring in OF_THE_POSITIVE_CLASS and getattr(forest, "pos_label", None) is None:
-            _warn_of_common_positive(model, targets, f"scoring={scoring!r}")
-        held = HeldOut(model, matrix, targets, workers)
-        return permutation_losses(held, chosen, scoring, draw_seed(random_state))
+        model, rows = read_training_rows(forest, model, X, y, workers)
+        metric = None if scoring is None else check_metric(scoring, rows.targets, "scoring")
+        if metric and metric.of_positive and model.classes:
+            require_positive(model.vote, model.classes, f"scoring={scoring!r}")
+        held = hold_out(forest, model, rows, workers)
+        return permutation_losses(held, chosen, metric, draw_seed(random_state))
 
 
 def permutation_losses(
-    held: HeldOut, groups: Groups, scoring: str | None, seed: int
+    held: HeldOut, groups: Groups, metric: Metric | None, seed: int
 ) -> Importances:
     model, n_groups = held.model, len(groups.names)
     seeds = tree_seeds(seed ^ _OWN_STREAM, 0, len(model.trees))
 
-    def score_tree(tree: int, rows: np.ndarray) -> np.ndarray:
+    def score_tree(tree: int, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         shuffle(rows, seeds[tree])
         walks = [held.table.detours(tree, rows, g, n_groups, held.stop) for g in groups.layers]
-        outcomes = Outcomes(rows, walks[0][0], np.concatenate([found for _, found in walks]))
+        # A row counts by its own weight and by its donor's, as if both were drawn by weight.
+        pairs = None if weights is None else weights[rows] * np.roll(weights[rows], 1)
+        outcomes = Outcomes(rows, pairs, walks[0][0], np.concatenate([each for _, each in walks]))
         if held.stop[0]:  # the walks were cut short
             return np.zeros(n_groups)
-        scores = scores_by_state(scoring, outcomes, model, tree, held.targets)
+        scores = scores_by_state(metric, outcomes, model, tree, held.targets)
         lost = np.full(n_groups, np.nan if np.isnan(scores[0]) else 0.0)
         lost[outcomes.groups] = scores[0] - scores[1:]
         return lost
 
     return held.by_tree(groups.names, score_tree)
-
-
-def _warn_of_common_positive(model: Model, targets: Targets, option: str) -> None:
-    if positive_class(model) == 1 and (caution := common_positive(targets, option)):
-        warn(caution, DataWarning)
 
 
 def _check_random_state(value: Any) -> None:

@@ -90,7 +90,13 @@ def explain_model(
             values *= _slope_of_log(means + member.floor, base + member.floor)[:, None]
         values *= member.weight
         total, total_base = total + values, total_base + member.term(base)
-    return np.asarray(total), total_base
+    values = np.asarray(total)
+    if model.classes is None:  # a prediction that is held to the bounds shrinks all its parts
+        rise = values.sum(axis=1, keepdims=True)
+        held = (total_base + rise).clip(*model.bounds)
+        is_cut = (held != total_base + rise) & (rise != 0)
+        values *= np.divide(held - total_base, rise, out=np.ones_like(rise), where=is_cut)
+    return values, total_base
 
 
 def _slope_of_log(ends: np.ndarray, start: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ def add_decreases(
     leaf_weight: np.ndarray,
     reached: np.ndarray,
     rows: np.ndarray,
+    weights: np.ndarray,
     targets: np.ndarray,
     output_of_slot: np.ndarray,
     by_column: np.ndarray,

@@ -20,7 +20,7 @@ cdef struct Truth:
 cdef struct Nodes:
     # By node. The last two are for one slot at a time.
     double* share  # of the parent's training weight
-    double* n_rows  # out of bag
+    double* n_rows  # out of bag, by weight
     double* total  # of the targets out of bag
     double* value  # the weighted mean of the leaves below
 
@@ -75,9 +75,9 @@ def squared_losses(Router router, size_t tree, const uint32_t[:] nodes, const ui
 
 
 def add_decreases(Router router, size_t index, const double[::1] leaf_weight,
-                  const uint32_t[::1] reached, const uint32_t[::1] rows, targets,
-                  const int32_t[::1] output_of_slot, double[::1] by_column,
-                  const uint8_t[::1] stop):
+                  const uint32_t[::1] reached, const uint32_t[::1] rows,
+                  const double[::1] weights, targets, const int32_t[::1] output_of_slot,
+                  double[::1] by_column, const uint8_t[::1] stop):
     """Add each split's out-of-bag decrease, summed over rows and slots, to its column.
 
     On the rows that grew it, a split lowers the summed Gini impurity or squared error by
@@ -101,13 +101,13 @@ def add_decreases(Router router, size_t index, const double[::1] leaf_weight,
     with nogil:
         share_weight(router, &tree, &leaf_weight[0], nodes.share)
         for i in range(rows.shape[0]):
-            nodes.n_rows[reached[i]] += 1
+            nodes.n_rows[reached[i]] += weights[i]
         for slot in range(router.width):
             if is_set(&stop[0]):
                 break
             memset(nodes.total, 0, 8 * tree.n_nodes)
             for i in range(rows.shape[0]):
-                nodes.total[reached[i]] += target_at(
+                nodes.total[reached[i]] += weights[i] * target_at(
                     truth, router.n_outputs, rows[i], rows[0], output_of_slot[slot], slot)
             fill_leaves(router, &tree, slot, nodes.value, slots, values)
             score_splits(&tree, nodes, &by_column[0])
@@ -145,4 +145,5 @@ cdef void score_splits(const Tree* tree, Nodes nodes, double* by_column) noexcep
         nodes.n_rows[node] = nodes.n_rows[left] + nodes.n_rows[right]
         nodes.total[node] = nodes.total[left] + nodes.total[right]
         contrast = nodes.total[left] * nodes.n_rows[right] - nodes.total[right] * nodes.n_rows[left]
-        by_column[column_at(tree, node)] += gap * contrast / max(nodes.n_rows[node], 1.0)
+        if nodes.n_rows[node] > 0:
+            by_column[column_at(tree, node)] += gap * (contrast / nodes.n_rows[node])

@@ -53,7 +53,7 @@ def draw_confusions(ax: Axes, counts: np.ndarray, classes: np.ndarray, totals: n
     """`totals` counts the rows of each true class, also those predicted as a class not shown."""
     from matplotlib.colors import PowerNorm
 
-    shares = counts / np.maximum(totals[:, None], 1)
+    shares = counts / np.where(totals > 0, totals, 1)[:, None]
     # Without counts, the errors must show by colour, and they are spread thinly over many cells.
     scale = PowerNorm(1 if len(counts) <= _MOST_CLASSES_WITH_COUNTS else 0.5, 0, 1)
     image = ax.imshow(shares, cmap="Blues", norm=scale, aspect="auto")
@@ -213,7 +213,8 @@ def _name_positive(ax: Axes, pos_label: Any) -> Axes:
 
 def _write_counts(ax: Axes, counts: np.ndarray, shares: np.ndarray) -> None:
     # About 340 points of font size, summed over digits, fit across the matrix.
-    size = min(11, 340 / (len(counts) * len(str(counts.max()))))
+    size = min(11, 340 / (len(counts) * len(f"{counts.max():.0f}")))
     for (row, column), count in np.ndenumerate(counts):
         color = "white" if shares[row, column] > 0.6 else "black"
-        ax.text(column, row, str(count), ha="center", va="center", color=color, fontsize=size)
+        text = f"{count:.1g}" if 0 < count < 1 else f"{count:.0f}"
+        ax.text(column, row, text, ha="center", va="center", color=color, fontsize=size)

@@ -59,7 +59,7 @@ def test_the_report_has_the_search_and_the_reasons_for_what_it_lacks(fitted):
     assert f"{forest.oob_score_:{'.3f' if y is AMOUNT else '.1%'}}" in page
     assert "The steps of its search" in page
     assert "no one tree stands for it" in page
-    assert "Out-of-bag importances are left out" in page
+    assert "measured on a random forest grown on the same rows" in page
     assert ("Highest quarter" in page) == (y is AMOUNT)
     with pytest.raises(ValueError, match="needs the training rows"):
         rfcore.report(forest, X, y[::-1])
@@ -75,7 +75,19 @@ def test_functions_that_cannot_serve_it_refuse_by_name(fitted):
             function(forest)
 
 
-def test_the_report_says_that_it_scores_rows_without_weight():
+def test_the_report_leaves_out_rows_without_weight():
     rows, y = X[["a"]][:40], AMOUNT[:40]
     forest = AutoForestRegressor(random_state=0).fit(rows, y, np.arange(40) >= 5)
-    assert "gave 5 rows no weight" in rfcore.report(forest, rows, y)._page
+    assert f"cover {len(y) - 5} rows" in rfcore.report(forest, rows, y)._page
+
+
+def test_explanations_follow_predictions_that_are_held_to_the_targets_range():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 3))
+    forest = AutoForestRegressor(random_state=0).fit(X, (2 * X[:, 0] + X[:, 1]).clip(0))
+    predicted, result = forest.predict(X), importance.shap_values(forest, X)
+    assert (predicted == 0).any()
+    assert_allclose(result.values.sum(axis=1) + result.base_values, predicted, atol=1e-9)
+    found = importance.partial_dependence(forest, X, 0, grid_size=4)
+    expected = [forest.predict(np.c_[np.full(500, x), X[:, 1:]]).mean() for x in found.grid[0]]
+    assert_allclose(found.average, expected, atol=1e-9)

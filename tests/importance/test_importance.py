@@ -11,7 +11,6 @@ from scipy import sparse
 from sklearn import metrics
 
 from rfcore import (
-    DataWarning,
     ExtraTreesClassifier,
     RandomForestClassifier,
     RandomForestRegressor,
@@ -97,7 +96,7 @@ def test_permutation_matches_rewalking(task, seed, gaps, dtype, categories, leaf
 
 def test_permutation_follows_hard_votes_and_leaves_out_rows_without_weight():
     X, y = make_problem("seven classes", 150)
-    weights = np.arange(150) % 3
+    weights = np.arange(150) % 3 > 0
     forest = forest_for("seven classes", n_estimators=4, voting="hard", min_samples_leaf=5)
     assert_matches_rewalking(forest.fit(X, y, weights), X, y, weights=weights)
 
@@ -213,7 +212,7 @@ def test_every_order_is_as_likely():
 @pytest.mark.parametrize("task", ["two classes", "seven classes", "entropy", "regression"])
 def test_impurity_matches_its_definition(task):
     X, y = make_problem(task, 120, gaps=0.1)
-    weights = np.arange(120) % 4
+    weights = np.arange(120) % 4 > 0
     forest = forest_for(task, n_estimators=3, categorical_features=[1], min_samples_leaf=2)
     forest.fit(X, y, weights)
     targets = y[:, None] if task == "regression" else np.eye(TASKS[task][1])[y]
@@ -233,7 +232,16 @@ def test_on_the_rows_in_the_bag_it_is_the_plain_decrease(task):
     truth = y[:, None].astype(float if task == "regression" else np.int32)
     outputs, stop = np.zeros(model.trees.width, np.int32), np.zeros(1, np.uint8)
     add_decreases(
-        model.router, 0, model.trees.leaf_weight, reached, rows, truth, outputs, sums, stop
+        model.router,
+        0,
+        model.trees.leaf_weight,
+        reached,
+        rows,
+        np.ones(len(rows)),
+        truth,
+        outputs,
+        sums,
+        stop,
     )
     assert_allclose(sums / sums.sum(), forest.feature_importances_)
 
@@ -414,26 +422,10 @@ def test_a_column_that_names_the_group_earns_nothing_on_unseen_groups(importance
     assert abs(by_group.importances_mean[0]) < 0.25 * by_row.importances_mean[0]
 
 
-@BOTH
-@pytest.mark.filterwarnings("error")
-def test_a_class_that_is_hardly_ever_out_of_bag_warns(importance):
-    X = np.random.default_rng(0).normal(size=(600, 3))
-    y = np.where(X[:, 0] > 1.65, "rare", "common")
-    for options, weights in [({"class_weight": "balanced"}, None), ({}, 1 + 30 * (y == "rare"))]:
-        forest = RandomForestClassifier(10, random_state=0, **options).fit(X, y, weights)
-        with pytest.warns(DataWarning, match="class 'rare'.*balanced_subsample") as caught:
-            importance(forest, X, y)
-        assert [each.filename for each in caught] == [__file__]
-    for remedy in ({"class_weight": "balanced_subsample"}, {"class_sampling": "balanced"}):
-        forest = RandomForestClassifier(10, random_state=0, **remedy).fit(X, y)
-        assert importance(forest, X, y).importances_mean.argmax() == 0
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_scoring_of_the_common_class_warns_unless_it_was_named():
+def test_a_scoring_of_the_common_class_is_refused_unless_it_was_named():
     X = np.random.default_rng(0).normal(size=(200, 2))
-    y = np.where(X[:, 0] > 1, "leaves", "stays")
-    with pytest.warns(DataWarning, match="pos_label='leaves'"):
+    y = np.where(X[:, 0] > 1.3, "leaves", "stays")
+    with pytest.raises(ValueError, match="pos_label='leaves'"):
         permutation(RandomForestClassifier(3).fit(X, y), X, y, scoring="f1")
     permutation(RandomForestClassifier(3, pos_label="stays").fit(X, y), X, y, scoring="f1")
 

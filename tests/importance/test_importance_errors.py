@@ -45,8 +45,8 @@ def test_other_rows_are_refused(importance, forest, rows, labels, cause):
 def test_forests_without_out_of_bag_rows_are_refused(importance):
     with pytest.raises(ValueError, match="Fit with bootstrap=True"):
         importance(RandomForestClassifier(2, bootstrap=False).fit(X, y), X, y)
-    with pytest.raises(ValueError, match="lower max_samples"):
-        importance(RandomForestClassifier(2, max_samples=5000, random_state=0).fit(X, y), X, y)
+    with pytest.raises(ValueError, match="Fit on more rows"):
+        importance(RandomForestClassifier(2).fit(X[:1], y[:1]), X[:1], y[:1])
 
 
 @BOTH

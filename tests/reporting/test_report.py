@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn import metrics
 
@@ -53,7 +54,7 @@ def read(monkeypatch):
 
 
 def classifier(**options):
-    return RandomForestClassifier(30, random_state=0, **options)
+    return RandomForestClassifier(**{"n_estimators": 30, "random_state": 0} | options)
 
 
 def test_a_classifiers_figures_are_those_of_its_out_of_bag_rows(read):
@@ -75,7 +76,7 @@ def test_a_classifiers_figures_are_those_of_its_out_of_bag_rows(read):
     assert f"It finds {recall[1]:.1%} of the rows of class “yes”" in page["header"]
     assert "relies most on “age”" in page["importance"]
     assert re.search(r"By “city”, it ranges from .* to .*% \(at Oslo", page["dependence"])
-    assert forest[0].to_text() in page["tree"]
+    assert forest[0].to_text(max_depth=1).replace(" ...", "").splitlines()[1] in page["tree"]
     assert "Positive class|“yes”" in page["fit"]
     assert "age|Number|10.0%|" in page["columns"]
     assert "city|Category|none|3|" in page["columns"]
@@ -113,8 +114,7 @@ RARE = np.where(np.quantile(AMOUNT, 0.95) < AMOUNT, "fraud", "honest")
     [
         ({}, X, RARE, "rare: “fraud” (5.0% of the rows)"),
         ({}, X, RARE, "too few rows to trust the recall and precision of “fraud” (20 rows)"),
-        ({}, X, RARE, "Set pos_label='fraud'"),
-        ({"class_weight": "balanced"}, X, RARE, "class 'fraud' are out of bag for only"),
+        ({"class_weight": "balanced"}, X, RARE, "probabilities can be too high"),
         ({"class_sampling": "balanced"}, X, RARE, "probabilities can be too high"),
         ({}, X.assign(id=[f"r{k}" for k in range(400)]), LABEL, "“id” looks like an identifier"),
         ({}, X.assign(no=RNG.permutation(400)), LABEL, "“no” looks like an identifier"),
@@ -122,9 +122,7 @@ RARE = np.where(np.quantile(AMOUNT, 0.95) < AMOUNT, "fraud", "honest")
         ({}, X.assign(leak=LABEL)[["leak"]], LABEL, "nearly perfect"),
         ({}, X[["noise"]], LABEL, "no better than guessing"),
         ({}, X[:50], LABEL[:50], "only 50 rows"),
-        ({"max_features": "oob", "calibration": "oob"}, X, LABEL, "chose calibration and max_f"),
-        ({"decision_threshold": "oob"}, X, LABEL, "chose decision_threshold on the same"),
-        ({"max_samples": 1600}, X, LABEL, "the scores leave those out"),
+        ({"n_estimators": 3}, X, LABEL, "the scores leave those out"),
         ({"max_depth": 1}, np.arange(1200)[:, None] % 6, np.arange(1200) % 6, "percentage points"),
     ],
 )
@@ -149,7 +147,7 @@ def test_large_tables_are_sampled(read, monkeypatch):
     y = cells[:, 7] + cells[:, 9] / 2
     forest = RandomForestRegressor(20, random_state=0).fit(cells, y)
     page = read(forest, cells, y)
-    assert "relies most on “x7”, “x9”" in page["importance"]
+    assert "relies most on “x7” and “x9”" in page["importance"]
     assert "random 300" in page["importance"] and "random 100" in page["dependence"]
     assert "10 more columns" in page["columns"]
     assert (
@@ -214,3 +212,157 @@ def test_a_missing_extra_names_the_remedy(package, monkeypatch):
 def test_the_name_imports_without_the_extra():
     code = "import sys; sys.modules.update(jinja2=None, matplotlib=None, sklearn=None)\n"
     subprocess.run([sys.executable, "-c", code + "from rfcore import plot, report"], check=True)
+
+
+def linear(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 5))
+    return X, 2 * X[:, 0] + X[:, 1] + rng.normal(size=n_rows)
+
+
+def figure(page, name):
+    """The forest's score, and that of guessing."""
+    cells = re.search(rf"{name}\|(.*?)\|(.*?)\|", page["scores"]).groups()
+    return [float(each.rstrip("%").replace("−", "-").replace(",", "")) for each in cells]
+
+
+@pytest.mark.parametrize(
+    "forest",
+    [
+        classifier(),
+        classifier(decision_threshold="oob"),
+        rfcore.AutoForestClassifier(random_state=0),
+    ],
+)
+def test_a_thinned_table_is_scored_by_its_weights(read, forest):
+    X, y = linear(8000)
+    y = y > np.quantile(y, 0.9)
+    kept = np.flatnonzero((y | (np.arange(8000) % 10 == 0))[:4000])
+    forest = pickle.loads(pickle.dumps(forest.fit(X[kept], y[kept], np.where(y[kept], 1, 10))))
+    page, given = read(forest, X[kept], y[kept]), forest.predict_proba(X[4000:])[:, 1]
+    loss, guessing = figure(page, "Brier score")
+    assert loss == pytest.approx(metrics.brier_score_loss(y[4000:], given), abs=0.012)
+    assert guessing == pytest.approx(0.09, abs=0.006)
+    assert figure(page, "Accuracy")[0] == pytest.approx(
+        100 * forest.score(X[4000:], y[4000:]), abs=2.5
+    )
+    assert "guessing" not in page["cautions"] and "percentage points" not in page["cautions"]
+    assert "follows the fit's weights" in page["scores"]
+    assert "relies most on “x0” and “x1”." in page["importance"]
+
+
+@pytest.mark.parametrize(
+    "forest",
+    [RandomForestRegressor(40, keep_rows=True, random_state=0), rfcore.AutoForestRegressor()],
+)
+def test_rows_of_no_weight_are_left_out(read, forest):
+    X, y = linear(400)
+    weights = np.arange(400) % 4 > 0
+    X[~weights, 4], y[~weights] = 7777, -999
+    page = read(forest.set_params(random_state=0).fit(X, y, weights), X, y)
+    assert figure(page, "R²")[0] == pytest.approx(forest.oob_score_, abs=0.001)
+    assert "cover 300 rows" in page["scores"]
+    assert "777" not in page["columns"]
+
+
+@pytest.mark.parametrize("oob_score", [False, True])
+@pytest.mark.parametrize("copied", [slice(0, 20), slice(0, 100), slice(None), "one class"])
+@pytest.mark.parametrize("times", [2, 5])
+def test_copies_do_not_flatter_the_scores(read, oob_score, copied, times):
+    X, y = linear(300)
+    y = y > 0
+    forest = classifier(n_estimators=60, oob_score=oob_score)
+    expected = read(forest.fit(X, y), X, y)
+    again = np.arange(300)[y if copied == "one class" else copied]
+    rows = np.r_[np.arange(300), np.tile(again, times - 1)]
+    page = read(forest.fit(X[rows], y[rows]), X[rows], y[rows])
+    assert "cover 300 rows" in page["scores"]
+    assert figure(page, "ROC AUC") == pytest.approx(figure(expected, "ROC AUC"), abs=0.025)
+    assert not re.search("“x[234]”", page["importance"])
+
+
+def test_a_class_in_nearly_every_bag_is_scored_as_new_rows_would_be(read):
+    X, y = linear(6000)
+    y = y > np.quantile(y, 0.95)
+    forest = classifier(class_weight="balanced").fit(X[:2000], y[:2000])
+    expected = metrics.balanced_accuracy_score(y[2000:], forest.predict(X[2000:]))
+    page = read(forest, X[:2000], y[:2000])
+    assert figure(page, "Balanced accuracy")[0] == pytest.approx(100 * expected, abs=5)
+    assert "cover 2,000 rows" in page["scores"]
+
+
+def test_the_rare_class_leads_unless_another_is_named(read):
+    page = read(classifier().fit(X, RARE), X, RARE)
+    assert page["header"].index("Class “fraud” has 5.0%") < page["header"].index("“honest”")
+    assert "a row of class “fraud”" in page["scores"]
+    assert page["errors"].index("fraud|") < page["errors"].index("honest|")
+    page = read(classifier(pos_label="honest").fit(X, RARE), X, RARE)
+    assert "a row of class “honest”" in page["scores"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_columns_clear_of_noise_are_named(read, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(4000, 8))
+    X[:, 7] = X[:, 6] + rng.normal(0, 0.2, 4000)  # shuffling one of these makes odd rows
+    signal = X[:, 0] + rng.normal(size=4000)
+    y = signal > np.quantile(signal, 0.95)
+    assert "relies most on “x0”." in read(classifier().fit(X, y), X, y)["importance"]
+    y = rng.permutation(y)
+    page = read(classifier().fit(X, y), X, y)
+    assert "No column stands clear" in page["importance"] and "Left out" in page["dependence"]
+
+
+@pytest.mark.parametrize("centre", [1e3, 1e9])
+def test_close_numbers_are_told_apart(read, centre):
+    X, y = linear(400)
+    X, y = centre + X / 10, centre + y / 10
+    page = read(RandomForestRegressor(30, keep_rows=True, random_state=0).fit(X, y), X, y)
+    spans = re.findall(r"from (\S+) \(at (\S+)\) to (\S+) \(at (\S+)\)", page["dependence"])
+    assert spans and all(len({a, c}) + len({b, d}) == 4 for a, b, c, d in spans)
+    assert all(a != b for a, b in re.findall(r"Mostly (\S+) to (\S+),", page["columns"]))
+    assert len(set(re.findall(r"quarter\|(.*?)\|", page["intervals"]))) == 4
+    assert len(set(re.findall(r": (\S+) \(", page["tree"]))) > 4
+    assert blocks.percents(0.00012, 0.00013) == ["0.012%", "0.013%"]
+    assert blocks.scores(0.0001, 0.0002) == ["0.0001", "0.0002"]
+
+
+def test_the_page_shows_nothing_of_a_single_row(monkeypatch):
+    rng = np.random.default_rng(0)
+    shops = np.r_[["north", "south"] * 180, [f"kiosk{k // 2}" for k in range(40)]]
+    X = pd.DataFrame({"shop": shops, "income": rng.normal(5e4, 1e4, 400).round()})
+    X["mail"], X["number"] = [f"p{k}@example.org" for k in range(400)], np.arange(400) + 864_200
+    X.loc[7, "income"] = 987_654
+    y = (
+        (X.income.clip(upper=9e4) + 3e4 * (X.shop == "north") + rng.normal(0, 999, 400))
+        .to_numpy()
+        .copy()
+    )
+    y[[7, 398, 399]] = 135_791
+    drawn, save = [], Figure.savefig
+
+    def record(figure, *arguments, **options):
+        ax = figure.axes[0]
+        drawn.extend(line.get_xydata().ravel() for line in ax.lines)
+        drawn.extend(np.ravel(each.get_offsets()) for each in ax.collections)
+        drawn.extend(path.vertices.ravel() for each in ax.collections for path in each.get_paths())
+        texts.extend(each.get_text() for each in figure.findobj(matplotlib.text.Text))
+        save(figure, *arguments, **options)
+
+    texts = []
+    monkeypatch.setattr(Figure, "savefig", record)
+    forest = RandomForestRegressor(30, keep_rows=True, random_state=0).fit(X, y)
+    text = " ".join([*sections_of(rfcore.report(forest, X, y)).values(), *texts]).replace(",", "")
+    assert "north" in text
+    assert not re.search(r"kiosk|@|8642\d\d|8645\d\d|98765|13579|\([1-9] rows?\)", text)
+    points = np.concatenate(drawn)
+    assert len(points) > 100 and not np.isin(y, points).any()
+    assert not ((points > 200_000) & (points < 1e6)).any()
+
+
+def test_a_counter_that_the_trees_use_is_not_spelled_out(read):
+    X = pd.DataFrame({"account": 864_200 + 3 * np.arange(400)})
+    y = np.sort(AMOUNT)
+    page = read(RandomForestRegressor(30, random_state=0).fit(X, y), X, y)
+    assert "“account” looks like an identifier" in page["cautions"]
+    assert not re.search(r"86[45],?\d\d\d", " ".join(page.values()))
