@@ -132,7 +132,7 @@ class Table:
     ) -> Trees:
         """Past the time limit it raises, or if the trees are `essential` returns fewer."""
         data = replace(self.data, sampling=bag.sampling, targets=targets or self.data.targets)
-        n_columns = self.n_columns if bag.columns is None else len(bag.columns)
+        n_columns = data.schema.n_drawable if bag.columns is None else len(bag.columns)
         rules = Rules(
             criterion="squared_error" if data.targets.classes is None else "gini",
             max_features=shape.max_features(n_columns),

@@ -46,7 +46,7 @@ class SharedAttributes(Estimator[AnyModel]):
 
     @property
     def feature_kinds_(self) -> list[str]:
-        """How each column is read: "number", "datetime", "duration", "ordered" or "category"."""
+        """By column: "number", "datetime", "duration", "ordered", "category" or "ignored"."""
         return list(self._fitted().schema.kinds)
 
     @property

@@ -39,7 +39,7 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
     balance = settings.class_weight == "balanced_subsample"
     return Rules(
         criterion=_CRITERION_ALIASES.get(settings.criterion, settings.criterion),
-        max_features=_count_features(settings.max_features, schema.n_columns),
+        max_features=_count_features(settings.max_features, schema.n_drawable),
         max_depth=rows(settings.max_depth or n_rows),
         min_split=rows(settings.min_samples_split),
         min_leaf=1 if settings.min_samples_leaf == "oob" else rows(settings.min_samples_leaf),

@@ -134,7 +134,7 @@ class _Fit:
         if "min_samples_leaf" in open_:
             search.vary_leaf_size(self.data.sampling.n_rows)
         if "max_features" in open_:
-            search.vary_max_features(self.data.schema.n_columns)
+            search.vary_max_features(self.data.schema.n_drawable)
             if "min_samples_leaf" in open_ and search.best.rules.max_features != rules.max_features:
                 search.vary_leaf_size(self.data.sampling.n_rows)
             self.search = search.scores_by_count()

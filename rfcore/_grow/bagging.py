@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from .._base.threads import Workers, spans
+from .._input import Schema
 from .._model.members import Members
 from .._model.trees import Trees
 from .gathering import Gatherer
@@ -22,6 +23,14 @@ _BATCH_LEAVES = 20_000
 
 _VECTOR = has_avx2() and util.find_spec("rfcore._splitter_avx2")
 Splitter = import_module("rfcore._splitter_avx2" if _VECTOR else "rfcore._splitter").Splitter
+
+
+def drawable_columns(schema: Schema, rules: Rules) -> np.ndarray | None:
+    """The columns that a node's candidates are drawn from. None is all."""
+    if len(schema.used) in (0, schema.n_columns):
+        return rules.columns
+    allowed = schema.used if rules.columns is None else np.intersect1d(schema.used, rules.columns)
+    return allowed if len(allowed) else rules.columns
 
 
 class TreeBuilder:
@@ -67,7 +76,7 @@ class TreeBuilder:
             monotonic=rules.monotonic,
             balance_each_tree=rules.balance_each_tree,
             random_thresholds=rules.random_thresholds,
-            columns=rules.columns,
+            columns=drawable_columns(self._data.schema, rules),
         )
         return problem
 

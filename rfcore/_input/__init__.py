@@ -1,9 +1,10 @@
 """The input layer: any table becomes a matrix of floats and a schema.
 
 The path of a table: `reading` opens it (`tables`, `frames`), which hands out columns in a form
-common to all libraries (`columns`, `cells`). `inference` decides each column's kind, `encoding`
-turns the column into floats, and `filling` gathers those. On the way, `checks` looks for input that
-is probably not what was meant. SciPy matrices go through `sparse` instead.
+common to all libraries (`columns`, `cells`). `inference` decides each column's kind and
+`gathering` its levels, which make its `Field`. `encoding` turns the column into floats, and
+`filling` joins those. On the way, `checks` looks for input that has two meanings. SciPy matrices go
+through `sparse` instead.
 """
 
 from .limits import MAX_COLUMNS, MAX_ROWS

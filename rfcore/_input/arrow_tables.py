@@ -1,5 +1,6 @@
 """PyArrow's tables, and the Arrow arrays that also back some pandas columns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def arrow_column(array: Any, field_metadata: Any = None) -> Column:
         return from_array(np.asarray(array))
     if types.is_timestamp(arrow_type):
         in_utc = np.asarray(array.cast(pa.timestamp(arrow_type.unit)))
-        return from_array(in_utc, zoned=arrow_type.tz is not None)
+        return from_array(in_utc, arrow_type.tz)
     if types.is_string(arrow_type) or types.is_large_string(arrow_type):
         return _dictionary_column(array.dictionary_encode(), None)
     return from_objects(array.to_pylist())
@@ -66,15 +67,16 @@ def _dictionary_column(
     array: Any, declared: str | None, extension_name: str | None = None, metadata: bytes = b""
 ) -> Column:
     """Join the chunks' dictionaries end to end. `Coded` allows the repeats that this brings."""
-    codes = []
+    codes, starts = [], []
     cells: list[Any] = []
     dictionary, offset = None, 0
     for chunk in getattr(array, "chunks", [array]):
         if dictionary is None or not chunk.dictionary.equals(dictionary):
             dictionary, offset = chunk.dictionary, len(cells)
             cells += dictionary.to_pylist()
+            starts.append(offset)
         codes.append(np.asarray(chunk.indices.cast("int64").fill_null(-1 - offset)) + offset)
     if extension_name == INTERVAL:
         cells = interval_texts(cells, metadata)
-    column = from_codes(np.concatenate(codes), cells, declared)
+    column = replace(from_codes(np.concatenate(codes), cells, declared), starts=tuple(starts))
     return from_ordinals(column, metadata) if extension_name == PERIOD else column

@@ -10,14 +10,20 @@ from typing import Any
 import numpy as np
 
 from .errors import ColumnError
+from .zones import zone_name
 
 
 class Instant(float):
-    """Microseconds since 1970 UTC."""
+    """Microseconds since 1970: in UTC if it has a `zone`, and otherwise by its own clock."""
 
+    zone: str | None = None
 
-class ZonedInstant(Instant):
-    """An instant that came with a time zone."""
+    @classmethod
+    def at(cls, count: float, zone: str | None) -> "Instant":
+        moment = cls(count)
+        if zone is not None:
+            moment.zone = zone
+        return moment
 
 
 class Span(float):
@@ -32,7 +38,6 @@ FAMILIES: dict[type, str] = {
     float: "number",
     str: "text",
     Instant: "datetime",
-    ZonedInstant: "datetime",
     Span: "duration",
 }
 _PLAIN_TYPES = frozenset(FAMILIES) - {float}  # a float may be NaN
@@ -75,8 +80,10 @@ def plain_value(cell: Any) -> Value:
 
 def _plain_time(cell: dt.date | dt.timedelta | dt.time) -> Value:
     if hasattr(cell, "asm8"):  # pandas' Timestamp, Timedelta and NaT
-        value = plain_value(cell.asm8)
-        return ZonedInstant(value) if value is not None and getattr(cell, "tzinfo", None) else value
+        value: Any = plain_value(cell.asm8)
+        if isinstance(cell, dt.datetime) and value is not None and cell.tzinfo:
+            value.zone = zone_name(cell.tzinfo, cell)
+        return value
     if isinstance(cell, dt.timedelta):
         return Span(cell // _MICROSECOND)
     if isinstance(cell, dt.time):
@@ -123,10 +130,10 @@ def complex_error() -> ColumnError:
 
 
 def instant(moment: dt.datetime) -> Instant:
-    """Count microseconds since 1970; a moment with no zone is UTC."""
+    """Count microseconds since 1970."""
     if moment.utcoffset() is None:
         return Instant((moment - _EPOCH) // _MICROSECOND)
-    return ZonedInstant((moment - _EPOCH_UTC) // _MICROSECOND)
+    return Instant.at((moment - _EPOCH_UTC) // _MICROSECOND, zone_name(moment.tzinfo, moment))
 
 
 def microseconds(times: np.ndarray) -> np.ndarray:
@@ -147,7 +154,7 @@ def show(value: Any) -> str:
     if isinstance(value, Instant):
         text = str(np.datetime64(int(value // 10**6), "s")).replace("T", " ")
         text += f".{int(value % 10**6):06}" if value % 10**6 else ""
-        return f"{text} UTC" if isinstance(value, ZonedInstant) else text
+        return f"{text} UTC" if value.zone else text
     if isinstance(value, Span):
         return f"{value / 1e6:g} s"
     return repr(value[:60] + "...") if isinstance(value, str) and len(value) > 60 else repr(value)

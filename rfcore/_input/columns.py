@@ -1,6 +1,7 @@
 """The two forms in which every table library hands over a column."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,23 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from .cells import Instant, Span, ZonedInstant, complex_error, microseconds, plain_value
-
-_VALUE_TYPES = {"datetime": Instant, "duration": Span}
+from .cells import Instant, Span, complex_error, microseconds, plain_value
 
 
 @dataclass(frozen=True)
 class Measured:
     """Numbers, or microseconds. A cell is missing if it is NaN or is marked in `missing`.
 
-    `zoned` says whether dates came with a time zone. Periods from Arrow or Polars keep the integers
-    that stored them as `ordinals`, for a forest that was fitted on those.
+    `zone` is the time zone of dates, if they have one. Periods from Arrow or Polars keep the
+    integers that stored them as `ordinals`, for a forest that was fitted on those.
     """
 
     values: np.ndarray
     kind: str = "number"
     missing: np.ndarray | None = None
-    zoned: bool = False
+    zone: str | None = None
     ordinals: "Column | None" = None
 
     def floats(self) -> np.ndarray:
@@ -40,8 +39,10 @@ class Measured:
         distinct, inverse = _factorise_numbers(self.values[present])
         codes = np.full(len(present), -1, dtype=np.intp)
         codes[present] = inverse
-        if self.kind != "number":
-            distinct = list(map(ZonedInstant if self.zoned else _VALUE_TYPES[self.kind], distinct))
+        if self.kind == "datetime":
+            distinct = [Instant.at(count, self.zone) for count in distinct]
+        elif self.kind == "duration":
+            distinct = list(map(Span, distinct))
         elif self.values.dtype.itemsize > 8:  # long doubles are not Python floats yet
             distinct = list(map(float, distinct))
         return Coded(codes, distinct)
@@ -53,13 +54,16 @@ class Coded:
 
     `values` holds plain values (see `cells`). Some may be unused, repeated or None.
     `declared` is "category" or "ordered" where the column's dtype says so.
-    `ordinals` is as in `Measured`.
+    `ordinals` is as in `Measured`. Where chunks had their own lists of values, `starts` says where
+    each begins. In a summary of a column, `weights` says how many rows each code stands for.
     """
 
     codes: np.ndarray
     values: list[Any]
     declared: str | None = None
     ordinals: "Column | None" = None
+    starts: tuple[int, ...] = (0,)
+    weights: np.ndarray | None = None
 
     def coded(self) -> "Coded":
         """Return the column itself, so that callers need not tell the two forms apart."""
@@ -69,7 +73,16 @@ class Coded:
     def counts(self) -> np.ndarray:
         """The rows of each value."""
         shifted = np.add(self.codes, 1, dtype=np.intp)
-        return np.bincount(shifted, minlength=len(self.values) + 1)[1:]
+        return np.bincount(shifted, self.weights, len(self.values) + 1)[1:].astype(np.intp)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.codes) if self.weights is None else int(self.weights.sum())
+
+    def orders(self) -> list[list[Any]]:
+        """Each chunk's list of values."""
+        spans = itertools.pairwise([*self.starts, len(self.values)])
+        return [[each for each in self.values[a:b] if each is not None] for a, b in spans]
 
     def used(self) -> "Coded":
         """Return the column with only the values that occur, and with no None among them."""
@@ -78,7 +91,8 @@ class Coded:
         kept = [i for i in np.flatnonzero(self.counts).tolist() if self.values[i] is not None]
         new_codes = np.full(len(self.values) + 1, -1, dtype=np.intp)
         new_codes[kept] = np.arange(len(kept))
-        return Coded(new_codes[self.codes], [self.values[i] for i in kept], self.declared)
+        values = [self.values[i] for i in kept]
+        return Coded(new_codes[self.codes], values, self.declared, weights=self.weights)
 
     def cells(self) -> list[Any]:
         """Return each row's value."""
@@ -118,7 +132,7 @@ def from_objects(cells: list[Any]) -> Column:
     return from_codes(codes, list(distinct))
 
 
-def from_array(cells: np.ndarray, zoned: bool = False) -> Column:
+def from_array(cells: np.ndarray, zone: str | None = None) -> Column:
     """Make a column from a one-dimensional NumPy array of any dtype, masked or not."""
     kind = cells.dtype.kind
     if kind == "c":
@@ -128,7 +142,7 @@ def from_array(cells: np.ndarray, zoned: bool = False) -> Column:
     values = np.asarray(cells)
     if kind in "Mm":
         column = Measured(
-            microseconds(values), "datetime" if kind == "M" else "duration", None, zoned
+            microseconds(values), "datetime" if kind == "M" else "duration", None, zone
         )
     else:
         column = Measured(values)

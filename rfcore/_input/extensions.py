@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .cells import interval_text
-from .columns import Coded, Column, from_array
+from .columns import Column, from_array
 
 PERIOD, INTERVAL = "pandas.period", "pandas.interval"
 
@@ -25,7 +25,7 @@ def from_ordinals(ordinals: Column, metadata: str | bytes) -> Column:
     starts = periods.to_timestamp().to_numpy()
     column: Column
     if coded.declared:
-        column = Coded(coded.codes, from_array(starts).coded().cells(), coded.declared)
+        column = dataclasses.replace(coded, values=from_array(starts).coded().cells())
     else:
         column = from_array(np.append(starts, np.array("NaT", starts.dtype))[coded.codes])
     return dataclasses.replace(column, ordinals=ordinals)

@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .columns import Column, float_dtype
+from .columns import float_dtype
 from .errors import ColumnError
 from .parsing import LIKE_CODES, NOT_NUMBERS, parse_numbers
-from .sparse import SparseMatrix
 from .tables import Table
 
 _PROBE_ROWS = 32  # show most columns of words for what they are, before a matrix is made for them
@@ -19,9 +18,9 @@ def fill_matrix(
     positions: list[int],
     names: tuple[str, ...] | None,
     non_numbers: set[int],
-    read_column: Callable[[int, Column], np.ndarray],
+    read_column: Callable[[int], np.ndarray],
     infers: bool = False,
-) -> np.ndarray | SparseMatrix:
+) -> np.ndarray:
     """Return the table's columns at `positions` as floats.
 
     Outside `non_numbers`, all numeric columns are copied in one step, or not at all, and all that
@@ -29,8 +28,6 @@ def fill_matrix(
     `read_column`, with its position in the matrix. So does text like "007" if the caller `infers`
     the kinds.
     """
-    if not non_numbers and (sparse := table.sparse(positions)) is not None:
-        return sparse
     number_dtypes, holds_objects = table.number_dtypes(), table.object_columns()
     candidates = {j: position for j, position in enumerate(positions) if j not in non_numbers}
     copied = [j for j, position in candidates.items() if number_dtypes[position] is not None]
@@ -42,7 +39,7 @@ def fill_matrix(
     singles = {}
     for j in sorted(set(range(len(positions))).difference(copied, parsed)):
         try:
-            singles[j] = read_column(j, table.column(positions[j]))
+            singles[j] = read_column(j)
         except ColumnError as error:
             raise error.naming(names, j) from None
     dtypes = {number_dtypes[positions[j]] for j in copied} | {c.dtype for c in singles.values()}

@@ -1,15 +1,17 @@
 """The levels of a category column: stored as an array, looked up by value."""
 
-import itertools
-from collections.abc import Hashable, Iterable
+import math
+from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .cells import FAMILIES, FAMILY_WORDS, Instant, Span, show
 from .errors import ColumnError
-from .spelling import gist, parse_as, parse_interval
+from .spelling import GAP_WORDS, folded, meaning, parse_as, plain, tidy
+from .zones import rezoned
 
 _ARRAY_FAMILIES = {"O": "text", "M": "datetime", "m": "duration"}
 EXACT_IN_FLOAT32 = 2**24  # every integer up to here
@@ -76,38 +78,14 @@ def level_values(levels: np.ndarray) -> list[Any]:
 
 
 class LevelLookup:
-    """The codes of one column's levels.
+    """The codes of one column's levels. `zone` is that of levels that are dates."""
 
-    Parameters
-    ----------
-    levels : ndarray
-        The levels, in the order of their codes.
-    unseen : float
-        The code of any other value.
-    exact : bool
-        Whether a value of the levels' own family must equal its level, as in a format 1 model.
-    """
-
-    def __init__(self, levels: np.ndarray, unseen: float, exact: bool = False) -> None:
-        self.codes = dict(zip(level_values(levels), range(len(levels)), strict=True))
+    def __init__(self, levels: np.ndarray, zone: str | None = None) -> None:
+        self.values = level_values(levels)
+        self.codes = dict(zip(self.values, range(len(levels)), strict=True))
         self.family = _ARRAY_FAMILIES.get(levels.dtype.kind, "number") if len(levels) else None
-        self.levels, self.unseen, self.exact = levels, unseen, exact
-        self._spellings: dict[str, dict[Any, list[str]]] = {}
-        self._roundings: dict[type, dict[float, int]] = {}
-
-    def extended(self, levels: np.ndarray) -> "LevelLookup":
-        """Return the lookup of levels that start with the known ones, at the cost of the new."""
-        n_known = len(self.levels)
-        if len(levels) == n_known:
-            return self
-        if levels.dtype != self.levels.dtype or self.has_variants:
-            return LevelLookup(levels, self.unseen, self.exact)
-        longer = LevelLookup(levels[n_known:], self.unseen, self.exact)
-        if longer.has_variants:  # cached from here on, and quick while only new levels are there
-            return LevelLookup(levels, self.unseen, self.exact)
-        longer.codes = self.codes | dict(zip(longer.codes, itertools.count(n_known)))
-        longer.levels = levels
-        return longer
+        self.zone = zone
+        self._indexes: dict[Any, dict[Any, list[int]]] = {}
 
     def find_exactly(self, values: list[Any]) -> list[int] | None:
         """Return the codes of texts or integers that all are levels as they stand; else None."""
@@ -118,106 +96,108 @@ class LevelLookup:
             return None
         return codes if set(map(type, values)) == {exact_type} else None
 
-    def find(self, values: list[Any]) -> list[int]:
-        """Return the code of each plain value, or -1 if it is unseen. None of them is missing."""
-        is_own_family = all(FAMILIES[each] == self.family for each in set(map(type, values)))
-        if is_own_family:
-            codes = list(map(self.codes.get, values, itertools.repeat(-1)))
-            if -1 not in codes or self.exact or not self.has_variants:
-                return codes
-        return [self.codes.get(self.respell(value), -1) for value in values]
+    def find(self, value: Any, narrow: bool = False) -> tuple[float, str | None]:
+        """Return a plain value's code, -1 if it is unseen or NaN for a gap, and any doubt of it.
 
-    def respell(self, value: Any) -> Any:
-        """Return the level that a value stands for, or else the value in the levels' family."""
-        family = FAMILIES[type(value)]
-        if family != self.family:
-            return value if self.family is None else self._converted(value, family)
-        if value in self.codes or self.exact or not self.has_variants:
-            return value
-        return self.variant(value)
-
-    @cached_property
-    def has_variants(self) -> bool:
-        """Whether some level has other forms in its own family: bins and floats do."""
-        return bool(self._bins or self._fractions)
-
-    def variant(self, value: Any) -> Any:
-        """Return the level of which a value of the same family is another form, or the value."""
-        if self.family == "text":
-            return self._bins.get(parse_interval(value), value)
-        return self._in_other_precision(value)
-
-    def _converted(self, value: Any, family: str) -> Any:
-        """A CSV reader makes numbers of text, or text of numbers, by what else the file holds."""
-        assert self.family is not None
-        parsed = parse_as(value, self.family) if family == "text" else None
-        if parsed is not None and parsed == parsed:  # "nan" is no level
-            return self.respell(parsed)
-        spellings = self.spellings(family) if self.family == "text" else {}
-        if len(levels := spellings.get(value, [])) == 1:
-            return levels[0]
-        if levels or len(spellings) > 1:  # one level such as "0" among words proves nothing
-            return show(int(value) if type(value) is float and value.is_integer() else value)
-        raise ColumnError(
-            f"the levels were {FAMILY_WORDS[self.family]} at fit, such as "
-            f"{show(next(iter(self.codes)))}, but it now holds {FAMILY_WORDS[family]}, such as "
-            f"{show(value)}. Convert it to {FAMILY_WORDS[self.family]}."
+        `narrow` says that floats arrived as float32.
+        """
+        if type(value) is str and value in self.codes:
+            return self.codes[value], None
+        codes = self._matches(value, narrow)
+        if not codes and type(value) is str:
+            if (loose := folded(value)) in GAP_WORDS and loose not in self._index(folded):
+                return math.nan, None
+            codes = self._index(folded).get(loose) or self._alike(value, False)
+        if len(codes) == 1:
+            return codes[0], None
+        code = self.codes.get(self._converted(value), -1)
+        if not codes:
+            return code, None
+        first, second = (show(self.values[each]) for each in codes[:2])
+        return code, (
+            f"{show(value)} could be the level {first} or {second}. Pass the column as it was at "
+            "fit: text as text, and long integers as integers, with a nullable dtype for gaps."
         )
 
-    def _in_other_precision(self, number: float) -> float:
-        if abs(number) < EXACT_IN_FLOAT32:
-            rounded = float(np.float32(number))
-            levels = self._fractions.get(rounded, [])
-            for level in levels:
-                if abs(level - number) <= _LAST_DIGITS * abs(level):
-                    return level
-            if len(levels) == 1 and rounded in (number, levels[0]):
-                return levels[0]
-        return number
+    def respell(self, value: Any, narrow: bool = False) -> Any:
+        """Return the level that a training value is, or else the new level that it makes.
 
-    def spellings(self, family: str) -> dict[Any, list[str]]:
-        """The text levels that spell each number, or each date."""
-        if family not in self._spellings:
-            pairs = ((parse_as(level, family), level) for level in self.codes)
-            self._spellings[family] = _grouped(pairs)
-        return self._spellings[family]
+        Text that differs in case or in leading zeros stays apart. None is a gap.
+        """
+        if len(codes := self._matches(value, narrow)) == 1:
+            return self.values[codes[0]]
+        if type(value) is str and self.family not in ("text", None) and folded(value) in GAP_WORDS:
+            return None
+        return self._converted(value)
 
-    def roundings(self, dtype: type) -> dict[float, int]:
-        """For each integer level that a float dtype cannot hold: what it becomes, and the level."""
-        if dtype not in self._roundings:
-            numbers = self.spellings("number") if self.family == "text" else self.codes
-            long = [n for n in numbers if type(n) is int and EXACT_IN_FLOAT32 < abs(n) < 2**127]
-            rounded = np.array(long, np.float64).astype(dtype).tolist()
-            self._roundings[dtype] = {r: n for r, n in zip(rounded, long, strict=True) if r != n}
-        return self._roundings[dtype]
+    def _matches(self, value: Any, narrow: bool) -> list[int]:
+        """The levels that the value is, but for the way in which a library held or wrote it."""
+        if type(value) is not str or self.family != "text":
+            return self._alike(value, narrow)
+        if value in self.codes:
+            return [self.codes[value]]
+        is_bin = value[-1:] in (")", "]")
+        return self._index(plain).get(plain(value)) or (self._alike(value, False) if is_bin else [])
+
+    def _alike(self, value: Any, narrow: bool) -> list[int]:
+        """The levels with the same `meaning`, as far as the precision of a float can tell."""
+        if not self._index(meaning) or (meant := meaning(value)) is None:
+            return []
+        family, number = cast(tuple[str, Any], meant)
+        if family == self.family == "datetime":
+            meant = family, rezoned(number, number.zone, self.zone)
+        if type(number) is float and abs(number) >= EXACT_IN_FLOAT32:
+            return self._index(_as_float32 if narrow else _as_float64).get(number, [])
+        if (codes := self._index(meaning).get(meant)) or type(number) is not float:
+            return codes or []
+        rounded = _as_float32(number)
+        near = {i: _as_float64(self.values[i]) for i in self._index(_as_float32).get(rounded, [])}
+        close = [i for i, level in near.items() if abs(level - number) <= _LAST_DIGITS * abs(level)]
+        is_rounding = len(near) == 1 and rounded in (number, *near.values())
+        return close[:1] or (list(near) if is_rounding else [])
+
+    def _converted(self, value: Any) -> Any:
+        """A CSV reader makes numbers of text, or text of numbers, by what else the file holds."""
+        family = FAMILIES[type(value)]
+        if family == "text" and self.family in ("number", "datetime"):
+            parsed = parse_as(value, self.family)
+            if parsed is not None and parsed == parsed:
+                value, family = parsed, self.family
+        if self.family is None or self.family == family:
+            if family == "datetime":
+                return Instant(rezoned(value, value.zone, self.zone))
+            return tidy(value) if family == "text" else value
+        if self._families[family] > 1 or self._alike(value, False):  # a lone "0" proves nothing
+            return show(int(value) if type(value) is float and value.is_integer() else value)
+        raise ColumnError(
+            f"the levels were {FAMILY_WORDS[self.family]} at fit, such as {show(self.values[0])}, "
+            f"but it now holds {FAMILY_WORDS[family]}, such as {show(value)}. Convert it to "
+            f"{FAMILY_WORDS[self.family]}."
+        )
 
     @cached_property
-    def gists(self) -> dict[Hashable, str]:
-        """The text levels by their `gist`. Empty if two share one: then such details count."""
-        levels = {gist(level): level for level in self.codes} if self.family == "text" else {}
-        return levels if len(levels) == len(self.codes) else {}
+    def _families(self) -> Counter[str]:
+        """How many numbers, dates and bins the levels spell."""
+        return Counter(family for family, _ in self._index(meaning))
 
-    @cached_property
-    def _bins(self) -> dict[Hashable, str]:
-        """The levels that are intervals, by their ends."""
-        if self.family != "text":
-            return {}
-        pairs = ((parse_interval(level), level) for level in self.codes if level[-1:] in ")]")
-        return {ends: levels[0] for ends, levels in _grouped(pairs).items() if len(levels) == 1}
-
-    @cached_property
-    def _fractions(self) -> dict[float, list[float]]:
-        """Float levels by the float32 that is nearest."""
-        if self.levels.dtype.kind != "f":
-            return {}
-        levels = self.levels[abs(self.levels) < EXACT_IN_FLOAT32]
-        return _grouped(zip(levels.astype(np.float32).tolist(), levels.tolist(), strict=True))
+    def _index(self, form: Callable[[Any], Any]) -> dict[Any, list[int]]:
+        """The codes by one form of their levels, made on first use."""
+        if form not in self._indexes:
+            index: dict[Any, list[int]] = {}
+            if self.family == "text" or form not in (plain, folded):
+                for code, key in enumerate(map(form, self.values)):
+                    if key is not None:
+                        index.setdefault(key, []).append(code)
+            self._indexes[form] = index
+        return self._indexes[form]
 
 
-def _grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:
-    """The levels of each key but None and NaN."""
-    groups: dict[Any, list[Any]] = {}
-    for key, level in pairs:
-        if key is not None and key == key:
-            groups.setdefault(key, []).append(level)
-    return groups
+def _as_float64(level: Any) -> Any:
+    number: Any = parse_as(level, "number") if type(level) is str else level
+    is_number = type(number) in (int, float) and (type(number) is float or abs(number) < 2**1023)
+    return float(number) if is_number else None
+
+
+def _as_float32(level: Any) -> float | None:
+    number = _as_float64(level)
+    return number if number is None or abs(number) > 2**127 else float(np.float32(number))

@@ -1,6 +1,6 @@
 """pandas' DataFrames."""
 
-import importlib.util
+import re
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,17 @@ import numpy as np
 from .arrow_tables import arrow_column
 from .cells import plain_value
 from .columns import Column, Measured, from_array, from_codes
-from .encoding import encode_measures
+from .encoding import encode
+from .fields import NUMBER
 from .sparse import SparseMatrix, from_columns
 from .tables import Table, float_matrix
+from .zones import zone_name
 
 # An entry of a sparse matrix takes up to twice a cell's bytes, and is slower to search.
 _MOST_STORED_SHARE = 0.25
+_SIMPLE_ARROW_TYPES = re.compile(
+    r"u?int\d+|float|double|bool|null|(large_)?string|(date|time|duration|decimal).*"
+)
 
 
 class PandasTable(Table):
@@ -47,8 +52,8 @@ class PandasTable(Table):
             return from_codes(array.codes, np.asarray(dtype.categories, object).tolist(), declared)
         if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", None) == "pyarrow":
             return arrow_column(array.__arrow_array__())
-        if isinstance(dtype, pd.DatetimeTZDtype):
-            return from_array(array.tz_convert(None).to_numpy(), zoned=True)
+        if isinstance(dtype, pd.DatetimeTZDtype) and (zone := zone_name(dtype.tz)):
+            return from_array(array.tz_convert(None).to_numpy(), zone)
         if isinstance(dtype, pd.PeriodDtype):
             return from_array(array.to_timestamp().to_numpy())
         if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):  # nullable
@@ -59,8 +64,8 @@ class PandasTable(Table):
         import pandas as pd
 
         dtypes, dtype_classes = self.dtypes, set(map(type, self.dtypes))
-        if pd.ArrowDtype in dtype_classes and any(map(_is_extension, dtypes)):
-            return None  # whose cells would lose their type
+        if pd.ArrowDtype in dtype_classes and any(map(_needs_arrow, dtypes)):
+            return None
         # iloc is several times quicker than to_numpy on text and category columns. It casts a row
         # to a common dtype, which changes no cell if that is object. Text makes that likely.
         if pd.SparseDtype not in dtype_classes and any(map(_holds_text, dtypes)):
@@ -105,10 +110,8 @@ class PandasTable(Table):
             isinstance(each, pd.SparseDtype) and _is_zero(each.fill_value) for each in dtypes
         ]
         most_stored = _MOST_STORED_SHARE * self.n_rows * len(positions)
-        if (
-            is_sparse.count(False) * self.n_rows > most_stored
-            or any(dtype.kind not in "biuf" for dtype in dtypes)
-            or importlib.util.find_spec("scipy") is None  # pandas' sparse columns do not need it
+        if is_sparse.count(False) * self.n_rows > most_stored or any(
+            dtype.kind not in "biuf" for dtype in dtypes
         ):
             return None
         columns = []
@@ -117,7 +120,7 @@ class PandasTable(Table):
                 array = self._array(j)
                 columns.append((array.sp_index.to_int_index().indices, array.sp_values))
             else:
-                cells = encode_measures(self.column(j), "number")[0]
+                cells = encode(self.column(j), NUMBER).cells
                 columns.append((np.flatnonzero(cells), cells[cells != 0]))
         if sum(len(rows) for rows, _ in columns) > most_stored:
             return None
@@ -139,11 +142,13 @@ def _holds_text(dtype: Any) -> bool:
     return type(dtype).__name__ in ("ObjectDType", "StringDtype")
 
 
-def _is_extension(dtype: Any) -> bool:
-    return hasattr(_arrow_value_type(dtype), "extension_name")
+def _needs_arrow(dtype: Any) -> bool:
+    """Whether pandas may fail to hand out the cells of an Arrow type, or lose their meaning."""
+    arrow_type = _arrow_value_type(dtype)
+    return arrow_type is not None and not _SIMPLE_ARROW_TYPES.fullmatch(str(arrow_type))
 
 
 def _arrow_value_type(dtype: Any) -> Any:
     """The type of an Arrow-backed column or of its dictionary; None for other columns."""
-    arrow_type = getattr(dtype, "pyarrow_dtype", None)
-    return getattr(arrow_type, "value_type", arrow_type)
+    arrow_type: Any = getattr(dtype, "pyarrow_dtype", None)
+    return arrow_type.value_type if hasattr(arrow_type, "index_type") else arrow_type

@@ -49,7 +49,7 @@ def _polars_column(series: Any) -> Column:
     if extension == INTERVAL:
         return _polars_bins(series.ext.storage(), dtype.ext_metadata())
     if dtype.is_float() or isinstance(dtype, (pl.Datetime, pl.Date, pl.Duration)):
-        return from_array(series.to_numpy(), zoned=bool(getattr(dtype, "time_zone", None)))
+        return from_array(series.to_numpy(), getattr(dtype, "time_zone", None))
     is_integer = dtype.is_integer() and not str(dtype).endswith("128")  # NumPy has no int128
     if is_integer or isinstance(dtype, pl.Boolean):
         if not series.null_count():

@@ -10,6 +10,8 @@ from .errors import Doubt, column_label, listing
 from .schema import Schema
 from .tables import Table
 
+ABSENT = -1
+
 
 def training_names(table: Table) -> tuple[str, ...] | None:
     """Return the column names to remember: None unless all are strings."""
@@ -35,35 +37,39 @@ def _refuse_repeats(names: Sequence[str]) -> None:
         )
 
 
-def check_width(n_columns: int, schema: Schema, owner: str) -> None:
-    """Refuse a table, matched by position, that has another number of columns than at fit."""
-    if n_columns != schema.n_columns:
+def by_position(n_columns: int, schema: Schema, owner: str) -> list[int]:
+    """Return where each of the schema's columns stands in a table without labels."""
+    if n_columns == schema.n_columns:
+        return list(range(n_columns))
+    if n_columns != len(schema.used):
         raise ValueError(
             f"X has {n_columns} features, but {owner} is expecting {schema.n_columns} features "
             "as input. Pass the columns that it was fitted on, in the same order."
         )
+    positions = np.full(schema.n_columns, ABSENT)
+    positions[schema.used] = range(n_columns)
+    return positions.tolist()
 
 
 def locate_columns(table: Table, schema: Schema, owner: str, doubts: list[Doubt]) -> list[int]:
-    """Return where each of the schema's columns stands in a table."""
+    """Return where each of the schema's columns stands in a table. Ignored ones may be `ABSENT`."""
     names, labels, n_columns = schema.names, table.labels, table.n_columns
     if not (names and labels and table.is_named and _has_text(labels)):
         return _locate_loosely(table, schema, owner, doubts)
     position_of = dict(zip(labels, range(n_columns), strict=True))
     if len(position_of) < n_columns:
-        wanted = set(names)
+        wanted = {names[j] for j in schema.used}
         _refuse_repeats([label for label in labels if label in wanted])
-    try:
-        return [position_of[name] for name in names]
-    except KeyError:
+    positions = [position_of.get(name, ABSENT) for name in names]
+    if ABSENT in positions and (absent := [names[j] for j in schema.used if positions[j] < 0]):
         wanted = set(names)
-        absent = [name for name in names if name not in position_of]
         extra = [label for label in labels if label not in wanted]
         raise ValueError(
             f"X lacks columns that {owner} was fitted on: {listing(absent)}. Add them, with None "
             "where a value is unknown."
             + (f" Its other columns: {listing(extra)}." if extra else "")
-        ) from None
+        )
+    return positions
 
 
 def _has_text(labels: Sequence[Any]) -> bool:
@@ -71,28 +77,29 @@ def _has_text(labels: Sequence[Any]) -> bool:
 
 
 def _locate_loosely(table: Table, schema: Schema, owner: str, doubts: list[Doubt]) -> list[int]:
-    """Match by labels if both sides have the same, and by position otherwise."""
+    """Match by labels if the table has those of the fit, and by position otherwise."""
     known = schema.names or schema.labels
     given = label_texts(table.labels) if known else None
     if not known or not given or known == given:
-        check_width(table.n_columns, schema, owner)
-        return list(range(table.n_columns))
+        return by_position(table.n_columns, schema, owner)
     position_of = dict(zip(given, range(len(given)), strict=True))
-    # Integer labels may be names, or only the places that the columns once had.
-    if all(label in position_of for label in known) and not all(map(str.isdecimal, known)):
-        return [position_of[label] for label in known]
-    check_width(table.n_columns, schema, owner)
-    moved = [j for j, label in enumerate(known) if position_of.get(label, j) != j]
-    is_reordered = len(moved) == sum(map(str.__ne__, known, given))
-    if moved and (is_reordered or not known[moved[0]].isdecimal()):
+    found = [position_of.get(label, ABSENT) for label in known]
+    # A frame made from an array numbers its columns from 0, whatever they hold.
+    is_numbered = given == tuple(map(str, range(len(given))))
+    needed = range(len(known)) if is_numbered else schema.used
+    if not schema.by_position and all(found[j] >= 0 for j in needed):
+        return found
+    positions = by_position(table.n_columns, schema, owner)
+    moved = [j for j in schema.used if found[j] not in (ABSENT, positions[j])]
+    if moved and (ABSENT not in found or not is_numbered):
         j = moved[0]
         problem = (
-            f"the label is {given[j]}, but it was {known[j]} at fit, which is now column "
-            f"{position_of[known[j]]}. These columns are matched by position. Pass them in the "
-            "order of the fit, or name all of them by strings."
+            f"the label is {given[positions[j]]}, but it was {known[j]} at fit, which is now "
+            f"column {found[j]}. These columns are matched by position. Pass them in the order of "
+            "the fit, or name all of them by strings."
         )
         doubts.append(Doubt(column_label(None, j), problem))
-    return list(range(table.n_columns))
+    return positions
 
 
 def in_column_order(values: Any, names: tuple[str, ...] | None) -> Any:

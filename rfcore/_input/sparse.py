@@ -48,6 +48,13 @@ class SparseMatrix:
         """Return the CSC form."""
         return self if self.by_column else _other_form(self)
 
+    def placed(self, columns: np.ndarray, n_columns: int) -> "SparseMatrix":
+        """Return a wider matrix, with these columns at the ascending `columns` among zeros."""
+        if self.shape[1] == n_columns:
+            return self
+        rows = self.as_rows()
+        return replace(rows, shape=(self.shape[0], n_columns), indices=columns[rows.indices])
+
     def as_dense(self) -> np.ndarray:
         """Return the matrix with its zeros."""
         dense = np.zeros(self.shape, self.data.dtype)

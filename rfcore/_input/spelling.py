@@ -1,14 +1,36 @@
-"""What two spellings of one level have in common, such as 7 and "7", or "Oslo" and " oslo"."""
+"""The plain forms in which two spellings of one level agree, from the strictest to the loosest."""
 
 import re
 import unicodedata
 from collections.abc import Hashable
 
-from .cells import Value
+from .cells import FAMILIES, Value
 from .dates import parse_date
 from .text import BOOLEANS, parse_exact_number
 
+# How libraries write a missing value when they turn a column into text.
+GAP_TEXTS = ("", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaT", "None", "null", "NULL")
+GAP_WORDS = frozenset(map(str.casefold, GAP_TEXTS))
+
 _INTERVAL = re.compile(r"([(\[])([^,]+), ?([^,]+)([)\]])")
+_OUTER = re.compile(r"^[\s\u200b\ufeff]+|(?<![\s\u200b\ufeff])[\s\u200b\ufeff]+\Z")
+
+
+def tidy(text: str, form: str = "NFC") -> str:
+    """The text as a level is stored: composed, and without outer spaces, visible or not."""
+    if text.isascii():
+        return text.strip()
+    return _OUTER.sub("", unicodedata.normalize(form, text))  # type: ignore[arg-type]
+
+
+def plain(text: str) -> str:
+    """Texts with one plain form are one level."""
+    return text.strip() if text.isascii() else tidy(text, "NFKC")
+
+
+def folded(text: str) -> str:
+    """The plain form without its case and its runs of spaces."""
+    return " ".join(plain(text).casefold().split())
 
 
 def parse_as(text: str, family: str) -> Value:
@@ -19,20 +41,14 @@ def parse_as(text: str, family: str) -> Value:
     return parse_date(text) if family == "datetime" else None
 
 
-def parse_interval(text: str) -> Hashable | None:
-    """Return the brackets and ends of a bin, which "(0, 9]" and "(0.0, 9.0]" share."""
-    if match := _INTERVAL.fullmatch(text):
-        for family in ("number", "datetime"):
-            left, right = parse_as(match[2], family), parse_as(match[3], family)
-            if left is not None and right is not None:
-                return match[1], left, right, match[4]
+def meaning(value: Value) -> tuple[str, Hashable] | None:
+    """The family and the value that 7, "7.0" and "007" share, or "(0, 9]" and "(0.0, 9.0]"."""
+    if not isinstance(value, str):
+        return FAMILIES[type(value)], value
+    for family in ("number", "datetime"):
+        if (parsed := parse_as(value, family)) is not None:
+            return (family, parsed) if parsed == parsed else None
+    if match := _INTERVAL.fullmatch(value):
+        left, right = meaning(match[2]), meaning(match[3])
+        return left and right and ("bin", (match[1], left, right, match[4]))
     return None
-
-
-def gist(text: str) -> Hashable:
-    """Return what is left of a text without its case, spacing and way of writing numbers."""
-    if (interval := parse_interval(text)) is not None:
-        return interval
-    if (number := parse_exact_number(text)) is not None and number == number:
-        return number
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -1,20 +1,18 @@
 """One schema for forests that were fitted apart."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from .checks import check_case
 from .errors import ColumnError, Doubt, column_label, listing, warn_of
+from .fields import NUMBER, Field, Profile
+from .gathering import spell_levels
 from .levels import LevelLookup, common_family, level_array, level_values
-from .profiles import Profile, unite_profiles
 from .schema import Schema
 
 _EMPTY_HINT = " A column that holds only gaps is read as 'number'."
-_MIXED_ZONES = (
-    "the dates of one forest or partition had a time zone, and those of another had none. The "
-    "second were read as UTC, which shifts a local time by hours. Give all the dates their zone."
-)
 
 
 def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.ndarray]]]:
@@ -23,7 +21,8 @@ def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.
     Parameters
     ----------
     schemas : sequence of Schema
-        At least one. Names, kinds and the levels of ordered columns must agree.
+        At least one. Names, kinds and the levels of ordered columns must agree, except that a
+        column which only some ignore has the kind of the others.
 
     Returns
     -------
@@ -39,60 +38,85 @@ def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.
     first = schemas[0]
     for other in schemas[1:]:
         _check_same_columns(first, other)
-    levels = list(first.levels)
+    fields: dict[int, Field] = {}
     maps: list[dict[int, np.ndarray]] = [{} for _ in schemas]
-    for j in first.level_arrays:
-        own_values = [_spelled_as(first, schema, j) for schema in schemas]
-        every_value = [value for values in own_values for value in values]
-        label = column_label(first.names, j)
-        try:
-            common_family(every_value)
-            united = level_array(sorted(set(every_value)))
-        except ColumnError as error:
-            raise ValueError(f"Among the levels of {label}, {error}") from None
-        if first.kinds[j] == "ordered":
-            _check_same_order(own_values, label)
-            continue
-        levels[j] = united
-        codes = LevelLookup(united, -1).codes
-        for code_map, values in zip(maps, own_values, strict=True):
-            code_map[j] = np.array([codes[value] for value in values], dtype=np.int32)
-    unseen_positions = {
-        j: float(np.mean([schema.unseen_positions[j] for schema in schemas]))
-        for j in first.unseen_positions
-    }
-    profiles = _unite_profiles(schemas)
-    labels = _unite_labels(schemas)
-    return Schema(first.names, first.kinds, tuple(levels), unseen_positions, profiles, labels), maps
-
-
-def _spelled_as(first: Schema, other: Schema, j: int) -> list[Any]:
-    """The levels of `other`, but those that `first` has in another form are in that form."""
-    values, lookup = level_values(other.level_arrays[j]), first.lookups[j]
-    assert lookup is not None
-    is_alike = other.level_arrays[j].dtype == lookup.levels.dtype
-    if other is first or not (is_alike and j in other.profiles and lookup.has_variants):
-        return values
-    respelled = list(map(lookup.respell, values))
-    return respelled if len(set(respelled)) == len(values) else values
-
-
-def _unite_profiles(schemas: Sequence[Schema]) -> dict[int, Profile]:
-    """A column keeps a profile only if every schema has one for it."""
-    united, doubts = {}, []
-    for j in schemas[0].profiles:
-        if all(j in schema.profiles for schema in schemas):
-            parts = [schema.profiles[j] for schema in schemas]
-            united[j] = unite_profiles(parts)
-            if {True, False} <= {part.zoned for part in parts}:
-                doubts.append(Doubt(column_label(schemas[0].names, j), _MIXED_ZONES))
+    doubts = []
+    for j, own in enumerate(zip(*(schema.fields for schema in schemas), strict=True)):
+        if any(each is not NUMBER for each in own):
+            label = column_label(first.names, j)
+            fields[j], codes = _unite_fields(own, label)
+            for code_map, own_codes in zip(maps, codes, strict=False):
+                code_map[j] = own_codes
+            if fields[j].kind == "category" and not any(check_case(each.levels) for each in own):
+                doubts += [Doubt(label, p) for p in [check_case(fields[j].levels)] if p]
     warn_of(doubts)
-    return united
+    labels = first.labels if len({schema.labels for schema in schemas}) == 1 else None
+    by_position = any(schema.by_position for schema in schemas)
+    return replace(first.with_fields(fields), labels=labels, by_position=by_position), maps
 
 
-def _unite_labels(schemas: Sequence[Schema]) -> tuple[str, ...] | None:
-    labels = {schema.labels for schema in schemas}
-    return labels.pop() if len(labels) == 1 else None
+def _unite_fields(fields: Sequence[Field], label: str) -> tuple[Field, list[np.ndarray]]:
+    """The field of all, and for a category each one's new codes."""
+    used = [each for each in fields if each.kind != "ignored"] or list(fields)
+    kind, *others = dict.fromkeys(each.kind for each in used)
+    if others:
+        raise ValueError(
+            f"One forest read {label} as {kind!r} and another as {others[0]!r}. Give it one dtype "
+            "everywhere, or name it in categorical_features."
+            + (_EMPTY_HINT if "number" in (kind, others[0]) else "")
+        )
+    united = replace(used[0], profile=_unite_profiles([each.profile for each in used], label))
+    if united.levels is None:
+        return united, []
+    try:
+        own_levels = _spelled_alike([each.levels for each in fields])
+        levels = level_array(sorted({level for own in own_levels for level in own}))
+    except ColumnError as error:
+        raise ValueError(f"Among the levels of {label}, {error}") from None
+    if kind == "ordered":
+        pairs = zip(own_levels, fields, strict=True)
+        _check_same_order([own for own, each in pairs if each.kind == kind], label)
+        return replace(united, unseen=float(np.mean([each.unseen for each in used]))), []
+    code_of = LevelLookup(levels).codes
+    codes = [np.array([code_of[level] for level in own], np.int32) for own in own_levels]
+    return replace(united, levels=levels), codes
+
+
+def _spelled_alike(arrays: list[np.ndarray | None]) -> list[list]:
+    """Each array's levels, but those that an earlier one has in another form are in that form."""
+    lists = [[] if levels is None else level_values(levels) for levels in arrays]
+    common_family([level for levels in lists for level in levels])
+    known = dict.fromkeys(lists[0])
+    for levels in lists[1:]:
+        if new := [level for level in levels if level not in known]:
+            level_of = spell_levels(new, LevelLookup(level_array(list(known))))
+            respelled = [level_of.get(level, level) for level in levels]
+            if len(set(respelled)) == len(levels):  # its trees tell them apart
+                levels[:] = respelled
+            known.update(dict.fromkeys(levels))
+    return lists
+
+
+def _unite_profiles(profiles: list[Profile], label: str) -> Profile:
+    """Each part counted its novel rows alone, which errs towards silence."""
+    readings = {(each.zone, each.doubted) for each in profiles}
+    zone, doubted = next(iter(readings))
+    if len(readings) > 1:
+        bare = {(None, None), ("UTC", "zoned")}
+        if readings & bare and readings - bare - {("UTC", None)}:
+            raise ValueError(
+                f"The dates of {label} had a time zone in one forest and none in another, so their "
+                "trees disagree by hours. Give all the dates their zone, and fit again."
+            )
+        zone, doubted = "UTC", "zoned" if readings & bare else "bare"
+    return profiles[0]._replace(
+        n_rows=sum(each.n_rows for each in profiles),
+        n_novel=sum(each.n_novel for each in profiles),
+        n_one_offs=sum(each.n_one_offs for each in profiles),
+        spellings=tuple(sorted({text for each in profiles for text in each.spellings})),
+        zone=zone,
+        doubted=doubted,
+    )
 
 
 def _check_same_columns(first: Schema, other: Schema) -> None:
@@ -101,13 +125,6 @@ def _check_same_columns(first: Schema, other: Schema) -> None:
             f"The forests have different columns: {_difference(first, other)}. Fit all of them "
             "on the same columns, in the same order."
         )
-    for j, (kind, other_kind) in enumerate(zip(first.kinds, other.kinds, strict=True)):
-        if kind != other_kind:
-            raise ValueError(
-                f"One forest read {column_label(first.names, j)} as {kind!r} and another as "
-                f"{other_kind!r}. Give it one dtype everywhere, or name it in categorical_features."
-                + (_EMPTY_HINT if "number" in (kind, other_kind) else "")
-            )
 
 
 def _difference(first: Schema, other: Schema) -> str:

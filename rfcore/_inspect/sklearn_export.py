@@ -129,8 +129,8 @@ def _warn_of_other_input(model: Model) -> None:
     if coded := [j for j, kind in enumerate(schema.kinds) if kind != "number"]:
         warn(
             f"The exported forest takes only numbers, so convert {_listed(schema, coded)}: an "
-            "ordered level to its place in categories_, a duration to microseconds, and a date "
-            "to microseconds since 1970 UTC."
+            "ordered level to its place in categories_, a duration to microseconds, a date "
+            "to microseconds since 1970 UTC, and an ignored column to any number."
         )
     if blurred := blurred_columns(model.trees):
         warn(

@@ -10,6 +10,7 @@ from .._model.inner_nodes import add_down, add_up, pool_means
 from .._model.prediction import find_leaves
 from .._model.routing import Router
 from .._model.trees import Trees
+from .._storage.columns import restore_columns, store_columns
 from .._storage.entries import Entries
 from .._storage.trees import restore_trees, store_trees
 from .pickles import unpickling, versioned
@@ -58,7 +59,7 @@ class TreeArrays:
             level_counts=self._tree.level_counts,
             class_counts=self._tree.class_counts,
             criterion=self._criterion,
-            columns=self._schema and self._schema.to_state(),
+            columns=self._schema and store_columns(self._schema),
         )
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -181,7 +182,7 @@ def restore_tree_arrays(state: dict[str, Any]) -> TreeArrays:
     with unpickling(state, "tree"):
         counts = (np.array(state[name], np.int32) for name in ("level_counts", "class_counts"))
         tree = restore_trees(Entries(state["tree"], "tree"), *counts)
-        schema = state["columns"] and Schema.from_state(state["columns"])
+        schema = state["columns"] and restore_columns(state["columns"])
         return TreeArrays(tree, state["criterion"], schema)
 
 

@@ -12,6 +12,7 @@ from .._base.warn import DataWarning, warn
 from .._input import Schema
 from .._input.errors import column_label
 from .._input.levels import EXACT_IN_FLOAT32
+from .._input.spelling import GAP_TEXTS
 from .._model.inner_nodes import add_up
 from .._model.trees import Trees
 from .graph import ML, Graph, utf8
@@ -33,18 +34,19 @@ def read_columns(graph: Graph, schema: Schema, forests: Sequence[Trees]) -> Colu
     texts = {j for j, levels in schema.level_arrays.items() if levels.dtype == object}
     for j in sorted(texts):
         _check_empty_level(schema, j, forests)
-    n_columns = schema.n_columns
+    used = schema.used.tolist() or [0]  # some input must tell the number of rows
     if schema.names is None and not texts:
-        graph.add_input(graph.claim("X"), float, n_columns)
-        if not schema.level_arrays:
+        graph.add_input(graph.claim("X"), float, len(used))
+        if not schema.level_arrays and len(used) == schema.n_columns:
             return Columns("X", {})
-        cells = [graph.op("Gather", "X", j, axis=1) for j in np.arange(n_columns, dtype=np.int64)]
+        inputs = [graph.op("Gather", "X", j, axis=1) for j in np.arange(len(used), dtype=np.int64)]
     else:
-        names = schema.names or [f"x{j}" for j in range(n_columns)]
-        cells = _input_names(graph, names)
-        for j, name in enumerate(cells):
+        names = [schema.names[j] if schema.names else f"x{j}" for j in used]
+        inputs = _input_names(graph, names)
+        for j, name in zip(used, inputs, strict=True):
             graph.add_input(name, object if j in texts else float)
-        graph.describe("inputs", dict(zip(names, cells, strict=True)))
+        graph.describe("inputs", dict(zip(names, inputs, strict=True)))
+    cells = dict(zip(used, inputs, strict=True))
     codes = {j: _encode(graph, cells[j], schema, j) for j in schema.level_arrays}
     for j, levels in schema.level_arrays.items():
         if schema.kinds[j] == "ordered":
@@ -53,8 +55,10 @@ def read_columns(graph: Graph, schema: Schema, forests: Sequence[Trees]) -> Colu
         else:  # only holds its place: each tree has its own scores for the levels
             cells[j] = graph.op("Cast", codes[j], to=TensorProto.DOUBLE)
     axis = graph.constant(np.array([1], np.int64))
-    matrix = graph.op("Concat", *(graph.op("Unsqueeze", each, axis) for each in cells), axis=1)
-    return Columns(matrix, codes)
+    columns = {j: graph.op("Unsqueeze", each, axis) for j, each in cells.items()}
+    # No tree reads an ignored column, so any other can hold its place.
+    placed = (columns.get(j, columns[used[0]]) for j in range(schema.n_columns))
+    return Columns(graph.op("Concat", *placed, axis=1), codes)
 
 
 def _input_names(graph: Graph, names: Sequence[str]) -> list[str]:
@@ -68,8 +72,15 @@ def _encode(graph: Graph, cells: str, schema: Schema, j: int) -> str:
     levels, column = schema.level_arrays[j], column_label(schema.names, j)
     unseen, gap = len(levels), len(levels) + 1
     if levels.dtype == object:
-        texts = [utf8(level, f"In {column} there is the level") for level in levels]
-        code_of = {b"": gap} | {text: code for code, text in enumerate(texts)}
+        field: Any = schema.fields[j]
+        found = {
+            t: field.lookup.find(t)[0] for t in (*GAP_TEXTS, *levels, *field.profile.spellings)
+        }
+        code_of = {
+            utf8(text, f"In {column} there is the level"): code if code >= 0 else gap
+            for text, code in found.items()
+            if code != -1
+        }
         keys, values = {"keys_strings": list(code_of)}, np.array(list(code_of.values()))
         return graph.op(
             "LabelEncoder", cells, domain=ML, values_int64s=values, default_int64=unseen, **keys
@@ -81,8 +92,7 @@ def _encode(graph: Graph, cells: str, schema: Schema, j: int) -> str:
             "the column as doubles. Convert it to text, and fit again."
         )
     codes = _look_up(graph, cells, numbers, np.arange(unseen), unseen)
-    lookup = schema.lookups[j]
-    if levels.dtype.kind == "f" and lookup is not None and not lookup.exact:
+    if levels.dtype.kind == "f":
         is_unseen = graph.op("Equal", codes, np.int64(unseen))
         codes = graph.op("Where", is_unseen, _in_other_precision(graph, cells, levels), codes)
     return graph.op("Where", graph.op("IsNaN", cells), np.int64(gap), codes)

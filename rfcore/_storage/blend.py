@@ -9,13 +9,13 @@ from .._input import MAX_ROWS, Schema
 from .._input.targets import class_counts
 from .._model.blend import Blend, Member, Step
 from .._model.trees import MAX_TREES
+from .columns import restore_columns, store_columns
 from .entries import Entries, require
 from .margins import restore_margins, store_margins
 from .runs import restore_weights, store_weights
 from .state import (
     restore_chosen,
     restore_classes,
-    restore_columns,
     restore_oob,
     restore_vote,
     store_oob,
@@ -30,7 +30,7 @@ _LARGEST = 1e150  # of a weight or an offset
 def store_blend(blend: Blend) -> dict[str, Any]:
     vote = blend.vote
     return {
-        "columns": blend.schema.to_state(),
+        "columns": store_columns(blend.schema),
         "outputs": blend.classes and [{"classes": each} for each in blend.classes],
         "hard_voting": False,
         "positive_class": int(vote.positive),
@@ -60,7 +60,7 @@ def restore_blend(state: Any, classifies: bool, version: int) -> Blend:
     """Undo `store_blend`. Raises a DamageError for anything that could mislead a kernel."""
     require(version >= 2, "its format version is older than AutoForest")
     stored = Entries(upgrade_model(state, version), "model")
-    schema, classes = restore_columns(stored), restore_classes(stored, classifies)
+    schema, classes = restore_columns(stored.raw("columns")), restore_classes(stored, classifies)
     counts, vote = class_counts(classes), restore_vote(stored, classes)
     stored.check(len(counts) <= 1, "outputs", "has more than one output")
     stored.check(not vote.hard, "hard_voting", "is set for an AutoForest")

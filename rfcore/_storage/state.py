@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._input import MAX_ROWS, Schema
+from .._input import MAX_ROWS
 from .._input.labels import as_labels
 from .._input.targets import MAX_CLASSES, Classes, class_counts
 from .._model.calibration import Calibration
 from .._model.model import Model, OutOfBag, Run
 from .._model.trees import MAX_TREES, Trees
 from .._model.voting import Vote
-from .entries import DamageError, Entries, narrow_floats, narrow_integers, require
+from .columns import restore_columns, store_columns
+from .entries import Entries, narrow_floats, narrow_integers, require
 from .kept_rows import restore_kept_rows, store_kept_rows
 from .runs import restore_run, store_run
 from .trees import restore_trees, store_trees
@@ -24,7 +25,7 @@ _FIT_NAMES = ("r2", "rmse", "mae")
 def store_model(model: Model) -> dict[str, Any]:
     vote, search, oob = model.vote, model.search, model.oob
     return {
-        "columns": model.schema.to_state(),
+        "columns": store_columns(model.schema),
         "outputs": model.classes and [{"classes": each} for each in model.classes],
         "trees": store_trees(model.trees),
         "runs": [store_run(run, model.kept is not None) for run in model.runs],
@@ -62,7 +63,7 @@ def store_oob(oob: OutOfBag) -> dict[str, Any]:
 def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -> Model:
     """Undo `store_model`. Raises a DamageError for anything that could mislead a kernel."""
     stored = Entries(upgrade_model(state, version), "model")
-    schema, classes = restore_columns(stored), restore_classes(stored, classifies)
+    schema, classes = restore_columns(stored.raw("columns")), restore_classes(stored, classifies)
     trees = restore_trees(stored.part("trees"), schema.level_counts, class_counts(classes))
     runs = tuple(restore_run(each, classifies) for each in stored.items("runs", 1, len(trees)))
     stored.check(sum(run.n_trees for run in runs) == len(trees), "runs", "miscounts the trees")
@@ -84,14 +85,6 @@ def restore_model(state: Any, classifies: bool, version: int = FORMAT_VERSION) -
         chosen=restore_chosen(stored),
     )
     return restore_kept_rows(stored, model)
-
-
-def restore_columns(stored: Entries) -> Schema:
-    columns = stored.raw("columns")
-    try:
-        return Schema.from_state(columns)
-    except ValueError as error:
-        raise DamageError(f"in model.columns, {str(error).partition(': ')[2][:-1]}") from None
 
 
 def restore_classes(stored: Entries, classifies: bool) -> Classes | None:

@@ -89,8 +89,13 @@ def split_partition(
 
 def _has_unsurveyed_values(matrix: np.ndarray, targets: Targets, whole: Survey) -> bool:
     """The kernels trust the codes of levels and classes, and a new one would have none."""
-    if any((matrix[:, j] < 0).any() for j in np.flatnonzero(whole.schema.level_counts >= 0)):
-        return True
+    for j, field in enumerate(whole.schema.fields):
+        if (
+            field.kind == "category"
+            and not field.profile.is_identifier
+            and (matrix[:, j] < 0).any()
+        ):
+            return True
     if not (whole.classes and targets.classes):
         return False
     united = unite_classes([whole.classes, targets.classes])

@@ -271,17 +271,17 @@ def test_booleans_with_gaps_and_sparse_columns_read_as_from_pandas(client):
 
 
 def test_warnings_about_the_data_reach_the_client(client):
-    table = pd.DataFrame({"Unnamed: 0": range(40), "wind": ["north", "south"] * 20})
-    with pytest.warns(DataWarning, match="'Unnamed: 0' of X, the values look like") as caught:
+    table = pd.DataFrame({"Unnamed: 0": range(40), "wind": ["north"] * 20 + ["North"] * 20})
+    with pytest.warns(DataWarning, match="'wind' of X, the levels 'North' and 'north'") as caught:
         forest = rfcore.dask.fit(RandomForestRegressor(2), dd.from_pandas(table, 2), range(40))
     assert [each.category for each in caught].count(DataWarning) == 1
-    assert forest._model.schema.profiles[1] == (40, 0, None)
+    assert forest.feature_kinds_ == ["ignored", "category"]
     with pytest.warns(DataWarning, match="column 'wind' of X, 40 of 40 rows"):
         rfcore.dask.predict(forest, dd.from_pandas(table.assign(wind="up"), 1)).compute()
         client.get_events("warn")  # an answer comes only after what the scheduler sent before
     strict = RandomForestClassifier(2, decision_threshold=0.3)
-    with pytest.warns(DataWarning, match=r"'a' is the rare one \(10\.0%"):
-        rfcore.dask.fit(strict, dd.from_pandas(table[["wind"]], 2), ["a"] * 4 + ["b"] * 36)
+    with pytest.raises(ValueError, match="'a' is the rare one"):
+        rfcore.dask.fit(strict, dd.from_pandas(table[["Unnamed: 0"]], 2), ["a"] * 4 + ["b"] * 36)
 
 
 def test_more_partitions_than_trees_leave_no_row_out(client):
@@ -391,7 +391,7 @@ def test_partitions_that_read_a_column_differently(client):
     assert fit(f"{2**62} {2**62 + 1}", "7").feature_kinds_ == ["category"]
     with pytest.raises(ValueError, match=r"column 'c'.*'\?' is not a plain number"):
         fit("1 2", "?")
-    with pytest.raises(ValueError, match=r"'c' as 'datetime' and another as 'number'"):
+    with pytest.raises(ValueError, match=r"column 'c'.*'2024-03-04' is not a plain number"):
         fit("1 2", "2024-03-04")
 
 

@@ -155,6 +155,32 @@ def test_arrow_chunks_may_have_their_own_dictionaries():
     assert_array_equal(matrix[:, 0], [1, NAN, NAN, NAN, 1, 0])
 
 
+def ordered_chunks(*orders):
+    chunks = [pa.DictionaryArray.from_arrays([0], list(order), ordered=True) for order in orders]
+    return pa.table({"c": pa.chunked_array(chunks)})
+
+
+@pytest.mark.parametrize("orders", [("SL", "SML"), ("ML", "SM"), ("SML", "M")])
+def test_ordered_chunks_get_the_order_that_agrees_with_all(orders):
+    assert read_training(ordered_chunks(*orders))[0].levels[0].tolist() == list("SML")
+
+
+@pytest.mark.parametrize("orders", [("SL", "SM"), ("SML", "LM")])
+def test_ordered_chunks_that_settle_no_order_are_refused(orders):
+    with pytest.raises(ValueError, match=r"column 'c'.*order of '[LM]' and '[LM]'"):
+        read_training(ordered_chunks(*orders))
+    assert read_like(ordered_chunks(*orders), read_training([{"c": "S"}])[0])[0, 0] == 0
+
+
+@pytest.mark.parametrize("used", [["a"], ["a", "odd"]])
+@pytest.mark.parametrize("dtype", [pa.string_view(), pa.binary_view(), pa.large_binary()])
+def test_one_row_of_any_arrow_type_reads_as_among_many(used, dtype):
+    table = pa.table({"a": [1, 2] * 6, "odd": pa.array([None, "x"] * 6, dtype)})
+    X = table.to_pandas(types_mapper=pd.ArrowDtype)
+    schema, matrix = read_training(X[used])
+    assert_reads_as(X, schema, matrix)
+
+
 @pytest.mark.parametrize("beside", [0.5, 1, True, "a"])
 @pytest.mark.parametrize("dtype", ["Int64", "category", "int64[pyarrow]", object])
 def test_long_identifiers_stay_apart_beside_any_column(beside, dtype):
@@ -295,7 +321,7 @@ def test_frames_are_not_modified():
 
 cell_lists = st.sampled_from(
     [st.text("ab\0é", max_size=2), st.integers(-3, 3), st.floats(-2, 2), st.booleans()]
-).flatmap(lambda cells: st.lists(st.none() | cells, min_size=3, max_size=20))
+).flatmap(lambda cells: st.lists(st.none() | cells, min_size=3, max_size=19))
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -38,10 +38,12 @@ def test_labels_that_are_not_all_strings_are_matched_too(labels):
         assert read_like(frame.iloc[:, ::-1], kept).tolist() == [[1, 2]]
 
 
-def test_integer_labels_in_another_order_warn():
+def test_integer_labels_are_matched_by_label():
     frame = pd.DataFrame([[1, 2, 3]], columns=[1, 2, 3])
     schema, _ = read_training(frame)
-    assert "label is 2, but it was 1 at fit" in warned(read_like, frame[[2, 1, 3]], schema)
+    assert read_like(frame[[2, 1, 3]], schema).tolist() == [[1, 2, 3]]
+    numbered = pd.DataFrame([[1, 2]])
+    assert read_like(numbered[[1, 0]], read_training(numbered)[0]).tolist() == [[1, 2]]
     assert read_like(pd.DataFrame([[4, 5, 6]]), schema).tolist() == [[4, 5, 6]]
 
 

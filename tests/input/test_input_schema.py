@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from rfcore._input import Schema, read_extending, read_like, read_training, unite_schemas
+from rfcore._storage.columns import restore_columns, store_columns
+from rfcore._storage.entries import DamageError
 
 
 def table(cells):
@@ -43,13 +45,13 @@ def schema_of(X):
 def test_levels_come_back_exactly(cells, dtype):
     schema = schema_of(table(cells))
     stored = {}
-    for key, entry in schema.to_state().items():
+    for key, entry in store_columns(schema).items():
         if isinstance(entry, np.ndarray):
             assert not entry.dtype.hasobject
             stored[key] = entry.copy()
         else:
             stored[key] = json.loads(json.dumps(entry, allow_nan=False))
-    for restored in (Schema.from_state(stored), pickle.loads(pickle.dumps(schema))):
+    for restored in (restore_columns(stored), pickle.loads(pickle.dumps(schema))):
         assert restored == schema
         assert restored.profiles == schema.profiles
         assert hash(restored) == hash(schema)
@@ -63,7 +65,7 @@ def test_a_level_that_no_dtype_holds_is_refused():
 
 
 def test_the_state_is_small_and_holds_no_cache():
-    assert len(pickle.dumps(Schema.of_numbers(50_000))) < 51_000
+    assert len(pickle.dumps(store_columns(Schema.of_numbers(50_000)))) < 51_000
     schema = schema_of(ordered("ab", "ab"))
     before = pickle.dumps(schema)
     read_like(table("a"), schema)
@@ -101,30 +103,42 @@ def test_schemas_are_immutable_values():
         {"unseen_0": 2.0},
         {"unseen_0": np.nan},
         {"unseen_0": "0"},
-        {"profile_0": [1, 2, None]},
-        {"profile_0": [2, -1, None]},
-        {"profile_0": [2**63, 0, None]},
-        {"profile_0": [2.0, 1, None]},
-        {"profile_0": [2, 1, "no"]},
-        {"profile_0": [2, 1]},
-        {"profile_0": None},
         {"profile_1": [2, 1, None]},
-        {"levels_0": [], "unseen_0": 0},
+        {"profiles": [{"column": 0}]},
+        {"by_position": 1},
         {"labels": ["0", "1"]},
         {"labels": [0]},
     ],
     ids=str,
 )
 def test_a_damaged_state_is_refused(change):
-    with pytest.raises(ValueError, match="damaged"):
-        Schema.from_state(schema_of(ordered("ab", "ab")).to_state() | change)
+    with pytest.raises(DamageError):
+        restore_columns(store_columns(schema_of(ordered("ab", "ab"))) | change)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"column": 1},
+        {"n_novel": 3},
+        {"n_rows": 2.0},
+        {"spellings": [1]},
+        {"zone": 9},
+        {"doubted": ""},
+    ],
+    ids=str,
+)
+def test_a_damaged_profile_is_refused(change):
+    state = store_columns(schema_of(ordered("ab", "ab")))
+    with pytest.raises(DamageError, match=next(iter(change))):
+        restore_columns(state | {"profiles": [state["profiles"][0] | change]})
 
 
 def test_an_incomplete_state_is_refused():
-    state = schema_of(ordered("ab", "ab")).to_state()
-    for absent in set(state) - {"profile_0"}:  # which format 1 lacks
-        with pytest.raises(ValueError, match="damaged"):
-            Schema.from_state({key: state[key] for key in state if key != absent})
+    state = store_columns(schema_of(ordered("ab", "ab")))
+    for absent in set(state) - {"profiles"}:  # which earlier formats lack
+        with pytest.raises(DamageError):
+            restore_columns({key: state[key] for key in state if key != absent})
 
 
 def test_new_levels_are_appended():

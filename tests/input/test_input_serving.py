@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 import sys
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +26,8 @@ import rfcore
 from rfcore import DataWarning, RandomForestRegressor
 from rfcore._input import read_extending, read_like, read_training
 from rfcore._input.checks import chance_of_unseen
-from rfcore._input.profiles import Profile
+from rfcore._input.fields import Profile
+from rfcore._storage.columns import restore_columns, store_columns
 
 pytestmark = pytest.mark.filterwarnings("error::rfcore.DataWarning")
 
@@ -59,8 +61,11 @@ def assert_right(forest, values, hold=lambda frame: frame):
     assert forest.predict(hold(column(values)[1:2])).tolist() == [9]
 
 
-def as_format_1(forest):
-    forest._model = replace(forest._model, schema=replace(forest._model.schema, profiles={}))
+def as_stored_earlier(forest, **entries):
+    """As format 1 described the columns, or with further entries, format 2."""
+    state = store_columns(forest._model.schema)
+    del state["profiles"], state["by_position"], state["labels"]
+    forest._model = replace(forest._model, schema=restore_columns(state | entries))
     return forest
 
 
@@ -68,29 +73,72 @@ def through_csv(frame):
     return pd.read_csv(io.StringIO(frame.to_csv(index=False)))
 
 
+CITIES = ["Malmö", "São Paulo", "Oslo", "Gießen"]
+WRITERS = {
+    "upper": str.upper,
+    "spaces": " {}\t".format,
+    "no-break": "{}\N{NO-BREAK SPACE}".format,
+    "invisible": "\ufeff{}\u200b".format,
+    "decomposed": lambda text: unicodedata.normalize("NFD", text),
+    "wide": lambda text: text.replace("O", "\N{FULLWIDTH LATIN CAPITAL LETTER O}"),
+}
+
+
 @every_holder
-@pytest.mark.parametrize("n_rows", [1, 4, 40])
-@pytest.mark.parametrize("write", [" {}".format, str.upper, "{}\N{NO-BREAK SPACE}".format])
-def test_levels_in_other_case_or_spacing_warn(hold, n_rows, write):
-    forest = fit_four(list(map(write, WINDS)))
-    message = warned(forest.predict, hold(column(WINDS, 10)[:n_rows]))
-    assert message.startswith("In column 'c' of X, '") and "same way" in message
-    assert any(repr(wind) in message and repr(write(wind)) in message for wind in WINDS)
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_another_spelling_finds_the_level(hold, write):
+    written = list(map(write, CITIES))
+    assert_right(fit_four(CITIES), written, hold)
+    assert_right(fit_four(written), CITIES, hold)
+    assert_right(fit_four(pd.Categorical(CITIES, CITIES, ordered=True)), written, hold)
 
 
-def test_text_codes_that_lost_their_zeros_warn():
-    forest = fit_four(["01", "02", "03", "04"])
-    assert "'1' counts as an unseen level" in warned(forest.predict, column(["1"]))
+@pytest.mark.parametrize("write", list(WRITERS.values())[1:], ids=list(WRITERS)[1:])
+def test_spaces_and_unicode_form_never_make_a_level(write):
+    written = list(map(write, CITIES))
+    for forest in (
+        RandomForestRegressor(5, random_state=0).fit(column(written + CITIES, 5), TARGETS * 10),
+        fit_four(CITIES).partial_fit(column(written, 10), TARGETS * 10),
+        rfcore.merge([fit_four(CITIES), fit_four(written)]),
+    ):
+        assert forest.categories_[0].tolist() == sorted(CITIES)
+        assert_right(forest, written)
 
 
-@pytest.mark.parametrize("word", ["", "nan", "NA", "<NA>"])
-def test_gaps_that_arrive_as_text_warn(word):
-    assert "not as a gap" in warned(fit_four([*WINDS[:3], None]).predict, column([word]))
-    fit_four([*WINDS[:3], word]).predict(column([word]))
+def test_levels_that_differ_in_case_stay_apart_with_a_warning():
+    levels = ["ab", "aB", "cd", "ef"]
+    with pytest.warns(DataWarning, match="'aB' and 'ab' differ only in case"):
+        forest = fit_four(levels)
+    assert_right(forest, ["ab", " aB", "CD", "Ef"])
+    assert "'Ab' could be the level 'aB' or 'ab'" in warned(forest.predict, column(["Ab"]))
+    forest.partial_fit(column(["gh"], 40), [1] * 40)
+    assert "in case" in warned(rfcore.merge, [fit_four(WINDS), fit_four([*WINDS[:3], "WEST"])])
+    assert "'North'" in warned(fit_four(WINDS).partial_fit, column(["North"], 40), [1] * 40)
 
 
-def test_case_counts_where_training_has_levels_that_differ_only_in_it():
-    fit_four(["ab", "aB", "cd", "ef"]).predict(column(["Ab", "CD"]))
+def test_text_codes_that_lost_their_zeros_find_their_level():
+    assert_right(fit_four(["01", "02", "03", "04"]), ["1", "2.0", "03", "004"])
+
+
+@pytest.mark.parametrize("word", ["", " ", "nan", "NA", "<NA>", "None", "NULL"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        WINDS[:3],
+        [1.5, 2.5, 3.5],
+        pd.Categorical([1, 2, 3]),
+        ["2024-01-01", "2024-02-01", "2024-03-01"],
+    ],
+)
+def test_words_for_a_gap_are_gaps(word, values):
+    marks = ["c"] if isinstance(values, pd.Categorical) else None
+    assert_right(fit_four([*values, None], categorical_features=marks), [*map(str, values), word])
+
+
+def test_a_word_for_a_gap_that_was_a_level_stays_one():
+    forest = fit_four(["NO", "NA", None, "SE"])
+    assert_right(forest, ["NO", "NA", "", "SE"])
+    assert_right(forest, ["no", "na", "nan", "se"])
 
 
 @every_holder
@@ -119,7 +167,7 @@ def test_one_renamed_level_warns_but_a_rare_new_one_does_not():
 def test_all_doubts_share_one_warning():
     X = pd.DataFrame(dict.fromkeys("abcde", WINDS * 10))
     schema, _ = read_training(X)
-    message = warned(read_like, X.map(str.title), schema)
+    message = warned(read_like, X.map(lambda wind: wind[0]), schema)
     assert message.count("In column") == 3 and message.endswith("column 'd', column 'e'.")
 
 
@@ -190,7 +238,8 @@ def test_the_checks_outlast_files_batches_and_merges(tmp_path):
     ):
         forest.predict(rows(1000))
         assert "column 'c'" in warned(forest.predict, rows(1000).assign(c="up"))
-        assert "column 't'" in warned(forest.predict, rows(0).assign(t=dt.datetime(2024, 3, 4)))
+        bare = rows(0).assign(t=dt.datetime(2024, 3, 4, 9))
+        assert_array_equal(*(read_like(X, forest._model.schema) for X in (bare, rows(0))))
 
 
 def test_a_stream_of_new_levels_makes_unseen_ones_ordinary():
@@ -199,13 +248,6 @@ def test_a_stream_of_new_levels_makes_unseen_ones_ordinary():
         schema, _ = read_extending(column([f"day {day}"], 40), schema)
     assert schema.profiles[0] == Profile(160, 120)
     read_like(column(["day 4"], 40), schema)
-
-
-def test_a_batch_is_checked_too():
-    forest = fit_four(WINDS)
-    assert "'North'" in warned(forest.partial_fit, column(["North"], 40), [1] * 40)
-    forest = fit_four(HOURS)
-    assert "no time zone" in warned(forest.partial_fit, column(HOURS.tz_localize(None)), TARGETS)
 
 
 BINS = pd.qcut([0, 10, 20, 40], 4)
@@ -229,36 +271,72 @@ def test_bins_match_their_text(bins):
     assert_right(merged, bins)
 
 
-def test_a_format_1_model_keeps_its_reading_and_skips_what_it_cannot_check():
-    forest, text = as_format_1(fit_four(BINS)), through_csv(column(BINS))
-    with pytest.warns(DataWarning, match=r"'\(7\.5, 15\.0\]' counts as unseen.*fit again"):
-        assert forest.predict(text).tolist() == [1, 9, 9, 9]
-    as_format_1(fit_four(WINDS)).predict(column(["North", "up"], 20))
-    forest = as_format_1(fit_four(HOURS)).partial_fit(column(HOURS), TARGETS)
-    rfcore.merge([fit_four(HOURS), forest]).predict(column(HOURS.tz_localize(None)))
+def test_a_stored_model_finds_levels_that_it_once_missed():
+    assert_right(as_stored_earlier(fit_four(BINS)), through_csv(column(BINS))["c"])
+    forest = as_stored_earlier(fit_four(WINDS), levels_0=["north", " north", "south", "west"])
+    assert read_like(column([" north", "north", "WEST"]), forest._model.schema).tolist() == [
+        [1],
+        [0],
+        [3],
+    ]
+    forest.predict(column(["up"], 20))
+
+
+def test_a_stored_model_goes_on_reading_dates_in_utc():
+    bare = HOURS.tz_localize(None)
+    in_utc = HOURS.tz_convert(None)
+    assert_right(as_stored_earlier(fit_four(HOURS)), in_utc)
+    zoned = as_stored_earlier(fit_four(HOURS), profile_0=[0, 0, True])
+    with pytest.warns(DataWarning, match="has no time zone"):
+        assert_right(zoned, in_utc)
+    unzoned = as_stored_earlier(fit_four(bare), profile_0=[0, 0, False])
+    with pytest.warns(DataWarning, match="has a time zone"):
+        assert_right(unzoned, bare.tz_localize("UTC").tz_convert("Asia/Tokyo"))
+
+
+def test_a_stored_model_goes_on_matching_integer_labels_by_position():
+    frame = pd.DataFrame([[1, 2]])
+    forest = as_stored_earlier(RandomForestRegressor(1).fit(frame, [0]), labels=["0", "1"])
+    with pytest.warns(DataWarning, match="matched by position"):
+        assert read_like(frame[[1, 0]], forest._model.schema).tolist() == [[2, 1]]
 
 
 @every_holder
 @pytest.mark.parametrize("marks", [None, ["c"]])
-@pytest.mark.parametrize("n_rows", [1, 40])
-def test_a_time_zone_on_one_side_only_warns(hold, marks, n_rows):
+def test_a_time_zone_on_one_side_only(hold, marks):
     bare = HOURS.tz_localize(None)
     zoned = fit_four(HOURS, hold, categorical_features=marks)
-    message = warned(zoned.predict, hold(column(bare, 10)[:n_rows]))
-    assert "column 'c' of X, 2024-03-04 " in message and "has no time zone" in message
     unzoned = fit_four(bare, hold, categorical_features=marks)
-    assert "has a time zone" in warned(unzoned.predict, hold(column(HOURS, 10)[:n_rows]))
-    assert_right(zoned, HOURS.tz_convert("America/Lima"), hold)
-    assert_right(unzoned, bare, hold)
-    zoned.predict(hold(column(bare[:1].where([False]), n_rows)))
+    for later in (bare, bare.astype(str), HOURS.tz_convert("America/Lima")):
+        assert_right(zoned, later, hold)
+    for later in (bare, HOURS, HOURS.astype(str), bare.tz_localize("America/Lima")):
+        assert_right(unzoned, later, hold)
+    assert_right(zoned.partial_fit(hold(column(bare, 10)), TARGETS * 10), HOURS)
+    zoned.predict(hold(column(bare[:1].where([False]))))
 
 
-def test_time_zones_in_text_and_between_forests():
+@pytest.mark.parametrize("zone", ["Europe/Oslo", "Australia/Lord_Howe", "dateutil/US/Eastern"])
+@pytest.mark.parametrize("write", [lambda times: times, lambda times: times.astype(str)])
+def test_bare_times_follow_summer_time(zone, write):
+    times = pd.date_range("2023-01-01 12:00", periods=700, freq="D", tz=zone)
+    bare = column(times.tz_localize(None))
+    schema, matrix = read_training(column(write(times)))
+    assert_array_equal(read_like(bare, schema)[:, 0], times.as_unit("us").asi8)
+    assert_array_equal(read_like(bare, schema), matrix)
+    schema, matrix = read_training(bare)
+    assert_array_equal(read_like(column(write(times)), schema), matrix)
+
+
+def test_zones_that_differ_within_a_column_or_between_forests():
     zoned, bare = HOURS.astype(str), HOURS.tz_localize(None).astype(str)
-    assert_right(fit_four(HOURS), zoned)
-    assert "no time zone" in warned(fit_four(zoned).predict, column([*zoned[:3], bare[3]]))
-    assert "some dates have" in warned(read_training, column([zoned[0], bare[1]]))
-    assert "one forest" in warned(rfcore.merge, [fit_four(zoned), fit_four(bare)])
+    assert_right(fit_four([*zoned[:3], bare[3]]), HOURS)
+    scattered = fit_four([*HOURS[:2], *HOURS[2:].tz_convert("America/Lima")])
+    merged = rfcore.merge([fit_four(HOURS), fit_four(HOURS.tz_convert("America/Lima"))])
+    for forest in (scattered, merged):
+        assert_right(forest, HOURS)
+        assert "no single zone" in warned(forest.predict, column(bare))
+    with pytest.raises(ValueError, match="zone in one forest and none in another"):
+        rfcore.merge([fit_four(zoned), fit_four(bare)])
 
 
 LONG = [2**62 + k for k in range(4)]
@@ -276,11 +354,14 @@ def test_integer_text_that_floats_would_merge_is_a_category(hold):
 @pytest.mark.parametrize("n_rows", [1, 40])
 @pytest.mark.parametrize("write", [int, str])
 @pytest.mark.parametrize(("first", "dtype"), [(2**62, "float64"), (2**24, "float32")])
-def test_integer_levels_that_arrive_rounded_warn(n_rows, write, first, dtype):
+def test_integer_levels_that_arrive_rounded_warn_if_they_collide(n_rows, write, first, dtype):
     numbers = np.arange(first, first + 4)
     forest = fit_four([write(n) for n in numbers.tolist()], categorical_features=["c"])
     message = warned(forest.predict, column(numbers.astype(dtype), 10)[:n_rows])
-    assert f"cannot be told from {first} in {dtype}" in message and "as integers" in message
+    assert "could be the level" in message and "as integers" in message
+    apart = first + 1 + np.arange(4) * 4096
+    spread = fit_four([write(n) for n in apart.tolist()], categorical_features=["c"])
+    assert spread.predict(column(apart.astype(dtype), n_rows)).tolist() == TARGETS * n_rows
     if dtype == "float32":
         assert_right(forest, numbers.astype(float))
 
@@ -358,24 +439,6 @@ def test_dates_with_one_reading_are_dates(dates):
     assert_right(forest, pd.to_datetime(dates))
     with pytest.raises(ValueError, match="'03/04/2024' does not belong"):
         forest.predict(column(["03/04/2024"]))
-
-
-def test_a_saved_index_warns(tmp_path):
-    frame = column(np.arange(30.0)).sample(frac=1, random_state=0)
-    frame.to_parquet(tmp_path / "rows.parquet")
-    frame.to_csv(tmp_path / "rows.csv")
-    for X, name in [
-        (pl.read_parquet(tmp_path / "rows.parquet"), "__index_level_0__"),
-        (pa.table(frame), "__index_level_0__"),
-        (pa.table(frame.rename_axis("row")), "row"),
-        (pd.read_csv(tmp_path / "rows.csv"), "Unnamed: 0"),
-        (pl.read_csv(tmp_path / "rows.csv"), ""),
-        (frame.reset_index(), "index"),
-    ]:
-        message = warned(read_training, X)
-        assert f"In column {name!r} of X, the values look like the index" in message
-    read_training(pd.read_parquet(tmp_path / "rows.parquet"))
-    read_training(pd.DataFrame({"index": np.arange(30) / 7, "level_0": np.arange(30) % 7}))
 
 
 EXTENSIONS = {

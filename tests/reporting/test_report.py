@@ -116,7 +116,6 @@ RARE = np.where(np.quantile(AMOUNT, 0.95) < AMOUNT, "fraud", "honest")
         ({}, X, RARE, "too few rows to trust the recall and precision of “fraud” (20 rows)"),
         ({"class_weight": "balanced"}, X, RARE, "probabilities can be too high"),
         ({"class_sampling": "balanced"}, X, RARE, "probabilities can be too high"),
-        ({}, X.assign(id=[f"r{k}" for k in range(400)]), LABEL, "“id” looks like an identifier"),
         ({}, X.assign(no=RNG.permutation(400)), LABEL, "“no” looks like an identifier"),
         ({}, X.assign(day=np.datetime64("2024-01-01")), LABEL, "have dates (“day”)"),
         ({}, X.assign(leak=LABEL)[["leak"]], LABEL, "nearly perfect"),

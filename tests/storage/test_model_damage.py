@@ -237,7 +237,7 @@ CHANGES = [
     ("classes", "runs.0.criterion", lambda _: "poisson"),
     ("classes", "max_features", lambda _: 7),
     ("classes", "decision_threshold", lambda _: 0.5),
-    ("classes", "columns.kinds", first(5, np.uint8)),
+    ("classes", "columns.kinds", first(99, np.uint8)),
     ("classes", "columns.unseen_3", lambda _: 3.0),
     ("tuned", "positive_class", lambda _: 2),
     ("narrow", "trees.leaf_classes.values", first(0)),

@@ -1,0 +1,62 @@
+"""All that is known about one column."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .levels import LevelLookup
+
+
+class Profile(NamedTuple):
+    """What training showed about a column, beyond its kind and levels.
+
+    Attributes
+    ----------
+    n_rows : int
+        The training rows that held a level.
+    n_novel : int
+        Those whose level no other row had taught. Their share estimates how often a later row
+        brings an unseen level (Good, 1953).
+    n_one_offs : int
+        Those whose level was new and occurred once in its batch.
+    spellings : tuple of str
+        The other ways in which training wrote its levels, for exports that match text exactly.
+    zone : str or None
+        The time zone of the dates. With None they are read by their own clock.
+    doubted : "bare", "zoned" or None
+        The dates that have two meanings, because `zone` is only a stand-in for an unknown one.
+    """
+
+    n_rows: int = 0
+    n_novel: int = 0
+    n_one_offs: int = 0
+    spellings: tuple[str, ...] = ()
+    zone: str | None = None
+    doubted: str | None = None
+
+    @property
+    def is_identifier(self) -> bool:
+        """Whether an unseen level is the rule in this column."""
+        return 2 * self.n_novel >= self.n_rows
+
+
+NO_PROFILE = Profile()
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One column of a `Schema`. `unseen` is the cell of a value that is none of its levels."""
+
+    kind: str
+    levels: np.ndarray | None = None
+    unseen: float = -1
+    profile: Profile = NO_PROFILE
+
+    @cached_property
+    def lookup(self) -> LevelLookup | None:
+        return None if self.levels is None else LevelLookup(self.levels, self.profile.zone)
+
+
+NUMBER, IGNORED = Field("number"), Field("ignored")
