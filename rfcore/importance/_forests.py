@@ -38,5 +38,7 @@ def output_names(model: Model | Blend) -> list[str] | None:
 
 
 def positive_class(model: Model | Blend) -> int | None:
-    """Its place in a prediction, if there is one output of two classes."""
-    return model.vote.positive if [len(each) for each in model.classes or ()] == [2] else None
+    """Its place in a prediction, for one output of two classes. In doubt, the rare one's."""
+    if [len(each) for each in model.classes or ()] != [2]:
+        return None
+    return 0 if model.vote.unsure else model.vote.positive

@@ -158,3 +158,11 @@ def test_close_numbers_are_told_apart(centre, spread):
     assert end - start == pytest.approx(forest.predict(rows)[row] - rows.mean(), rel=0.2)
     cell = ax.get_yticklabels()[0].get_text().split(" = ")[1]
     assert np.abs(float(cell.replace(",", "")) - rows[row]).min() < spread / 100
+
+
+def test_without_a_named_positive_class_the_rare_one_is_drawn():
+    rows = np.random.default_rng(0).random((200, 2))
+    forest = RandomForestClassifier(3).fit(rows, np.where(rows[:, 0] > 0.9, "bad", "good"))
+    assert plot.waterfall(shap_values(forest, rows[:1])).get_xlabel().endswith("of bad")
+    drawn = plot.partial_dependence(partial_dependence(forest, rows, 0))
+    assert drawn.get_ylabel().endswith("of bad")

@@ -16,7 +16,13 @@ from scipy import sparse
 from sklearn import metrics
 
 import rfcore
-from rfcore import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
+from rfcore import (
+    ExtraTreesClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    importance,
+    plot,
+)
 from rfcore._reporting import blocks, classification, description, explanations, regression
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*never out of bag")
@@ -365,3 +371,18 @@ def test_a_counter_that_the_trees_use_is_not_spelled_out(read):
     page = read(RandomForestRegressor(30, random_state=0).fit(X, y), X, y)
     assert "“account” looks like an identifier" in page["cautions"]
     assert not re.search(r"86[45],?\d\d\d", " ".join(page.values()))
+
+
+def test_an_ignored_column_is_listed_and_never_explained(read):
+    rows = X.assign(**{"Unnamed: 0": np.arange(400)})
+    forest = RandomForestRegressor(30, random_state=0).fit(rows, AMOUNT)
+    page = read(forest, rows, AMOUNT)
+    assert "Unnamed: 0|Ignored|||" in page.pop("columns")
+    assert "Unnamed" not in " ".join(page.values())
+    parts = importance.shap_values(forest, rows[:5])
+    drawn = [plot.waterfall(parts, ax=Figure().subplots())]
+    for each in (forest, parts, importance.oob_impurity_importance(forest, rows, AMOUNT)):
+        drawn.append(plot.importances(each, Figure().subplots()))
+    assert [len(ax.get_yticklabels()) for ax in drawn] == [3] * 4
+    with pytest.raises(ValueError, match="ignores column 'Unnamed: 0'"):
+        importance.partial_dependence(forest, rows, "Unnamed: 0")
