@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._model.blend import Member
+from .._model.model import Member
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """For a new row, its scores are `offsets` plus the members' terms, in a `Blend`'s units."""
+    """For a new row, its scores are `offsets` plus the members' terms, in a `Model`'s units."""
 
     name: str
     settings: str

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.threads import Workers
 from .._input.targets import Targets
-from .._model.blend import Member
+from .._model.model import Member
 from .._model.prediction import predict_means
 from .._model.sampler import tree_seeds
 from .._model.trees import Trees, join_trees
@@ -67,7 +67,7 @@ def boost(
         losses.append(objective.loss(folds.held_out(scores)))
     if not (n_steps := (len(losses) - 1) * len(recipe.shapes)):
         return None
-    trees = join_trees(parts, table.workers)
+    trees = join_trees(parts)
     trees = _with_values(trees, objective.widen(trees.leaf_value))
     member = Member(trees, objective.scale * recipe.step * n_steps, None)
     settings = f"{recipe.shapes[0].describe(folds.n_columns)}, {n_steps} steps of {recipe.step:g}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._fit.side_forests import SideForests
 from .._input.targets import Targets
-from .._model.blend import Member
+from .._model.model import Member
 
 _JUMP = 5  # times the distance of the next target from the median
 _MOST_STRAYS = 9  # more are a part of the distribution, and of its mean
@@ -57,7 +57,7 @@ def blurred(member: Member, error: float) -> Member:
         return member
     step = _power_of_two(error / 8 / max(1, member.weight))
     return replace(
-        member, trees=replace(trees, leaf_value=np.round(trees.leaf_value / step) * step)
+        member, source=replace(trees, leaf_value=np.round(trees.leaf_value / step) * step)
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.threads import Workers
 from .._fit.calibrating import fit_calibration
-from .._model.blend import Member
+from .._model.model import Member
 from .._model.trees import Trees, join_trees
 from .candidate import Candidate
 from .folds import Folds
@@ -51,7 +51,7 @@ def grow_forest(
 
 def extended(table: Table, bag: Bag, forest: Forest, n_trees: int) -> Forest:
     more = grow_forest(table, bag, forest.shape, table.seeds(n_trees), table.workers, True)
-    trees = join_trees([forest.trees, more.trees], table.workers)
+    trees = join_trees([forest.trees, more.trees])
     return Forest(forest.shape, trees, forest.sums + more.sums, forest.counts + more.counts)
 
 
@@ -122,7 +122,7 @@ def fold_forest(folds: Folds, shape: Shape, name: str) -> tuple[Candidate, list[
         FOLD_TREES,
     )
     means = [forest.means(table) for forest in forests]
-    trees = join_trees([forest.trees for forest in forests], table.workers)
+    trees = join_trees([forest.trees for forest in forests])
     settings = shape.describe(folds.n_columns)
     candidate = calibrated(table, name, settings, trees, folds.held_out(means))
     term, narrow = candidate.members[0].term, table.objective.narrow

@@ -7,7 +7,7 @@ mean target, log odds against the prior for two classes (width 1), or log ratios
 import numpy as np
 
 from .._input.targets import Targets
-from .._model.calibration import softmax
+from .._model.links import softmax
 
 _JUDGED_CELLS = 400_000  # rows x width that compare two candidates; more would only cost time
 _LEAST_JUDGED = 20_000  # rows
@@ -38,7 +38,7 @@ class Objective:
         self.judged_shares = weights[self.judged] / weights[self.judged].sum()
 
     def narrow(self, full: np.ndarray) -> np.ndarray:
-        """Scores, from amounts in the units and the width of a `Blend`."""
+        """Scores, from amounts in the units and the width of a `Model`."""
         return full[..., 1:] - full[..., :1] if self.is_binary else full / self.scale
 
     def widen(self, scores: np.ndarray) -> np.ndarray:
@@ -52,10 +52,9 @@ class Objective:
         scores = scores + self._narrow_base
         return 0.5 + 0.5 * np.tanh(0.5 * scores) if self.is_binary else softmax(scores)
 
-    def outputs(self, scores: np.ndarray) -> np.ndarray:
-        """What the user sees: every class's probability, or the target's own units."""
-        full = self.base + self.scale * self.widen(scores)
-        return softmax(full) if self.classifies else full
+    def widened(self, scores: np.ndarray) -> np.ndarray:
+        """A model's own scores: one for each class, or in the target's units."""
+        return self.base + self.scale * self.widen(scores)
 
     def row_losses(self, judged_scores: np.ndarray) -> np.ndarray:
         errors = self.predict(judged_scores) - self.judged_truth

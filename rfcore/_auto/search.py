@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._model.blend import Member, Step
+from .._model.model import Member, Step
 from . import forests
 from .candidate import Candidate
 from .chains import Recipe, boost

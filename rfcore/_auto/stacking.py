@@ -5,10 +5,9 @@ from operator import add
 
 import numpy as np
 
+from .._base.solving import minimise
 from .objective import Objective
 
-_MOST_STEPS = 8
-_SWEEPS = 100
 _PULL = 10.0  # toward equal weights, in rows; 100 did as well
 _LEAST_GAIN = 0.005  # of the loss; 0.001 to 0.01 gave the same test loss
 _LEAST_WEIGHT = 0.01  # where nothing predicts at all, since a blend needs a member
@@ -34,32 +33,20 @@ def choose_weights(objective: Objective, scores: list[np.ndarray]) -> np.ndarray
 
 
 def fit_weights(objective: Objective, scores: list[np.ndarray]) -> np.ndarray:
-    """Weights of 0 or more, by Gauss-Newton steps on the loss."""
+    """Weights of 0 or more."""
     judged = np.stack([each[objective.judged] for each in scores])
     shares, even = objective.judged_shares, np.full(len(scores), 1 / len(scores))
+    start = (shares * objective.row_losses(combine(even, judged))).sum()
+    pull = _PULL * start * np.square(shares).sum()
 
-    def loss_at(weights: np.ndarray) -> float:
-        return float((shares * objective.row_losses(combine(weights, judged))).sum())
-
-    weights, value = even, loss_at(even)
-    pull = _PULL * value * np.square(shares).sum()
-    for _ in range(_MOST_STEPS):
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         predictions = objective.predict(combine(weights, judged))
-        slopes = _slopes(objective, predictions, judged)
-        weighted = slopes * shares[:, None]
-        curvature = np.einsum("aik,bik->ab", weighted, slopes) + pull * np.eye(len(even))
-        descent = np.einsum("aik,ik->a", weighted, objective.judged_truth - predictions)
-        step = _bounded_step(curvature, descent - pull * (weights - even), weights)
-        for length in (1, 0.3, 0.1):
-            moved = weights + length * step
-            if (found := loss_at(moved) + pull * np.square(moved - even).sum()) < value:
-                break
-        else:
-            break
-        weights, value, gain = moved, found, value - found
-        if gain < 1e-4 * value:
-            break
-    return weights
+        errors, away = predictions - objective.judged_truth, weights - even
+        weighted = errors * shares[:, None]
+        slopes = np.einsum("aik,ik->a", _slopes(objective, predictions, judged), weighted)
+        return (weighted * errors).sum() + pull * (away**2).sum(), 2 * (slopes + pull * away)
+
+    return minimise(loss, even, [(0, np.inf)] * len(even))
 
 
 def combine(weights: np.ndarray, scores: np.ndarray | list[np.ndarray]) -> np.ndarray:
@@ -73,14 +60,3 @@ def _slopes(objective: Objective, predictions: np.ndarray, scores: np.ndarray) -
     if objective.is_binary:
         return predictions * (1 - predictions) * scores
     return predictions * (scores - np.einsum("aik,ik->ai", scores, predictions)[:, :, None])
-
-
-def _bounded_step(curvature: np.ndarray, descent: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The best step of the quadratic model that leaves no weight negative, one weight at a time."""
-    step, rows, left = [0.0] * len(weights), curvature.tolist(), descent.tolist()
-    for _ in range(_SWEEPS):
-        for j, (row, weight) in enumerate(zip(rows, weights.tolist(), strict=True)):
-            if row[j] > 0:
-                rest = left[j] - sum(a * b for a, b in zip(row, step, strict=True))
-                step[j] = max(-weight, step[j] + rest / row[j])
-    return np.array(step)

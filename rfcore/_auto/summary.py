@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .._model.blend import Step
+from .._model.model import Step
 
 
 @dataclass(frozen=True, repr=False)

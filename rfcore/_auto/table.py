@@ -18,7 +18,7 @@ from .._model.prediction import by_rows
 from .._model.sampler import tree_seeds
 from .._model.sampling import Sampling, even_odds
 from .._model.trees import Trees, join_trees
-from .._model.voting import Vote
+from .._tasks.voting import Vote
 from .objective import Objective
 
 N_FOLDS = 5
@@ -112,9 +112,9 @@ class Table:
     def folds(self) -> np.ndarray:
         """Each row's fold. Groups stay whole, and without groups each class is spread evenly."""
         units = self._shuffled_units()
-        if self.objective.classifies and not self.data.has_groups:
+        if not self.data.has_groups:
             classes = np.zeros(self._units.max() + 1, np.int32)
-            classes[self._units] = self.data.targets.values[:, 0]
+            classes[self._units] = self.data.targets.strata[:, 0]
             units = units[classes[units].argsort(kind="stable")]
         by_unit = np.zeros(self._units.max() + 1, np.uint8)
         by_unit[units] = np.arange(len(units)) % N_FOLDS
@@ -134,7 +134,7 @@ class Table:
         data = replace(self.data, sampling=bag.sampling, targets=targets or self.data.targets)
         n_columns = data.schema.n_drawable if bag.columns is None else len(bag.columns)
         rules = Rules(
-            criterion="squared_error" if data.targets.classes is None else "gini",
+            criterion=data.targets.usual_criterion,
             max_features=shape.max_features(n_columns),
             max_depth=shape.max_depth or self.n_rows,
             min_leaf=shape.min_leaf,
@@ -157,7 +157,7 @@ class Table:
             # Half of what would fit, since the first trees give a rough pace.
             fitting = (self._deadline - (now := time.monotonic())) * done / max(now - began, 1e-6)
             step = int(min(len(seeds), max(workers.n_threads, fitting / 2)))
-        return parts[0] if len(parts) == 1 else join_trees(parts)
+        return join_trees(parts)
 
     def out_of_bag(self, trees: Trees, bag: Bag, workers: Workers) -> OutOfBagSums:
         """By row, the sums over the trees that did not draw it, for any trees of that bag."""

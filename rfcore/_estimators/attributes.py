@@ -1,35 +1,20 @@
 """The fitted attributes of the estimators. All are read from one model."""
 
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .._inspect.oob_report import OutOfBagReport
 from .._inspect.tree_view import TreeView, tree_views
-from .._model.model import Learned, Model, OutOfBag
+from .._model.model import OutOfBag
 from .base import Estimator
 
-AnyModel = TypeVar("AnyModel", bound=Learned)
 
-
-class SharedAttributes(Estimator[AnyModel]):
-    """Those of every estimator."""
-
-    def _out_of_bag(self) -> OutOfBag:
-        oob = self._fitted().oob
-        if isinstance(oob, str):
-            raise AttributeError(f"This forest has no out-of-bag figures: {oob}.")
-        return oob
-
-    def _decided(self) -> OutOfBag:
-        """For the figures that depend on the decision threshold."""
-        if not (oob := self._out_of_bag()).decided:
-            raise AttributeError(
-                "This out-of-bag figure was for the threshold of the fit, which with_threshold has "
-                "changed. Compute it from oob_decision_function_, or fit with the new threshold."
-            )
-        return oob
+class ColumnAttributes(Estimator):
+    def _attribute(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
+        """One plain array, made on first use, so that writing to it changes no prediction."""
+        arrays = self._fitted().handed_out
+        return arrays[name] if name in arrays else arrays.setdefault(name, make().copy())
 
     @property
     def n_features_in_(self) -> int:
@@ -42,7 +27,7 @@ class SharedAttributes(Estimator[AnyModel]):
         names = self._fitted().schema.names
         if names is None:
             raise AttributeError("feature_names_in_ needs a fit on a table with text column names.")
-        return self._model.copy_of("names", lambda: np.array(names, object))
+        return self._attribute("names", lambda: np.array(names, object))
 
     @property
     def feature_kinds_(self) -> list[str]:
@@ -61,6 +46,28 @@ class SharedAttributes(Estimator[AnyModel]):
         return list(self._fitted().schema.levels)
 
     @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the impurity decrease, as a mean over the trees."""
+        return self._attribute("importances", lambda: self._model.importances)
+
+
+class OutOfBagAttributes(ColumnAttributes):
+    def _out_of_bag(self) -> OutOfBag:
+        oob = self._fitted().oob
+        if isinstance(oob, str):
+            raise AttributeError(f"This forest has no out-of-bag figures: {oob}.")
+        return oob
+
+    def _decided(self) -> OutOfBag:
+        """For the figures that depend on the decision threshold."""
+        if not (oob := self._out_of_bag()).decided:
+            raise AttributeError(
+                "This out-of-bag figure was for the threshold of the fit, which with_threshold has "
+                "changed. Compute it from oob_decision_function_, or fit with the new threshold."
+            )
+        return oob
+
+    @property
     def oob_score_(self) -> float:
         """The out-of-bag score by the metric of `oob_score`; by default accuracy or R²."""
         score = self._out_of_bag().score
@@ -77,8 +84,8 @@ class SharedAttributes(Estimator[AnyModel]):
         return OutOfBagReport(self._decided(), self._model.classes, self._model.vote.positive)
 
 
-class FittedAttributes(SharedAttributes[Model]):
-    """Those of a single forest."""
+class TreeAttributes(OutOfBagAttributes):
+    """Those of a forest whose trees each predict by themselves."""
 
     @property
     def n_outputs_(self) -> int:
@@ -93,28 +100,20 @@ class FittedAttributes(SharedAttributes[Model]):
     @property
     def max_features_(self) -> int:
         """The number of candidate columns at each node."""
-        return self._fitted().max_features
+        return self._fitted().bagged.max_features
 
     @property
     def min_samples_leaf_(self) -> int:
         """The fewest distinct rows that a leaf may hold."""
-        if (size := self._fitted().min_leaf) is None:
-            raise AttributeError("rfcore 0.1.0 did not record min_samples_leaf_. Fit again.")
-        return size
+        return self._fitted().bagged.min_leaf
 
     @property
     def max_features_search_(self) -> dict[int, float]:
         """The best OOB score of each count that ``max_features="oob"`` tried, in order."""
-        search = self._fitted().search
+        search = self._fitted().bagged.search
         if search is None:
             raise AttributeError('max_features_search_ needs a fit with max_features="oob".')
         return dict(search)
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        """Each column's share of the impurity decrease, as a mean over the trees."""
-        model = self._fitted()
-        return model.copy_of("importances", lambda: model.importances)
 
     @property
     def estimators_(self) -> Sequence[TreeView]:

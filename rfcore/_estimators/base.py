@@ -4,17 +4,25 @@ import copy
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from types import FunctionType
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
 
 from .._base.sizes import reachable_bytes
 from .._base.sklearn import BaseEstimator, NotFittedError
+from .._fit.parameters import check_parameters
+from .._fit.settings import Settings
+from .._input import Matrix, read_like
+from .._model.model import Model
 from .._storage.entries import DamageError, Entries, require
 from .._storage.files import Contents, write_file
+from .._storage.state import restore_model, store_model
 from .._storage.versions import FORMAT_VERSION, read_version
+from .._tasks import Task
 
-Fitted = TypeVar("Fitted")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -31,21 +39,23 @@ def with_defaults(function: Function, **defaults: Any) -> Function:
     return twin
 
 
-class Estimator(BaseEstimator, Generic[Fitted]):
+class Estimator(BaseEstimator):
     """All that a fit learns is `_model`, which never changes and is replaced whole."""
 
-    _classifies: ClassVar[bool]
+    _task: ClassVar[type[Task]]
+    _is_bagged: ClassVar[bool]  # whether its models have `bagging`
+    _random_thresholds: ClassVar[bool] = False
     _public_class: ClassVar[Any]  # the class of `rfcore.ensemble` that this is or derives from
-    _model: Fitted
+    _model: Model
     n_jobs: int | None
     # Under scikit-learn's metadata routing, groups meant for a splitter stay away from `fit`.
     __metadata_request__fit: ClassVar = {"groups": False}
 
-    def _store_model(self, model: Fitted) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def _restore_model(self, stored: Any, version: int) -> Fitted:
-        raise NotImplementedError
+    def _restore_model(self, stored: Any, version: int, parameters: dict[str, Any]) -> Model:
+        model = restore_model(stored, version, parameters)
+        fits = type(model.task) is self._task and bool(model.bagging) == self._is_bagged
+        require(fits, "model.task or model.bagging is for another kind of forest")
+        return model
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         for name, value in arguments.items():
@@ -57,10 +67,17 @@ class Estimator(BaseEstimator, Generic[Fitted]):
         defaults = default_parameters(self._public_class)
         return {name: getattr(self, name, default) for name, default in defaults.items()}
 
+    def _settings(self) -> Settings:
+        """The parameters as they stand now, checked."""
+        parameters, owner, extra = self._parameters(), type(self).__name__, self._random_thresholds
+        settings = Settings(owner=owner, task=self._task, random_thresholds=extra, **parameters)
+        check_parameters(settings, parameters)
+        return settings
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> Model:
         try:
             return self._model
         except AttributeError:
@@ -68,9 +85,30 @@ class Estimator(BaseEstimator, Generic[Fitted]):
                 f"This {type(self).__name__} instance is not fitted yet. Call fit first."
             ) from None
 
+    def _answering(self) -> Model:
+        """The model, for a call whose result the parameters seem to promise something about."""
+        return self._fitted()
+
+    def _read(self, X: Any) -> Matrix:
+        return read_like(X, self._fitted().schema, type(self).__name__)
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        return self._fitted().outputs(self._read(X), self.n_jobs)
+
+    def to_onnx(self) -> Any:
+        """Return the model as an ``onnx.ModelProto`` of standard operators. Needs `rfcore[onnx]`.
+
+        Named columns become one input each: strings for text levels, with "" for a gap, and
+        doubles for the rest, with NaN for a gap and microseconds for dates. The outputs are
+        `label` and `probabilities`, or `prediction`.
+        """
+        from .._onnx import to_onnx
+
+        return to_onnx(self._answering())
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file for `rfcore.load`. A failure leaves an old file whole."""
-        model, defaults = self._store_model(self._fitted()), default_parameters(self._public_class)
+        model, defaults = store_model(self._fitted()), default_parameters(self._public_class)
         changed = {
             name: value
             for name, value in self._parameters().items()
@@ -84,7 +122,9 @@ class Estimator(BaseEstimator, Generic[Fitted]):
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
+        if self.__sklearn_is_fitted__():
+            twin._model = replace(self._model)  # without the attributes that were handed out
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
@@ -93,13 +133,13 @@ class Estimator(BaseEstimator, Generic[Fitted]):
         memo = {} if memo is None else memo
         memo[id(self)] = twin
         own = {name: value for name, value in vars(self).items() if name != "_model"}
-        vars(twin).update(copy.deepcopy(own, memo))
+        twin.__dict__.update(copy.deepcopy(own, memo))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = vars(self) | {"_format_version": FORMAT_VERSION}
         if "_model" in state:
-            state["_model"] = self._store_model(self._model)
+            state["_model"] = store_model(self._model)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -110,7 +150,7 @@ class Estimator(BaseEstimator, Generic[Fitted]):
             attributes = default_parameters(self._public_class) | state
             del attributes["_format_version"]
             if "_model" in attributes:
-                attributes["_model"] = self._restore_model(state["_model"], version)
+                attributes["_model"] = self._restore_model(state["_model"], version, attributes)
         except DamageError as error:
             raise ValueError(f"{subject} is damaged: {error}. Use another copy.") from None
         self.__dict__.update(attributes)
@@ -121,10 +161,6 @@ class Estimator(BaseEstimator, Generic[Fitted]):
         inputs.allow_nan = inputs.sparse = inputs.string = inputs.categorical = True
         return tags
 
-    def _more_tags(self) -> dict[str, bool]:
-        """The tags of scikit-learn before 1.6."""
-        return {"allow_nan": True}
-
 
 def estimator_from(contents: Contents, kinds: Mapping[str, type[Estimator]]) -> Estimator:
     """The fitted estimator that a model file holds, if it is of one of these kinds."""
@@ -133,5 +169,7 @@ def estimator_from(contents: Contents, kinds: Mapping[str, type[Estimator]]) -> 
     known = contents.parameters.keys() <= default_parameters(kind).keys()
     require(known, "its parameters are not those of a forest, or are those of a newer rfcore")
     estimator = kind(**contents.parameters)
-    estimator._model = estimator._restore_model(contents.model, contents.version)
+    estimator._model = estimator._restore_model(
+        contents.model, contents.version, contents.parameters
+    )
     return estimator

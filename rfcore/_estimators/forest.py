@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from .._fit.parameters import check_parameters
 from .._fit.settings import Settings
 from .._fit.training import read_data, train
 from .._fit.updating import fit_batch, read_warm_start
 from .._grow.training_set import TrainingSet
-from .._input import read_like
 from .._input.pairing import warn_of_other_order
 from .._model.model import Model
-from .._model.prediction import find_leaves, find_paths, predict_means
-from .._storage.state import restore_model, store_model
-from .attributes import FittedAttributes
+from .._model.prediction import find_leaves, find_paths
+from .._uncertainty import neighbours
+from .attributes import TreeAttributes
 
 if TYPE_CHECKING:
     from .._inspect.tree_view import TreeView
@@ -72,20 +70,9 @@ PARAMETER_DOCS = """
 """
 
 
-class Forest(FittedAttributes):
-    _random_thresholds: ClassVar[bool] = False
+class Forest(TreeAttributes):
+    _is_bagged = True
     __metadata_request__partial_fit: ClassVar = {"groups": False}
-
-    def _settings(self) -> Settings:
-        """The parameters as they stand now, checked."""
-        settings = Settings(
-            owner=type(self).__name__,
-            classifies=self._classifies,
-            random_thresholds=self._random_thresholds,
-            **self._parameters(),
-        )
-        check_parameters(settings)
-        return settings
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Grow the forest. If this fails or is interrupted, an earlier fit stays as it was.
@@ -139,19 +126,12 @@ class Forest(FittedAttributes):
         self._model = fit_batch(self._settings(), model, X, y, classes, sample_weight, groups)
         return self
 
-    def _means(self, X: Any) -> np.ndarray:
-        model = self._fitted()
-        matrix = read_like(X, model.schema, type(self).__name__)
-        return model.calibrated(predict_means(model.router, matrix, self.n_jobs))
-
     def apply(self, X: Any) -> np.ndarray:
         """Return the index of the leaf that each row reaches, of shape (rows, trees)."""
-        model = self._fitted()
-        matrix = read_like(X, model.schema, type(self).__name__)
-        return find_leaves(model.router, matrix, self.n_jobs)
+        return find_leaves(self._fitted().router, self._read(X), self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, np.ndarray]:
-        """Return the nodes that each row passes. Needs SciPy.
+        """Return the nodes that each row passes.
 
         Returns
         -------
@@ -159,8 +139,7 @@ class Forest(FittedAttributes):
         n_nodes_ptr : ndarray of shape (trees + 1,)
             Each tree's first column in `indicator`.
         """
-        model = self._fitted()
-        matrix = read_like(X, model.schema, type(self).__name__)
+        model, matrix = self._fitted(), self._read(X)
         return find_paths(model.router, matrix, self.n_jobs), model.trees.node_start.copy()
 
     def to_sklearn(self) -> Any:
@@ -173,22 +152,27 @@ class Forest(FittedAttributes):
 
         return to_sklearn(self)
 
-    def to_onnx(self) -> Any:
-        """Return the forest as an ``onnx.ModelProto`` of standard operators. Needs `rfcore[onnx]`.
+    def similar_rows(self, X: Any, k: int = 10) -> neighbours.SimilarRows:
+        """Return the training rows behind each prediction. Needs ``keep_rows=True``.
 
-        Named columns become one input each: strings for text levels, with "" for a gap, and
-        doubles for the rest, with NaN for a gap and microseconds for dates. The outputs are
-        `label` and `probabilities`, or `prediction`.
+        A training row's weight is its share of the in-bag weight of the leaf reached, as a mean
+        over the trees. Over all training rows the weights sum to 1. They reproduce the prediction,
+        unless absolute error, constraints, hard voting or calibration changed it.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, columns)
+        k : int, default=10
+            How many training rows to return for each row.
+
+        Returns
+        -------
+        indices : ndarray of shape (rows, k)
+            Positions in the training table, heaviest first. Unused places hold -1.
+        weights : ndarray of shape (rows, k)
+            Unused places hold 0.
         """
-        from .._onnx import forest_to_onnx
-
-        return forest_to_onnx(self._fitted())
-
-    def _store_model(self, model: Model) -> dict[str, Any]:
-        return store_model(model)
-
-    def _restore_model(self, stored: Any, version: int) -> Model:
-        return restore_model(stored, self._classifies, version)
+        return neighbours.similar_rows(self._fitted(), self._read(X), k, self.n_jobs)
 
     def __len__(self) -> int:
         return self.n_estimators_
@@ -206,6 +190,3 @@ class Forest(FittedAttributes):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-    def _more_tags(self) -> dict[str, bool]:
-        return {"multioutput": True, "multilabel": self._classifies}

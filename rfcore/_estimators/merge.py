@@ -3,14 +3,13 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from .._fit.updating import Batch, warn_of_few_rows
+from .._fit.updating import widened_trees
 from .._input import unite_schemas
-from .._input.targets import Classes, class_counts, slots_among, unite_classes
 from .._model.model import Model
 from .._model.trees import MAX_TREES, join_trees
-from .._model.voting import Vote
+from .._tasks.base import require_same
 from .base import Estimator
 from .forest import Forest
 
@@ -21,7 +20,9 @@ _STALE = "merge has joined trees from several fits. Score the forest on rows tha
 
 
 def merge(forests: Iterable[AnyForest]) -> AnyForest:
-    """Return a new forest with the trees of all these, in order. All trees count equally.
+    """Return a new forest with the trees of all these, in order.
+
+    All trees count equally, unless their forest had under half the rows of the largest.
 
     Parameters
     ----------
@@ -49,20 +50,18 @@ def merge(forests: Iterable[AnyForest]) -> AnyForest:
             )
         if not isinstance(forest, Forest):
             raise TypeError(f"forests holds a {type(forest).__name__}. Pass only rfcore forests.")
-    models = [forest._fitted() for forest in forests]
-    model = _merge_models(models)
-    _warn_of_few_rows(models)
-    merged: Any = type(forests[0]).__new__(type(forests[0]))
-    settings = {name: value for name, value in vars(forests[0]).items() if name != "_model"}
-    vars(merged).update(copy.deepcopy(settings), n_estimators=len(model.trees), _model=model)
-    merged.keep_rows = False
+    model, merged = (
+        _merge_models([forest._fitted() for forest in forests]),
+        copy.deepcopy(forests[0]),
+    )
+    merged.__dict__.update(n_estimators=model.n_trees, keep_rows=False, _model=model)
     return merged
 
 
 def _merge_models(models: list[Model]) -> Model:
-    _require_same("tasks", ["classification" if m.classes else "regression" for m in models])
-    _require_same("numbers of outputs", [model.trees.n_outputs for model in models])
-    if any(model.calibration for model in models):
+    require_same("tasks", [model.task.name for model in models])
+    require_same("numbers of outputs", [model.task.n_outputs for model in models])
+    if not all(model.link.is_identity for model in models):
         raise ValueError(
             "merge cannot keep a calibration, which holds only for the trees that it was fitted "
             "to. Fit the forests with calibration=None."
@@ -70,62 +69,18 @@ def _merge_models(models: list[Model]) -> Model:
     if (n_trees := sum(len(model.trees) for model in models)) > MAX_TREES:
         raise ValueError(f"The forests have {n_trees:,} trees; merge at most {MAX_TREES:,}.")
     schema, new_codes = unite_schemas([model.schema for model in models])
-    first = models[0]
-    classes = first.classes and unite_classes([m.classes for m in models if m.classes])
-    vote = _common_vote(models, classes) if classes else Vote()
-    parts = []
-    for model, codes in zip(models, new_codes, strict=True):
-        trees = model.trees.with_levels(schema.level_counts, codes)
-        if model.classes and classes:
-            trees = trees.with_classes(class_counts(classes), slots_among(model.classes, classes))
-        parts.append(replace(trees, members=(), room=None))
-    return replace(
-        first,
-        schema=schema,
-        classes=classes,
-        trees=join_trees(parts).tabled(_CELLS_PER_SCORE),
-        runs=tuple(run for model in models for run in model.runs),
-        vote=vote,
-        search=None,
-        oob=_STALE,
-        kept=None,
-        # No less than any one forest's, so later trees get seeds that none of them has used.
-        n_grown=sum(model.n_grown for model in models),
-        classes_fixed=all(model.classes_fixed for model in models),
-    )
-
-
-def _warn_of_few_rows(models: list[Model]) -> None:
-    """Each forest is judged by its newest rows, against the forest with the most."""
-    batches = [
-        Batch(f"Forest {i}", model.runs[-1].sampling.n_rows, len(model.trees))
-        for i, model in enumerate(models)
+    first, task = models[0], models[0].task.united([model.task for model in models])
+    parts = [
+        replace(widened_trees(m, schema.level_counts, task.classes, codes), members=(), room=None)
+        for m, codes in zip(models, new_codes, strict=True)
     ]
-    largest = max(batches, key=lambda batch: batch.n_rows)._replace(name="the largest")
-    for batch in batches:
-        if warn_of_few_rows(batch, largest):
-            return
-
-
-def _common_vote(models: list[Model], classes: Classes) -> Vote:
-    _require_same("voting", ["hard" if model.vote.hard else "soft" for model in models])
-    _require_same("decision thresholds", [model.vote.threshold for model in models])
-    vote = models[0].vote
-    if vote.threshold is None:
-        return vote
-    if len(classes[0]) > 2:
-        raise ValueError(
-            f"A decision_threshold needs two classes, and the forests have {classes[0].tolist()} "
-            "between them. Fit them with decision_threshold=None."
-        )
-    _require_same("pos_label", [classes[0].tolist()[model.vote.positive] for model in models])
-    return vote
-
-
-def _require_same(what: str, values: list[Any]) -> None:
-    for value in values:
-        if value != values[0]:
-            raise ValueError(
-                f"The forests have different {what}: {values[0]!r} and {value!r}. Merge only "
-                "forests that agree in this."
-            )
+    # No fewer than any one forest's, so later trees get seeds that none of them has used.
+    n_grown = sum(model.bagged.n_grown for model in models)
+    return first.with_bagging(search=None, kept=None, n_grown=n_grown).with_trees(
+        join_trees(parts).tabled(_CELLS_PER_SCORE),
+        [run for model in models for run in model.runs],
+        schema=schema,
+        task=task,
+        oob=_STALE,
+        margins=None,
+    )

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import metrics
-from .._base.sklearn import RegressorMixin
-from .._input.pairing import warn_of_other_order
+from .._uncertainty import neighbours
+from .answers import Regressor
 from .forest import PARAMETER_DOCS, Forest
-from .uncertainty import RegressorUncertainty
 
 
-class ForestRegressor(RegressorMixin, RegressorUncertainty, Forest):
+class ForestRegressor(Regressor, Forest):
     __doc__ = f"""A forest that predicts numbers.
 
     Parameters
@@ -20,8 +18,6 @@ class ForestRegressor(RegressorMixin, RegressorUncertainty, Forest):
     criterion : "squared_error", "absolute_error" or "poisson", default="squared_error"
         The impurity that splits lower.\
 {PARAMETER_DOCS}"""
-
-    _classifies = False
 
     def __init__(
         self,
@@ -51,18 +47,20 @@ class ForestRegressor(RegressorMixin, RegressorUncertainty, Forest):
     ) -> None:
         self._keep_parameters(locals())
 
-    @property
-    def oob_prediction_(self) -> np.ndarray:
-        """Each row's out-of-bag prediction; NaN for a row that every tree drew."""
-        means = self._out_of_bag().means
-        return self._model.copy_of("oob", lambda: means[:, 0] if means.shape[1] == 1 else means)
+    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
+        """Return quantiles of the training targets under the weights of `similar_rows`.
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the mean of the trees' predictions, of shape (rows,) or (rows, outputs)."""
-        means = self._means(X)
-        return means.ravel() if means.shape[1] == 1 else means
+        Each is the least target with at least that share of the weight at or below it
+        (Meinshausen, 2006). Needs ``keep_rows=True``.
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the R² of `predict` on these rows."""
-        warn_of_other_order(X, y=y, sample_weight=sample_weight)
-        return float(metrics.r2_score(y, self.predict(X), sample_weight=sample_weight))
+        Parameters
+        ----------
+        X : array, sparse matrix or table of shape (rows, columns)
+        quantiles : float or list of floats
+            From 0 to 1, in any order.
+
+        Returns
+        -------
+        ndarray of shape (rows, quantiles), or (rows, quantiles, outputs) with several outputs
+        """
+        return neighbours.predict_quantiles(self._fitted(), self._read(X), quantiles, self.n_jobs)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .._model.calibration import Calibration
+from .._base.solving import minimise
+from .._model.links import Calibration
 
 _MOST_CELLS = 400_000  # rows x classes; far more than four numbers need
 _LEAST_CLASS_ROWS = 20
-_MOST_STEPS = 25
 # The numbers fitted are log(power), log(floor), and the weights of two offsets for each class.
 _UNCHANGED = np.array([0.0, np.log(0.003), 0.0, 0.0])
 _LOWEST = np.array([np.log(0.1), np.log(1e-6), -30, -30])
@@ -32,7 +32,7 @@ def fit_calibration(
     bases = np.stack([frequency - frequency.mean(), shortfall])
     rows, weights = _thinned(codes, weights, n_classes)
     loss = _LogLoss(np.ascontiguousarray(shares[rows].T), codes[rows], weights, bases)
-    numbers = _minimise(loss)
+    numbers = minimise(loss, _UNCHANGED, list(zip(_LOWEST, _HIGHEST, strict=True)))
     power, floor = np.exp(numbers[:2]).tolist()
     return Calibration(power, floor, loss.offsets(numbers))
 
@@ -61,42 +61,19 @@ class _LogLoss:
     def offsets(self, numbers: np.ndarray) -> np.ndarray:
         return numbers[2] * self._bases[0] + numbers[3] * self._bases[1]
 
-    def at(self, numbers: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The loss, its gradient, and Fisher's information."""
+    def __call__(self, numbers: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss and its gradient, for each row's worth of weight."""
         power, floor = np.exp(numbers[:2])
         raised = self._shares + floor
         logs = power * np.log(raised)
         scores = logs + self.offsets(numbers)[:, None]
         scores -= scores.max(axis=0)
-        probabilities = np.exp(scores)
-        totals = probabilities.sum(axis=0)
-        probabilities /= totals
-        slopes = np.stack(
-            np.broadcast_arrays(logs, power * floor / raised, *self._bases[..., None])
-        )
-        slopes -= np.einsum("aki,ki->ai", slopes, probabilities)[:, None]
-        away, weights = numbers - _UNCHANGED, self._weights
+        errors = np.exp(scores)
+        errors /= (totals := errors.sum(axis=0))
+        errors[self._own] -= 1
+        errors *= (weights := self._weights)
+        away = numbers - _UNCHANGED
         loss = (weights * (np.log(totals) - scores[self._own])).sum() + (_PULL * away**2).sum() / 2
-        gradient = _PULL * away - (slopes[:, *self._own] * weights).sum(axis=1)
-        information = np.einsum("aki,bki->ab", slopes * (probabilities * weights), slopes)
-        return float(loss), gradient, information + np.diag(_PULL)
-
-
-def _minimise(loss: _LogLoss) -> np.ndarray:
-    """Fisher scoring, with a shorter step wherever the full one does not lower the loss."""
-    numbers, length = _UNCHANGED, 1.0
-    value, gradient, information = loss.at(numbers)
-    for _ in range(_MOST_STEPS):
-        free = ~np.where(gradient > 0, numbers <= _LOWEST, numbers >= _HIGHEST)
-        step = np.zeros_like(numbers)
-        step[free] = np.linalg.lstsq(information[np.ix_(free, free)], gradient[free], 1e-12)[0]
-        if (step * gradient).sum() < 1e-5 * value:
-            break
-        step *= length / max(1, np.abs(step).max() / 2)
-        moved = np.clip(numbers - step, _LOWEST, _HIGHEST)
-        found = loss.at(moved)
-        if found[0] < value:
-            numbers, (value, gradient, information), length = moved, found, 1.0
-        else:
-            length /= 3
-    return numbers
+        slopes = [(errors * logs).sum(), power * floor * (errors / raised).sum()]
+        gradient = np.r_[slopes, (self._bases * errors.sum(axis=1)).sum(axis=1)] + _PULL * away
+        return loss / weights.sum(), gradient / weights.sum()

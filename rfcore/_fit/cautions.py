@@ -13,10 +13,10 @@ _MOST_NAMED = 5
 
 def seldom_out_of_bag(sampling: Sampling, targets: Targets) -> str | None:
     """The caution for classes that the trees leave out far less often than others, or None."""
-    if targets.classes is None or (sampling.weights is None and sampling.classes is None):
+    if sampling.weights is None and sampling.classes is None:
         return None
     rows = slice(None) if sampling.weights is None else sampling.weights > 0
-    slots, chances = targets.values[rows], sampling.out_of_bag_chances()[rows]
+    slots, chances = targets.strata[rows], sampling.out_of_bag_chances()[rows]
     counts = np.bincount(slots.ravel())
     present = np.flatnonzero(counts)
     means = np.bincount(slots.ravel(), chances.repeat(slots.shape[1]))[present] / counts[present]
@@ -75,7 +75,7 @@ def _remedy(sampling: Sampling, targets: Targets, rows: np.ndarray) -> str:
         if sampling.classes is not None and sampling.groups is None:
             return "Each tree draws nearly every row of a class: add rows, or lower max_samples."
         return "Each tree draws nearly every row: lower max_samples."
-    if targets.classes is None or sampling.classes is not None:
+    if not targets.strata.any() or sampling.classes is not None:
         return "Their weights put them in every bag: even out sample_weight."
     return (
         "Their weights put them in every bag: even out sample_weight, or use "
@@ -84,9 +84,8 @@ def _remedy(sampling: Sampling, targets: Targets, rows: np.ndarray) -> str:
 
 
 def _lost_slots(data: TrainingSet, unscored: np.ndarray) -> np.ndarray:
-    if data.targets.classes is None or not unscored.any():
+    if not (slots := data.targets.strata).any():
         return np.empty(0, int)
-    slots = data.targets.values
     return np.setdiff1d(slots[unscored], slots[data.sampling.has_weight() & ~unscored])
 
 

@@ -55,7 +55,7 @@ def find_copies(
     distinct = np.unique(same_both, return_index=True)[1]
     others_with_y = np.bincount(same_y[distinct])[same_y] - 1
     rare_y = with_x * others_with_y < _COMMON / 10 * len(distinct)
-    rare_y &= targets.classes is None and same_y.max() >= _LEAST_MULTIPLES
+    rare_y &= targets.values.dtype.kind == "f" and same_y.max() >= _LEAST_MULTIPLES
     is_copy = rare_x | rare_y | _in_multiples(same_both, same_y, distinct)
 
     n, rows = len(same_x), np.arange(len(same_x))

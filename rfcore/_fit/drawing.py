@@ -15,7 +15,7 @@ from .._input.groups import read_groups
 from .._input.targets import Targets
 from .._input.weights import as_weights, check_weight_range, class_weights, floored
 from .._model.row_weights import RowWeights
-from .._model.sampling import Sampling
+from .._model.sampling import Sampling, even_odds
 from .copies import find_copies
 from .settings import Settings
 
@@ -57,7 +57,7 @@ def plan_draws(
         weights=weights.odds(targets),
         replace=bool(settings.replace),
         groups=None if groups is None else read_groups(groups, n_rows),
-        classes=_classes_to_balance(settings, targets),
+        classes=targets.values[:, 0].copy() if settings.class_sampling else None,
     )
     if settings.replace and groups is None and sampling.classes is None:
         n_draws = _count_row_draws(settings.max_samples, n_rows, in_trees)
@@ -70,6 +70,30 @@ def plan_draws(
         weights, sampling = _with_capped_odds(weights, sampling, targets)
     factors = _past_odds(in_trees, sampling)
     return TrainingSet(schema, matrix, targets, sampling, factors, weights, groups is not None)
+
+
+def plan_even_draws(
+    settings: Settings,
+    schema: Schema,
+    matrix: Matrix,
+    targets: Targets,
+    sample_weight: Any,
+    groups: Any = None,
+) -> TrainingSet:
+    """Weights weigh the rows and leave the draws even. Of copies, only one is ever drawn."""
+    n_rows = matrix.shape[0]
+    given = None if groups is None else read_groups(groups, n_rows)
+    weights = read_weights(sample_weight, targets)
+    weights, units = with_copies(weights, matrix, targets, given, settings.n_jobs)
+    by_row = weights.in_figures(targets)
+    counted = by_row > 0
+    even = by_row[counted].min() == by_row.max()
+    factors = None if even else floored(by_row / by_row[counted].mean())
+    n_units = int(np.count_nonzero(counted))
+    if units is not None:
+        require_two_groups(n_units := len(np.unique(units[counted])))
+    sampling = Sampling(n_rows, n_units, even_odds(counted, units), groups=units)
+    return TrainingSet(schema, matrix, targets, sampling, factors, weights, given is not None)
 
 
 def read_weights(sample_weight: Any, targets: Targets) -> RowWeights:
@@ -132,17 +156,6 @@ def _with_capped_odds(
     left = capped.unit_odds().sum() / odds.sum()
     each = max(1, round(left * sampling.n_draws / len(strata)))
     return weights, replace(capped, n_draws=each * len(strata))
-
-
-def _classes_to_balance(settings: Settings, targets: Targets) -> np.ndarray | None:
-    if settings.class_sampling is None:
-        return None
-    if (n_outputs := targets.values.shape[1]) > 1:
-        raise ValueError(
-            f'class_sampling="balanced" needs one output, and y has {n_outputs}. Fit one forest '
-            'for each, or use class_weight="balanced_subsample".'
-        )
-    return targets.values[:, 0].copy()
 
 
 def _count_row_draws(max_samples: Any, n_rows: int, weights: np.ndarray | None) -> int:

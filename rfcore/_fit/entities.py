@@ -10,7 +10,6 @@ from .._input import SparseMatrix
 from .._input.errors import column_label
 from .._model.trees import Trees
 from .side_forests import SideForests
-from .tuning import squared_loss
 
 _LEAF = 5
 _LEAST_LEVELS = 10  # fewer cannot say how a new one will fare
@@ -41,7 +40,9 @@ def without_naming_columns(
 def warn_of_unnamed_entities(side: SideForests) -> None:
     """Whether new rows will be of new entities, only the user knows."""
     data = side.data
-    if isinstance(data.matrix, SparseMatrix) or (shared := _shared_columns(side)) is None:
+    if data.has_groups or isinstance(data.matrix, SparseMatrix):
+        return
+    if (shared := _shared_columns(side)) is None:
         return
     key = data.matrix[:, shared[0]]
     groups = _as_groups(key, ~np.isnan(key), data.sampling.groups)
@@ -69,7 +70,7 @@ def _as_groups(values: np.ndarray, known: np.ndarray, units: np.ndarray | None) 
 
 def _loss(side: SideForests, means: np.ndarray) -> float:
     rows, data = side.rows & ~np.isnan(means[:, 0]), side.data
-    return squared_loss(data.targets.take(rows), means[rows], data.figure_weights[rows])
+    return data.targets.take(rows).squared_loss(means[rows], data.figure_weights[rows])
 
 
 def _shared_columns(side: SideForests) -> tuple[int, int] | None:

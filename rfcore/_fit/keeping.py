@@ -1,6 +1,6 @@
 """What a fit with `keep_rows` adds to the model."""
 
-import numpy as np
+from dataclasses import replace
 
 from .._grow.training_set import TrainingSet
 from .._model.kept_rows import KeptRows
@@ -12,27 +12,24 @@ from .side_forests import SideForests
 
 def check_kept_start(earlier: Model, data: TrainingSet, digest: int) -> None:
     """In a warm start, old and new trees must number the same rows."""
-    if earlier.kept is None:
+    if (kept := earlier.bagged.kept) is None:
         raise ValueError(
             "A warm start cannot turn keep_rows on, since the earlier trees did not keep theirs. "
             "Set warm_start=False, or keep_rows=False."
         )
-    if earlier.kept.n_rows != data.sampling.n_rows or earlier.runs[0].digest != digest:
+    if kept.n_rows != data.sampling.n_rows or earlier.runs[0].digest != digest:
         raise ValueError(
             "A warm start with keep_rows=True needs the rows of the earlier fit, in the same "
             "order. Pass those rows, or set warm_start=False."
         )
 
 
-def keep_rows(side: SideForests, sums: OutOfBagSums | None, importances: np.ndarray) -> KeptRows:
+def with_kept_rows(model: Model, side: SideForests, sums: OutOfBagSums | None) -> Model:
     """`sums` are those of the finished forest, or None without a bootstrap."""
-    values, classes = side.data.targets.values, side.data.targets.classes
-    targets = values.copy() if classes is None else None  # y stays the caller's
-    if not sums or values.shape[1] > 1:
-        return KeptRows(len(values), targets, None)
-    means = sums.means()
-    if classes is not None:
-        # A row's few out-of-bag trees agree more often than all trees do, so a bar of 1 would be
-        # too high. Their unanimity stands for anything down to half a vote less.
-        means = np.minimum(means, 1 - 0.5 / sums.n_trees.clip(1)[:, None])
-    return KeptRows(len(values), targets, fit_margins(side, means, importances))
+    values, task = side.data.targets.values, model.task
+    numbers = values.copy() if values.dtype.kind == "f" else None  # y stays the caller's
+    model = model.with_bagging(kept=KeptRows(len(values), numbers))
+    if not sums or task.n_outputs > 1:
+        return model
+    means = task.as_whole_forest(sums.means(), sums.n_trees)
+    return replace(model, margins=fit_margins(task, side, means, model.importances))

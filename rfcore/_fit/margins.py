@@ -1,6 +1,7 @@
 """Calibrates intervals and sets on out-of-bag predictions, whatever model made them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .._grow.training_set import TrainingSet
 from .._input.targets import Targets
 from .._model.margins import ROUNDING, Intervals, Margins, Sets, Trend, Unseen
+from .._tasks import Task
 from .entities import without_naming_columns
 from .ladders import Sample, ladders_of, round_up, round_up_doubts
 from .side_forests import SideForests
@@ -21,10 +23,12 @@ _SPREAD_GROUPS = 10  # in a leaf, on average; smaller leaves cost coverage on ne
 _ON_A_BOUND = 10  # rows that must share an extreme
 
 
-def fit_margins(side: SideForests, means: np.ndarray, importances: np.ndarray) -> Margins:
+def fit_margins(
+    task: Task, side: SideForests, means: np.ndarray, importances: np.ndarray
+) -> Margins:
     """From out-of-bag predictions or probabilities, which are NaN where a row has none."""
     data, groups = side.data, side.data.sampling.groups
-    fit = fit_intervals if data.targets.classes is None else fit_sets
+    fit = _FITTERS[task.name]
     unseen = tuple(
         Unseen(column, trees, fit(data, others, levels))
         for column, levels, trees, others in without_naming_columns(side, importances, means)
@@ -65,6 +69,12 @@ def fit_intervals(
     parts = [np.arange(len(rows)), *filter(len, [_unsure_rows(errors, bins)])]
     ladders = ladders_of([_sample(data, distances[p], rows[p], groups) for p in parts], round_up)
     return Intervals(trend, ladders, *_bounds(data), trees, spread if trees else None)
+
+
+_FITTERS: dict[str, Callable[..., Margins]] = {
+    "classification": fit_sets,
+    "regression": fit_intervals,
+}
 
 
 def _counted_rows(data: TrainingSet, means: np.ndarray) -> np.ndarray:

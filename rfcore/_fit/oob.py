@@ -4,23 +4,24 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import metrics
 from .._base.threads import Workers, spans
 from .._grow.training_set import TrainingSet
 from .._input import Matrix
 from .._input.targets import Targets
-from .._model.calibration import Calibration
-from .._model.model import Model, OutOfBag, Run
+from .._model.links import Calibration, Link
+from .._model.model import Model, OutOfBag
 from .._model.prediction import block_rows, by_rows
 from .._model.routing import Router
+from .._model.runs import Run
 from .._model.sampling import Sampling
 from .._model.trees import Trees
-from .._model.voting import Vote
+from .._tasks import Task
+from .._tasks.voting import Vote
 from . import out_of_bag
-from .scoring import metric_name, score
 
 _TREES_PER_PASS = 128  # bounds the in-bag bits at 16 bytes a row
 _BRIEF_WALKS = 60_000
+_AS_THEY_ARE = Link()
 
 
 class OutOfBagSums:
@@ -31,11 +32,12 @@ class OutOfBagSums:
         data: TrainingSet,
         vote: Vote,
         workers: Workers,
-        calibration: Calibration | None = None,
+        link: Link = _AS_THEY_ARE,
     ) -> None:
         n_rows, targets = data.sampling.n_rows, data.targets
         self._rows, self._workers = by_rows(data.matrix), workers
-        self._vote, self._calibration = vote, calibration
+        self._vote, self._link = vote, link
+        calibration = link if isinstance(link, Calibration) else None
         self._changes: list[np.ndarray] = []
         self.targets = targets
         self.sums = np.zeros((n_rows, targets.class_counts.sum() or targets.values.shape[1]))
@@ -91,59 +93,45 @@ class OutOfBagSums:
         """NaN where a row was in every bag."""
         return self.sums / np.where(self.n_trees > 0, self.n_trees, np.nan)[:, None]
 
-    def scored(
-        self, calibration: Calibration | None = None
-    ) -> tuple[Targets, np.ndarray, np.ndarray]:
+    def scored(self, link: Link = _AS_THEY_ARE) -> tuple[Targets, np.ndarray, np.ndarray]:
         """The targets, mean predictions and weights of the rows that count."""
         rows = self.scored_rows()
-        means = self.sums[rows] / self.n_trees[rows, None]
-        means = calibration.apply(means) if calibration else means
+        means = link.apply(self.sums[rows] / self.n_trees[rows, None])
         return self.targets.take(rows), means, self.weights[rows]
 
-    def summarise(self, metric: str | Callable | bool) -> OutOfBag:
+    def summarise(self, task: Task, metric: str | Callable | bool) -> OutOfBag:
         with np.errstate(invalid="ignore"):
             n_rows, *sums = np.concatenate(self._changes).cumsum(axis=0).T
             errors, briers = np.maximum(sums, 0) / n_rows
-        means = self._calibration.apply(self.means()) if self._calibration else self.means()
+        means = self._link.apply(self.means())
         losses = errors if self.targets.classes is None else briers
         rows = self.scored_rows()
-        return oob_figures(self.targets, means, rows, self._vote, metric, errors, losses)
+        return oob_figures(task, self.targets, means, rows, metric, errors, losses)
 
 
 def oob_figures(
+    task: Task,
     targets: Targets,
-    all_means: np.ndarray,
+    outputs: np.ndarray,
     scored: np.ndarray | slice,
-    vote: Vote,
     metric: str | Callable | bool,
     error_curve: np.ndarray,
     loss_curve: np.ndarray,
 ) -> OutOfBag:
-    """Score the predictions of the `scored` rows. The error curve's last point is written anew."""
-    truth, means = targets.take(scored), all_means[scored]
-    confusions: list[np.ndarray] = []
-    fit: tuple[float, ...] = ()
-    if truth.classes is not None:
-        codes, decided = truth.codes, vote.decide(means, truth.classes)
-        for k, n in enumerate(truth.class_counts.tolist()):
-            pairs, counts = np.unique(codes[:, k] * np.int64(n) + decided[:, k], return_counts=True)
-            confusions.append(np.stack([*np.divmod(pairs, n), counts], axis=1))
-        errors = (codes != decided).any(axis=1)
-    else:
-        errors = (means - truth.values) ** 2
-        functions = (metrics.r2_score, metrics.root_mean_squared_error, metrics.mean_absolute_error)
-        fit = tuple(float(f(truth.values, means)) if len(means) else np.nan for f in functions)
-    if len(means):
+    """Score the outputs of the `scored` rows. The error curve's last point is written anew."""
+    truth, own = targets.take(scored), outputs[scored]
+    errors, confusions, fit = task.figures(truth, own)
+    if len(own):
         error_curve[-1] = errors.mean()  # free of the running sum's rounding
     return OutOfBag(
-        means=all_means,
-        score=score(metric, truth, means, vote),
+        means=outputs,
+        score=task.score(metric, truth, own),
         error_curve=error_curve,
-        n_scored=len(means),
-        confusions=tuple(confusions),
+        n_scored=len(own),
+        confusions=confusions,
         fit=fit,
         loss_curve=loss_curve,
-        metric=metric_name(metric, truth.classes is not None),
+        metric=task.metric_name(metric),
     )
 
 
@@ -153,6 +141,6 @@ def out_of_bag_figures(
     """The figures of a fitted model, from the rows that all its trees drew from."""
     last = model.runs[-1]
     data = TrainingSet(model.schema, matrix, targets, last.sampling, None, last.weights)
-    sums = OutOfBagSums(data, model.vote, workers, model.calibration)
+    sums = OutOfBagSums(data, model.vote, workers, model.link)
     sums.add_runs(model.trees, model.runs)
-    return sums.summarise(True)
+    return sums.summarise(model.task, True)

@@ -1,7 +1,7 @@
 """The values that each parameter may take, and the pairs that cannot work together."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +11,6 @@ from .._base.sklearn import InvalidParameterError
 from .._base.warn import warn
 from .._input import MAX_ROWS
 from .._model.trees import MAX_TREES
-from .scoring import CLASSIFIER_METRICS, REGRESSOR_METRICS
 from .settings import Settings
 
 Option = tuple[str, Callable[[Any], bool]]  # its wording, and its test
@@ -48,7 +47,7 @@ _NONE = _instance("None", type(None))
 _FLAG: Option = ("a bool", lambda v: isinstance(v, Integral | np.bool_) and v in (0, 1))
 _CALLABLE: Option = ("a callable", callable)
 _SHARE = _share(1, " and up to 1")
-_COMMON = {
+_OPTIONS = {
     "n_estimators": [_whole(1, MAX_TREES), _named("auto")],
     "max_depth": [_whole(1), _NONE],
     "min_samples_split": [_whole(2), _SHARE],
@@ -71,10 +70,6 @@ _COMMON = {
     "max_trees": [_whole(1, MAX_TREES), _NONE],
     "replace": [_FLAG],
     "keep_rows": [_FLAG],
-}
-_CLASSIFIER = _COMMON | {
-    "criterion": [_named("gini", "entropy", "log_loss")],
-    "oob_score": [_FLAG, _CALLABLE, _named(*CLASSIFIER_METRICS)],
     "class_weight": [
         _named("balanced", "balanced_subsample"),
         _instance("a dict, a list of dicts", Mapping, list),
@@ -84,17 +79,27 @@ _CLASSIFIER = _COMMON | {
     "decision_threshold": [_real(0, 1), _named("oob"), _NONE],
     "class_sampling": [_named("balanced"), _NONE],
     "calibration": [_named("oob"), _NONE],
-}
-_REGRESSOR = _COMMON | {
-    "criterion": [_named("squared_error", "absolute_error", "poisson", "friedman_mse")],
-    "oob_score": [_FLAG, _CALLABLE, _named(*REGRESSOR_METRICS)],
+    "time_limit": [
+        ("seconds above 0", lambda v: isinstance(v, Real) and type(v) is not bool and float(v) > 0),
+        _NONE,
+    ],
 }
 
 
-def check_parameters(settings: Settings) -> None:
-    """Refuse what is wrong whatever the data."""
-    for name in _CLASSIFIER if settings.classifies else _REGRESSOR:
-        check_value(name, getattr(settings, name), settings.owner, settings.classifies)
+def check_parameters(settings: Settings, names: Iterable[str]) -> None:
+    """Refuse what is wrong whatever the data. `names` are the parameters that the user has."""
+    task = settings.task
+    table = _OPTIONS | {
+        "criterion": [_named(*task.criteria)],
+        "oob_score": [_FLAG, _CALLABLE, _named(*task.metrics)],
+    }
+    for name in filter(table.__contains__, names):
+        if not any(test(getattr(settings, name)) for _, test in table[name]):
+            allowed = " or ".join(words for words, _ in table[name])
+            raise InvalidParameterError(
+                f"The {name!r} parameter of {settings.owner} must be {allowed}. "
+                f"Got {getattr(settings, name)!r} instead."
+            )
     if settings.criterion == "friedman_mse":
         warn('criterion="friedman_mse" is an old name; use "squared_error".', FutureWarning)
     if settings.class_sampling and settings.class_weight is not None:
@@ -104,15 +109,6 @@ def check_parameters(settings: Settings) -> None:
         )
     if not settings.bootstrap:
         _check_without_bootstrap(settings)
-
-
-def check_value(name: str, value: Any, owner: str, classifies: bool) -> None:
-    options = (_CLASSIFIER if classifies else _REGRESSOR)[name]
-    if not any(test(value) for _, test in options):
-        allowed = " or ".join(words for words, _ in options)
-        raise InvalidParameterError(
-            f"The {name!r} parameter of {owner} must be {allowed}. Got {value!r} instead."
-        )
 
 
 def _check_without_bootstrap(settings: Settings) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .._tasks import Task
+
 SELF_TUNED = {
     "max_features": "oob",
     "min_samples_leaf": "oob",
@@ -15,41 +17,49 @@ SELF_TUNED = {
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Settings:
-    """Past the first three, the fields are the public parameters of the same names."""
+    """Past the first three, the fields are the public parameters of the same names.
+
+    One that an estimator lacks keeps its default here, which asks for nothing.
+    """
 
     owner: str  # the estimator's class name, for messages
-    classifies: bool
-    random_thresholds: bool  # extra trees
+    task: type[Task]
+    random_thresholds: bool = False  # extra trees
 
-    n_estimators: Any
-    criterion: str
-    max_depth: int | None
-    min_samples_split: float
-    min_samples_leaf: Any
-    min_weight_fraction_leaf: float
-    max_features: float | str | None
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float
-    bootstrap: bool
-    oob_score: bool | str | Callable[..., float]
-    n_jobs: int | None
-    random_state: Any
-    verbose: int
-    warm_start: bool
-    ccp_alpha: float
-    max_samples: float | None
-    monotonic_cst: Any
-    categorical_features: Any
-    max_trees: int | None
+    n_estimators: Any = 100
+    criterion: str | None = None  # None for the task's first
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: Any = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    bootstrap: bool = True
+    oob_score: bool | str | Callable[..., float] = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+    warm_start: bool = False
+    ccp_alpha: float = 0.0
+    max_samples: float | None = None
+    monotonic_cst: Any = None
+    categorical_features: Any = "from_dtype"
+    max_trees: int | None = None
     replace: bool = True
     keep_rows: bool = False
-    # Regressors lack the rest.
     class_weight: Any = None
     voting: str = "soft"
     pos_label: Any = None
     decision_threshold: float | str | None = None
     class_sampling: str | None = None
     calibration: str | None = None
+    time_limit: float | None = None
+
+    @property
+    def kernel_criterion(self) -> str:
+        criteria = self.task.criteria
+        return criteria[self.criterion or next(iter(criteria))]
 
     @property
     def self_tuned(self) -> list[str]:

@@ -15,7 +15,7 @@ from .._input.targets import Targets
 from .._model.sampler import tree_seeds
 from .._model.sampling import Sampling, even_odds
 from .._model.trees import Trees
-from .._model.voting import Vote
+from .._tasks.voting import Vote
 from .oob import OutOfBagSums
 
 _TREES = 30
@@ -48,7 +48,7 @@ class SideForests:
         data = replace(self.data, targets=targets, sampling=sampling, row_weights=None)
         columns = np.flatnonzero(np.arange(n_columns) != without).astype(np.int32)
         rules = Rules(
-            criterion="squared_error" if targets.classes is None else "gini",
+            criterion=targets.usual_criterion,
             max_features=min(-(-n_columns // 3), max(_MANY_CANDIDATES, math.isqrt(n_columns))),
             max_depth=n_rows,
             min_leaf=max(min_leaf, int(n_counted) // (2 * _MOST_LEAVES))

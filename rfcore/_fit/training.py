@@ -12,23 +12,23 @@ from .._base.threads import Workers
 from .._grow.bagging import TreeBuilder
 from .._grow.rules import Rules
 from .._grow.training_set import TrainingSet
-from .._input import read_training
+from .._input import Matrix, Schema, read_training
 from .._input.fingerprint import digest_rows
-from .._input.targets import read_targets
-from .._model.calibration import Calibration
-from .._model.model import Model, Run
+from .._input.targets import Targets
+from .._model.links import Link
+from .._model.model import Bagging, Model
+from .._model.runs import Run
 from .._model.sampler import tree_seeds
 from .._model.trees import Trees, join_trees
-from .._model.voting import Vote
+from .._tasks import Task
 from . import tuning
 from .calibrating import fit_calibration
 from .cautions import check_unscored_rows, require_classes
 from .drawing import plan_draws
 from .entities import warn_of_unnamed_entities
-from .keeping import check_kept_start, keep_rows
+from .keeping import check_kept_start, with_kept_rows
 from .oob import OutOfBagSums
-from .resolving import resolve_rules, resolve_vote
-from .scoring import check_metric, score
+from .resolving import resolve_rules
 from .settings import Settings
 from .side_forests import SideForests
 
@@ -38,12 +38,15 @@ _SHAPING = frozenset({"max_features", "min_samples_leaf"})  # choosing these tak
 Grow = Callable[..., Trees]  # from rules and seeds
 
 
+def read_table(settings: Settings, X: Any, y: Any) -> tuple[Schema, Matrix, Targets]:
+    schema, matrix = read_training(X, settings.categorical_features)
+    return schema, matrix, settings.task.read(y, matrix.shape[0])
+
+
 def read_data(
     settings: Settings, X: Any, y: Any, sample_weight: Any, groups: Any = None
 ) -> TrainingSet:
-    schema, matrix = read_training(X, settings.categorical_features)
-    targets = read_targets(y, matrix.shape[0], settings.classifies)
-    return plan_draws(settings, schema, matrix, targets, sample_weight, groups)
+    return plan_draws(settings, *read_table(settings, X, y), sample_weight, groups)
 
 
 def train(
@@ -54,14 +57,8 @@ def train(
     `grow` replaces this process's threads as the source of trees. It also gets `workers`, to
     report its progress to.
     """
+    task = task_of(settings, data, earlier)
     rules = resolve_rules(settings, data.schema, data.targets)
-    if isinstance(settings.oob_score, str):
-        check_metric(settings.oob_score, data.targets, "oob_score")
-    if earlier and not earlier.vote.unsure and settings.pos_label is None:
-        # The first rows settled the positive class.
-        vote = resolve_vote(settings, data.targets.take(slice(0)))
-    else:
-        vote = resolve_vote(settings, data.targets, data.weights.given(data.targets))
     with Workers(settings.n_jobs, settings.verbose) as workers:
         digest = digest_rows(data.matrix, data.targets, workers)
         if earlier and settings.keep_rows:
@@ -70,11 +67,21 @@ def train(
             _check_same_rows(earlier, data, digest, settings.oob_options[0])
             earlier = earlier.knowing(data.targets)
         grow = partial(grow, workers=workers) if grow else TreeBuilder(data, workers).grow
-        fit = _Fit(settings, data, vote, workers, grow, earlier)
+        fit = _Fit(settings, data, task, workers, grow, earlier)
         candidate = fit.choose(rules)
         if settings.n_estimators == "auto":
             fit.add_until_settled(candidate)
         return fit.finish(candidate, digest)
+
+
+def task_of(settings: Settings, data: TrainingSet, earlier: Model | None = None) -> Task:
+    if earlier:
+        task = earlier.task.after(data.targets, settings)
+    else:
+        task = settings.task.of(data.targets, settings, data.weights.given(data.targets))
+    if isinstance(settings.oob_score, str):
+        task.metric(settings.oob_score, "oob_score")
+    return task
 
 
 def _check_same_rows(earlier: Model, data: TrainingSet, digest: int, option: str) -> None:
@@ -105,16 +112,16 @@ class _Fit:
         self,
         settings: Settings,
         data: TrainingSet,
-        vote: Vote,
+        task: Task,
         workers: Workers,
         grow: Grow,
         earlier: Model | None,
     ) -> None:
-        self.settings, self.data, self.vote, self.workers = settings, data, vote, workers
+        self.settings, self.data, self.task, self.workers = settings, data, task, workers
         self.grow, self.earlier = grow, earlier
         self.seed = draw_seed(settings.random_state)
         self.n_kept = len(earlier.trees) if earlier else 0
-        self.n_dropped = earlier.n_grown - self.n_kept if earlier else 0
+        self.n_dropped = earlier.bagged.n_grown - self.n_kept if earlier else 0
         self.search: dict[int, float] | None = None
 
     def choose(self, rules: Rules) -> _Candidate:
@@ -123,10 +130,10 @@ class _Fit:
         if earlier:  # what the earlier fit chose stands
             kept = open_ if self.settings.n_estimators == self.n_kept else open_ & earlier.chosen
             if "max_features" in kept:
-                rules = replace(rules, max_features=earlier.max_features)
-                self.search = earlier.search
+                rules = replace(rules, max_features=earlier.bagged.max_features)
+                self.search = earlier.bagged.search
             if "min_samples_leaf" in kept:
-                rules = replace(rules, min_leaf=earlier.min_leaf or 1)
+                rules = replace(rules, min_leaf=earlier.bagged.min_leaf)
             open_ = open_ - kept
         if not open_:
             return self._grow_candidate(rules)
@@ -143,10 +150,10 @@ class _Fit:
     def _attempt(self, rules: Rules, count: int, leaf: int) -> tuple[float, float, _Candidate]:
         candidate = self._grow_candidate(replace(rules, max_features=count, min_leaf=leaf))
         assert candidate.sums is not None
-        calibration, vote = self._settle(candidate.sums)
-        truth, means, weights = candidate.sums.scored(calibration)
-        value = score(self.settings.oob_score, truth, means, vote, weights)
-        return float(value), tuning.squared_loss(truth, means, weights), candidate
+        link, task = self._settle(candidate.sums)
+        truth, means, weights = candidate.sums.scored(link)
+        value = task.score(self.settings.oob_score, truth, means, weights)
+        return float(value), truth.squared_loss(means, weights), candidate
 
     def _grow_candidate(self, rules: Rules) -> _Candidate:
         """Grow the trees asked for, or the least that "auto" takes."""
@@ -154,7 +161,7 @@ class _Fit:
         if self.earlier:
             candidate.parts, candidate.n_trees = [self.earlier.trees], self.n_kept
         if self.settings.oob_options:
-            candidate.sums = OutOfBagSums(self.data, self.vote, self.workers)
+            candidate.sums = OutOfBagSums(self.data, self.task.vote, self.workers)
             if self.earlier:
                 candidate.sums.add_runs(self.earlier.trees, self.earlier.runs)
         if self.settings.n_estimators != "auto":
@@ -170,7 +177,8 @@ class _Fit:
             if wanted == candidate.n_trees:
                 return
             self._extend(candidate, wanted)
-            candidate.losses.append(tuning.squared_loss(*candidate.sums.scored()))
+            truth, means, weights = candidate.sums.scored()
+            candidate.losses.append(truth.squared_loss(means, weights))
 
     def _extend(self, candidate: _Candidate, n_trees: int) -> None:
         if not (n_new := n_trees - candidate.n_trees):
@@ -182,64 +190,46 @@ class _Fit:
         if candidate.sums:
             candidate.sums.add(candidate.parts[-1], self.data.sampling)
 
-    def _settle(self, sums: OutOfBagSums) -> tuple[Calibration | None, Vote]:
+    def _settle(self, sums: OutOfBagSums) -> tuple[Link, Task]:
         """The calibration, and then the threshold on the calibrated probabilities."""
-        calibration, vote, tuned = None, self.vote, self.settings.self_tuned
+        link, tuned = Link(), self.settings.self_tuned
+        task: Any = self.task
         if "calibration" in tuned:
             require_classes(self.data, sums.n_trees, "calibration")
             truth, means, weights = sums.scored()
-            calibration = fit_calibration(means, truth.values[:, 0], weights)
+            link = fit_calibration(means, truth.values[:, 0], weights)
         if "decision_threshold" in tuned:
             require_classes(self.data, sums.n_trees, "decision_threshold")
-            vote = tuning.with_best_threshold(vote, *sums.scored(calibration))
-        return calibration, vote
+            task = task.with_best_threshold(*sums.scored(link))
+        return link, task
 
     def finish(self, candidate: _Candidate, digest: int) -> Model:
-        data, earlier, parts, rules = self.data, self.earlier, candidate.parts, candidate.rules
-        trees = parts[0] if len(parts) == 1 else join_trees(parts, self.workers)
-        runs = earlier.runs if earlier else ()
-        model = Model(
-            schema=data.schema,
-            classes=data.targets.classes,
-            trees=trees,
-            runs=runs,
-            vote=self.vote,
-            max_features=rules.max_features,
-            search=self.search,
-            oob=NO_OOB,
-            n_grown=self.n_dropped + len(trees),
-            batch_trees=len(trees),
-            min_leaf=rules.min_leaf,
-            chosen=frozenset(self.settings.self_tuned),
+        data, earlier, rules = self.data, self.earlier, candidate.rules
+        trees, runs = join_trees(candidate.parts), earlier.runs if earlier else ()
+        n_grown, chosen = self.n_dropped + len(trees), frozenset(self.settings.self_tuned)
+        bagging = Bagging(
+            trees, rules.max_features, rules.min_leaf, n_grown, len(trees), self.search
         )
         if n_new := len(trees) - self.n_kept:
             balanced = data.sampling.classes is not None
-            run = Run(n_new, rules.criterion, data.sampling, digest, data.weights, balanced)
-            model = replace(model, runs=(*runs, run))
+            runs += (Run(n_new, rules.criterion, data.sampling, digest, data.weights, balanced),)
         elif earlier:  # no tree grew under the new rules
-            model = replace(
-                model,
-                max_features=earlier.max_features,
-                min_leaf=earlier.min_leaf,
-                search=earlier.search,
-                chosen=(model.chosen - _SHAPING) | (earlier.chosen & _SHAPING),
-            )
-        side = SideForests(data, self.seed, self.workers)
+            bagging = replace(earlier.bagged, batch_trees=len(trees), kept=None)
+            chosen = (chosen - _SHAPING) | (earlier.chosen & _SHAPING)
+        model = Model(data.schema, self.task, (), runs, NO_OOB, chosen=chosen, bagging=bagging)
+        model, side = model.with_trees(trees, runs), SideForests(data, self.seed, self.workers)
         if candidate.sums:
             model = self._with_out_of_bag(model, candidate.sums)
-            if not data.has_groups:
-                warn_of_unnamed_entities(side)
-        if self.settings.keep_rows:
-            model = replace(model, kept=keep_rows(side, candidate.sums, model.importances))
-        return model
+            warn_of_unnamed_entities(side)
+        return with_kept_rows(model, side, candidate.sums) if self.settings.keep_rows else model
 
     def _with_out_of_bag(self, model: Model, sums: OutOfBagSums) -> Model:
         for name in self.settings.self_tuned:
             require_classes(self.data, sums.n_trees, name)
         check_unscored_rows(self.data, sums.n_trees, self.settings.oob_options[0])
-        calibration, vote = self._settle(sums)
-        if calibration or vote != self.vote:  # the error curve follows them too
-            sums = OutOfBagSums(self.data, vote, self.workers, calibration)
+        link, task = self._settle(sums)
+        if not link.is_identity or task is not self.task:  # the error curve follows them too
+            sums = OutOfBagSums(self.data, task.vote, self.workers, link)
             sums.add_runs(model.trees, model.runs)
-        oob = sums.summarise(self.settings.oob_score)
-        return replace(model, vote=vote, calibration=calibration, oob=oob)
+        oob = sums.summarise(task, self.settings.oob_score)
+        return replace(model, task=task, link=link, oob=oob)

@@ -1,14 +1,9 @@
-"""Chooses `max_features`, the leaf size, the tree count and the threshold from out-of-bag rows."""
+"""Chooses `max_features`, the leaf size and the tree count from out-of-bag rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
-
-from .. import metrics
-from .._input.targets import Targets
-from .._model.voting import Vote
 
 AUTO_FLOOR, AUTO_CAP = 100, 1000
 # A forest's loss exceeds that of infinitely many trees by about V / trees. Out of bag, a row has
@@ -80,38 +75,9 @@ class Search(Generic[Candidate]):
         return scores
 
 
-def squared_loss(truth: Targets, means: np.ndarray, weights: np.ndarray) -> float:
-    """The Brier score or squared error, over that of always predicting the mean."""
-    if not len(means):
-        return np.inf
-    shares = weights / weights.sum()
-    if truth.classes is None:
-        centre = np.einsum("i,ik->k", shares, truth.values)
-        loss, baseline = (
-            np.einsum("i,ik->", shares, (truth.values - each) ** 2) for each in (means, centre)
-        )
-    else:
-        own = np.take_along_axis(means, truth.values, axis=1)
-        loss = (shares * (np.einsum("ij,ij->i", means, means) + (1 - 2 * own).sum(axis=1))).sum()
-        priors = np.bincount(truth.values.ravel(), shares.repeat(own.shape[1]))
-        baseline = (priors * (1 - priors)).sum()
-    return float(loss / baseline) if baseline > 1e-15 * loss else 0.0
-
-
 def next_tree_count(n_trees: int, losses: list[float]) -> int:
     """How many trees "auto" wants, given the losses at each doubling so far."""
     settled = n_trees >= AUTO_FLOOR and len(losses) > 1
     if settled and losses[-2] - losses[-1] < _AUTO_TOLERANCE:
         return n_trees
     return max(n_trees, min(AUTO_CAP, max(AUTO_FLOOR // 2, 2 * n_trees)))
-
-
-def with_best_threshold(vote: Vote, truth: Targets, means: np.ndarray, weights: np.ndarray) -> Vote:
-    is_positive = truth.values[:, 0] == vote.positive
-    if not is_positive.any():
-        raise ValueError(
-            'decision_threshold="oob" found no out-of-bag row of the positive class. '
-            "Give it rows with weight, or set the threshold to a number."
-        )
-    best = metrics.best_threshold(is_positive, means[:, vote.positive], sample_weight=weights)
-    return replace(vote, threshold=float(best.threshold))

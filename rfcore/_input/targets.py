@@ -1,6 +1,6 @@
 """Labels and real targets as the kernels take them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,9 @@ import numpy as np
 from .._base.arrays import starts_of
 from .._base.sklearn import DataConversionWarning
 from .._base.warn import warn
-from .labels import as_labels, as_real_targets, encode_labels, label_family
+from .labels import encode_labels, label_family
 
 MAX_CLASSES = 65_535
-MAX_TARGET = 1e100  # weighted squares stay finite
-LEAST_SPREAD = 1e-100  # and above zero
 
 Classes = tuple[np.ndarray, ...]  # by output
 
@@ -36,6 +34,34 @@ class Targets:
         """Each label's place among the classes of its output."""
         return self.values - self.first_slot[:-1]
 
+    @property
+    def strata(self) -> np.ndarray:
+        """Rows x outputs: the sets of rows that a fold or a figure must each do justice to."""
+        return np.zeros((len(self.values), 1), np.int32) if self.classes is None else self.values
+
+    @property
+    def usual_criterion(self) -> str:
+        return "squared_error" if self.classes is None else "gini"
+
+    def as_numbers(self) -> np.ndarray:
+        """What the leaves hold the means of: the values, or 1 in each row's slots."""
+        if self.classes is None:
+            return self.values
+        marks = np.zeros((len(self.values), self.class_counts.sum()))
+        np.put_along_axis(marks, self.values, 1, axis=1)
+        return marks
+
+    def squared_loss(self, means: np.ndarray, weights: np.ndarray) -> float:
+        """The Brier score or squared error, over that of always predicting the mean."""
+        if not len(means):
+            return np.inf
+        truth, shares = self.as_numbers(), weights / weights.sum()
+        loss, baseline = (
+            np.einsum("i,ik->", shares, (truth - each) ** 2)
+            for each in (means, np.einsum("i,ik->k", shares, truth))
+        )
+        return float(loss / baseline) if baseline > 1e-15 * loss else 0.0
+
     def take(self, rows: np.ndarray | slice) -> "Targets":
         return Targets(self.values[rows], self.classes)
 
@@ -49,10 +75,11 @@ def class_counts(classes: Classes | None) -> np.ndarray:
     return np.array([len(each) for each in classes or ()], np.int32)
 
 
-def read_targets(y: Any, n_rows: int, classify: bool) -> Targets:
+def as_columns(y: Any, n_rows: int, read_cells: Callable[[Any], np.ndarray]) -> np.ndarray:
+    """y as rows x outputs."""
     if y is None:
         raise ValueError("A forest requires y to be passed, but the target y is None.")
-    values = as_labels(y) if classify else as_real_targets(y)
+    values = read_cells(y)
     if len(values) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} rows and {len(values)} "
@@ -64,25 +91,10 @@ def read_targets(y: Any, n_rows: int, classify: bool) -> Targets:
             "output; pass y.ravel() to say so.",
             DataConversionWarning,
         )
-    values = values.reshape(n_rows, -1)
-    if not classify:
-        _check_range(values)
-        return Targets(np.ascontiguousarray(values), None)
-    classes, codes = zip(*(encode_labels(column) for column in values.T), strict=True)
-    _check_class_count(classes)
-    slots = np.stack(codes, axis=1) + starts_of(class_counts(classes))[:-1].astype(np.int32)
-    return Targets(slots, classes)
+    return values.reshape(n_rows, -1)
 
 
-def _check_range(values: np.ndarray) -> None:
-    low, high = values.min(axis=0), values.max(axis=0)
-    if max(-low.min(), high.max()) > MAX_TARGET:
-        raise ValueError(f"y has values beyond ±{MAX_TARGET:g}. Divide it by a constant.")
-    if ((low < high) & (high - low < LEAST_SPREAD)).any():
-        raise ValueError(f"y varies by less than {LEAST_SPREAD:g}. Multiply it by a constant.")
-
-
-def _check_class_count(classes: Classes) -> None:
+def check_class_count(classes: Classes) -> None:
     if (most := max(map(len, classes))) > MAX_CLASSES:
         raise ValueError(
             f"y has {most:,} classes, and the limit is {MAX_CLASSES:,}. If it holds amounts, "
@@ -100,7 +112,7 @@ def unite_classes(all_classes: Sequence[Classes]) -> Classes:
         united.append(encode_labels(np.concatenate(each))[0])
         for own in each:
             _check_found_in(own, united[-1])
-    _check_class_count(tuple(united))
+    check_class_count(tuple(united))
     return tuple(united)
 
 

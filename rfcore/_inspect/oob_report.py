@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.text import printable
 from .._input.targets import Classes, class_counts
 from .._model.model import OutOfBag
 from ..metrics._ratios import ratio
@@ -69,11 +70,6 @@ def restore_report(state: dict[str, Any]) -> OutOfBagReport:
         report = OutOfBagReport.__new__(OutOfBagReport)
         vars(report).update(state["attributes"])
         return report
-
-
-def printable(value: Any) -> str:
-    """A label or name on one line."""
-    return text if (text := str(value)).isprintable() else repr(text)
 
 
 def _by_class(cells: np.ndarray, classes: np.ndarray) -> dict[Any, dict[str, float]]:

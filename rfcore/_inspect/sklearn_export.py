@@ -23,6 +23,7 @@ _TESTED_RELEASES = ((1, 9), (1, 10))  # any other has to pass a trial
 _TRIAL_ROWS = 16
 _SPLIT_LEAF, _SPLIT_NUMERIC = -1, 0
 _MOST_NAMED = 5
+_SUFFIXES = {"classification": "Classifier", "regression": "Regressor"}
 # Tools such as forestci draw a tree's rows again from its seed, and no seed of scikit-learn's
 # draws ours. None would draw other rows silently; this fails, and shows in the message.
 _NO_SEED = "no seed draws this tree's rows; they are in the rfcore forest's estimators_samples_"
@@ -64,23 +65,25 @@ def _export(forest: Any, model: Model) -> Any:
     from sklearn.base import clone
 
     family = "ExtraTrees" if forest._random_thresholds else "RandomForest"
-    exported = getattr(ensemble, family + ("Classifier" if model.classes else "Regressor"))()
+    exported = getattr(ensemble, family + _SUFFIXES[model.task.name])()
     exported.set_params(**_parameters(forest, model, exported.get_params()))
     exported.n_features_in_, exported.n_outputs_ = forest.n_features_in_, forest.n_outputs_
     if model.schema.names is not None:
         exported.feature_names_in_ = np.array(model.schema.names, object)
-    if model.classes is not None:
+    if hasattr(forest, "classes_"):
         exported.classes_, exported.n_classes_ = deepcopy(forest.classes_), forest.n_classes_
     _mark_no_categories(exported)
     exported.estimator_ = exported.estimator
     shared = {name: getattr(exported, name) for name in exported.estimator_params}
     shared["random_state"] = _NO_SEED
     exported.estimators_ = []
+    # scikit-learn's trees all count alike, so a tree with a smaller say gets smaller values.
+    says = [m.weight * (model.n_trees / len(m.trees)) for m in model.members for _ in m.trees.seeds]
     for first, run in model.tree_runs():
         template = clone(exported.estimator).set_params(**shared | {"criterion": run.criterion})
         for i in range(first, first + run.n_trees):
             arrays = TreeArrays(model.trees.take(i, i + 1), run.criterion)
-            exported.estimators_.append(_fill(clone(template), arrays, model))
+            exported.estimators_.append(_fill(clone(template), arrays, model, says[i]))
     return exported
 
 
@@ -112,7 +115,7 @@ def _check_expressible(model: Model) -> None:
             "scikit-learn's trees cannot split on unordered categories, as in "
             f"{_listed(model.schema, categories)}. Encode them as numbers and fit again."
         )
-    if model.calibration is not None:
+    if not model.link.is_identity:
         raise ValueError(
             "scikit-learn's forests have no calibration. Fit with calibration=None and wrap the "
             "export in CalibratedClassifierCV, or use to_onnx()."
@@ -153,9 +156,9 @@ def _parameters(forest: Any, model: Model, names: Iterable[str]) -> dict[str, An
     parameters.pop("categorical_features", None)  # the export has none
     parameters["n_estimators"] = len(model.trees)
     if forest.max_features == "oob":
-        parameters["max_features"] = model.max_features
+        parameters["max_features"] = model.bagged.max_features
     if forest.min_samples_leaf == "oob":
-        parameters["min_samples_leaf"] = model.min_leaf or 1
+        parameters["min_samples_leaf"] = model.bagged.min_leaf
     if isinstance(forest.oob_score, str):
         parameters["oob_score"] = True
     seed = forest.random_state
@@ -164,12 +167,12 @@ def _parameters(forest: Any, model: Model, names: Iterable[str]) -> dict[str, An
     return deepcopy(parameters)
 
 
-def _fill(estimator: Any, arrays: TreeArrays, model: Model) -> Any:
+def _fill(estimator: Any, arrays: TreeArrays, model: Model, say: float) -> Any:
     from sklearn.tree._tree import NODE_DTYPE, Tree
 
     n_columns, n_outputs = model.trees.n_columns, model.trees.n_outputs
     estimator.n_features_in_, estimator.n_outputs_ = n_columns, n_outputs
-    estimator.max_features_ = model.max_features
+    estimator.max_features_ = model.bagged.max_features
     counts = np.ones(n_outputs, np.intp)
     if model.classes is not None:
         counts[:] = model.trees.class_counts
@@ -191,7 +194,7 @@ def _fill(estimator: Any, arrays: TreeArrays, model: Model) -> Any:
             "max_depth": arrays.max_depth,
             "node_count": arrays.node_count,
             "nodes": nodes,
-            "values": _votes(arrays) if model.vote.hard else arrays.value,
+            "values": say * (_votes(arrays) if model.vote.hard else arrays.value),
         }
     )
     return estimator

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.text import printable
 from .._model.model import Model
-from .oob_report import printable
 from .tree_arrays import TreeArrays
 
 _MOST_LEVELS = 6  # named in one rule
@@ -70,14 +70,8 @@ class _Writer:
                 waiting.append((child, depth + 1, rule, {**reaches, column: own}))
 
     def _outcome(self, node: int) -> str:
-        values, classes = self._arrays.value[node], self._model.classes
-        if classes is None:
-            parts = list(map(_number, values[:, 0], self._spreads))
-        else:
-            parts = [
-                f"{printable(labels[shares.argmax()])} {shares.max():.0%}"
-                for labels, shares in zip(classes, values, strict=True)
-            ]
+        values, spreads = self._arrays.value[node], self._spreads
+        parts = self._model.task.describe_leaf(values, lambda k, v: _number(v, spreads[k]))
         n_rows = self._arrays.n_node_samples[node]
         return f"{', '.join(parts)} ({n_rows:,} row{'s' * int(n_rows != 1)})"
 

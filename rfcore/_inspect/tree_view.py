@@ -10,10 +10,11 @@ from typing import Any, Self, overload
 import numpy as np
 
 from .._input import Matrix, read_like
+from .._model.links import Link
 from .._model.model import Model
 from .._model.prediction import find_leaves, predict_means
-from .._model.voting import Vote, split_outputs, to_labels
 from .._storage.state import restore_model, store_model
+from .._tasks.voting import Vote, split_outputs
 from .pickles import unpickling, versioned
 from .tree_arrays import TreeArrays
 from .tree_text import tree_text
@@ -49,11 +50,7 @@ class TreeView:
         return f"<tree of a {self._owner}: depth {self.get_depth()}, {self.get_n_leaves()} leaves>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore_view, versioned(
-            model=store_model(self._model),
-            classifies=self._model.classes is not None,
-            owner=self._owner,
-        )
+        return restore_view, versioned(model=store_model(self._model), owner=self._owner)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -106,10 +103,7 @@ class TreeView:
         A class comes as the forest's own label, not as an index into ``classes_``. It is the
         tree's hard vote: a tie goes to the first class, and `decision_threshold` plays no part.
         """
-        means, classes = self._means(X), self._model.classes
-        if classes is None:
-            return means.ravel() if means.shape[1] == 1 else means
-        return to_labels(self._model.vote.decide(means, classes), classes)
+        return self._model.task.answers(self._means(X))
 
     def _read(self, X: Any) -> Matrix:
         return read_like(X, self._model.schema, self._owner)
@@ -126,8 +120,7 @@ class ClassTreeView(TreeView):
 
         The shape is (rows, classes); with several outputs there is a list of such arrays.
         """
-        assert self._model.classes is not None
-        outputs = split_outputs(self._means(X), self._model.classes)
+        outputs = split_outputs(self._means(X), self._model.classes or ())
         return outputs[0] if len(outputs) == 1 else outputs
 
 
@@ -137,20 +130,19 @@ def _view_of(one_tree: Model, owner: str) -> TreeView:
 
 def restore_view(state: dict[str, Any]) -> TreeView:
     with unpickling(state, "tree") as version:
-        return _view_of(restore_model(state["model"], state["classifies"], version), state["owner"])
+        return _view_of(restore_model(state["model"], version), state["owner"])
 
 
 class _TreeViews(Sequence[TreeView]):
     def __init__(self, model: Model, owner: str) -> None:
         # A twin without what belongs to the whole forest. It also spares a reference cycle.
         self._model = replace(
-            model,
-            vote=Vote(),
-            search=None,
+            model.with_bagging(search=None, kept=None),
+            task=replace(model.task, vote=Vote()),
             oob="it is one tree of a forest",
-            calibration=None,
+            link=Link(),
             chosen=frozenset(),
-            kept=None,
+            margins=None,
         )
         self._owner, self._indices = owner, range(len(model.trees))
         self._run_ends = list(accumulate(run.n_trees for run in model.runs))
@@ -185,7 +177,7 @@ class _TreeViews(Sequence[TreeView]):
         model = self._model
         run = replace(model.runs[bisect_right(self._run_ends, index)], n_trees=1)
         tree = replace(model.trees.take(index, index + 1), members=())
-        view = _view_of(replace(model, trees=tree, runs=(run,)), self._owner)
+        view = _view_of(model.with_trees(tree, [run]), self._owner)
         with self._lock:
             while self._kept_bytes > _KEPT_BYTES and len(self._kept) > 1:
                 self._kept_bytes -= _most_bytes(self._kept.pop(next(iter(self._kept))))
@@ -201,8 +193,7 @@ def _most_bytes(view: TreeView) -> int:
 
 def tree_views(model: Model, owner: str) -> Sequence[TreeView]:
     """The model's trees, each made when it is asked for. `owner` names the forest in messages."""
-    cache = model.__dict__  # as cached_property uses it, so that the views go when the model does
-    try:
-        return cache["tree_views"]
-    except KeyError:
-        return cache.setdefault("tree_views", _TreeViews(model, owner))
+    cache = model.handed_out  # so that the views go when the model does
+    return (
+        cache["trees"] if "trees" in cache else cache.setdefault("trees", _TreeViews(model, owner))
+    )

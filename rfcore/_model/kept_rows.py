@@ -1,11 +1,9 @@
-"""What a forest remembers of its training rows, to say how sure it is."""
+"""What a forest remembers of its training rows, for quantiles and similar rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-
-from .margins import Margins
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +12,6 @@ class KeptRows:
 
     n_rows: int
     targets: np.ndarray | None  # regression: rows x outputs
-    margins: Margins | None  # with a bootstrap and one output
 
     @cached_property
     def target_ranks(self) -> np.ndarray:

@@ -1,120 +1,176 @@
-"""Everything that a fit learns. It never changes, so a failed call cannot damage a forest."""
+"""Everything that a fit learns. It never changes, so a failed call cannot damage a forest.
 
-from collections.abc import Callable, Iterator
+    scores = offsets + the sum over members of weight * term(mean leaf value of its trees)
+    outputs = link(scores)
+
+A plain forest is one member of weight 1. The task turns outputs into answers.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._base.handouts import Handout
-from .._input import Schema
+from .._input import Matrix, Schema
 from .._input.targets import Classes, Targets
-from .calibration import Calibration
+from .._tasks import Task
+from .._tasks.voting import Vote
 from .kept_rows import KeptRows
+from .links import Link
+from .margins import Margins
+from .prediction import by_rows, predict_means
 from .routing import Router
-from .row_weights import RowWeights
-from .sampling import Sampling
+from .runs import Run, says_of
 from .trees import Trees
-from .voting import Vote
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    """Consecutive trees that grew on the same rows under the same criterion."""
+class Member:
+    """Trees that are as wide as the scores."""
 
-    n_trees: int
-    criterion: str
-    sampling: Sampling
-    digest: int  # of the rows; see digest_rows
-    weights: RowWeights = field(default_factory=RowWeights)
-    balanced: bool = False  # whether the classes were drawn in equal numbers
+    source: Trees
+    weight: float = 1.0  # above 0
+    floor: float | None = None  # if set, the term is log(mean + floor), and else the mean
+    hard: bool = False  # whether each leaf votes for its largest class
+    span: tuple[int, int] | None = None  # the part of `source`, which is cut out on first use
 
-    def knowing(self, targets: Targets) -> "Run":
-        """With what a file withheld of its draws, given the targets of its rows."""
-        if not self.sampling.withheld:
-            return self
-        classes, odds = targets.values[:, 0].copy(), self.weights.odds(targets)
-        sampling = replace(
-            self.sampling, weights=odds, classes=classes if self.balanced else None, withheld=False
-        )
-        if not (np.isfinite(sampling.unit_odds().sum()) and sampling.is_drawable()):
-            raise ValueError("This forest's stored weights do not fit its rows. Use another copy.")
-        return replace(self, sampling=sampling)
+    @cached_property
+    def trees(self) -> Trees:
+        return self.source.take(*self.span) if self.span else self.source
+
+    @cached_property
+    def router(self) -> Router:
+        return self.trees.router(self.hard)
+
+    def term(self, means: np.ndarray) -> np.ndarray:
+        values = means if self.floor is None else np.log(means + self.floor)
+        return values if self.weight == 1 else self.weight * values
 
 
 @dataclass(frozen=True, eq=False)
 class OutOfBag:
-    means: np.ndarray  # rows x width; NaN where a row was in every bag
+    means: np.ndarray  # outputs, rows x width; NaN where a row was in every bag
     score: float
-    error_curve: np.ndarray
+    error_curve: np.ndarray  # after each tree; one point where trees only predict together
     n_scored: int
     confusions: tuple[np.ndarray, ...]  # by output: rows of (true code, predicted code, count)
     fit: tuple[float, ...]  # regression: R², RMSE and MAE
-    # The Brier score before calibration, or the squared error, after each tree. Format 1 lacks it.
-    loss_curve: np.ndarray | None = None
-    metric: str | None = None  # of `score`; None for a function, and in format 1
+    loss_curve: np.ndarray | None = None  # of the task's loss before calibration, if recorded
+    metric: str | None = None  # of `score`, if it has a name
     # False once the decision threshold has changed. The error curve is then NaN, the confusions
     # are empty, and the score is NaN unless its metric needs no threshold.
     decided: bool = True
 
 
-class Learned:
-    """What every fitted model has, be it one forest or a blend of several."""
+@dataclass(frozen=True, eq=False)
+class Bagging:
+    """What a model knows if each of its trees predicts by itself, so that more can be added."""
 
-    schema: Schema
-    classes: Classes | None
-    vote: Vote
-    oob: OutOfBag | str
-    chosen: frozenset[str]
+    trees: Trees  # of all members, in order
+    max_features: int
+    min_leaf: int
+    n_grown: int  # trees so far, dropped ones too: the next tree's number
+    batch_trees: int  # what "auto" settled on, for partial_fit
+    search: dict[int, float] | None = None  # the OOB score of each max_features tried
+    kept: KeptRows | None = None
 
-    @cached_property
-    def _handouts(self) -> dict[str, Handout]:
-        return {}
 
-    def copy_of(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
-        """A writable copy of the array of this name, which `make` gives the first time."""
-        if name not in self._handouts:
-            self._handouts[name] = Handout(make())
-        return self._handouts[name].take()
+class Step(NamedTuple):
+    """One thing that a search tried."""
+
+    name: str
+    settings: str
+    n_trees: int
+    loss: float  # out of bag
+    weight: float  # in the blend; 0 if it has none of its own
+    kept: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Learned):
+class Model:
     schema: Schema
-    classes: Classes | None
-    trees: Trees
-    runs: tuple[Run, ...]
-    vote: Vote
-    max_features: int
-    search: dict[int, float] | None  # the OOB score of each max_features tried
+    task: Task
+    members: tuple[Member, ...]  # at least one
+    runs: tuple[Run, ...]  # the rows that the trees grew on
     oob: OutOfBag | str  # or why there is none
-    n_grown: int  # trees so far, dropped ones too: the next tree's number
-    batch_trees: int  # what "auto" settled on, for partial_fit
-    classes_fixed: bool = False  # by the `classes` of partial_fit
-    min_leaf: int | None = None  # in rows; format 1 lacks it
-    calibration: Calibration | None = None
+    offsets: np.ndarray | None = None
+    link: Link = field(default_factory=Link)
     chosen: frozenset[str] = frozenset()  # the parameters that were chosen out of bag
-    kept: KeptRows | None = None
+    # What only some fits know:
+    margins: Margins | None = None  # for intervals or sets
+    bagging: Bagging | None = None
+    stated_importances: np.ndarray | None = None  # where they do not follow from the members
+    steps: tuple[Step, ...] = ()  # of a search
+    notes: tuple[str, ...] = ()  # sentences on its course
 
-    @cached_property
-    def router(self) -> Router:
-        return self.trees.router(self.vote.hard)
+    def scores(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
+        rows = by_rows(matrix)
+        return self.summed([predict_means(each.router, rows, n_jobs) for each in self.members])
+
+    def summed(self, means: Iterable[np.ndarray]) -> np.ndarray:
+        """Scores, from each member's mean leaf values."""
+        total: Any = self.offsets
+        for member, own in zip(self.members, means, strict=True):
+            total = member.term(own) if total is None else total + member.term(own)
+        return total
+
+    def outputs(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
+        """Rows x the task's width."""
+        return self.link.apply(self.scores(matrix, n_jobs))
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the outputs of mean leaf values are the mean of their outputs."""
+        return self.link.is_identity and all(each.floor is None for each in self.members)
+
+    @property
+    def n_trees(self) -> int:
+        return sum(run.n_trees for run in self.runs)
+
+    @property
+    def classes(self) -> Classes | None:
+        return self.task.classes
+
+    @property
+    def vote(self) -> Vote:
+        return self.task.vote
 
     @cached_property
     def importances(self) -> np.ndarray:
-        return self.trees.importances()
+        if self.stated_importances is not None:
+            return self.stated_importances
+        return sum((m.weight * m.trees.importances() for m in self.members), np.zeros(1))
+
+    @cached_property
+    def handed_out(self) -> dict[str, Any]:
+        """An estimator's fitted attributes, each made on first use. The model never reads them."""
+        return {}
 
     def row_weights(self, targets: Targets) -> np.ndarray:
         return self.runs[-1].weights.in_figures(targets)
 
     def knowing(self, targets: Targets) -> Self:
+        """With what a file withheld of the draws, given the training targets."""
         if not any(run.sampling.withheld for run in self.runs):
             return self
         return replace(self, runs=tuple(run.knowing(targets) for run in self.runs))
 
-    def calibrated(self, means: np.ndarray) -> np.ndarray:
-        return means if self.calibration is None else self.calibration.apply(means)
+    # The rest needs `bagging`.
+
+    @property
+    def bagged(self) -> Bagging:
+        assert self.bagging is not None
+        return self.bagging
+
+    @property
+    def trees(self) -> Trees:
+        return self.bagged.trees
+
+    @cached_property
+    def router(self) -> Router:
+        return self.trees.router(self.vote.hard) if self.members[1:] else self.members[0].router
 
     def tree_runs(self) -> Iterator[tuple[int, Run]]:
         """Each run, after the index of its first tree."""
@@ -123,12 +179,21 @@ class Model(Learned):
             yield first, run
             first += run.n_trees
 
+    def with_bagging(self, **changes: Any) -> Self:
+        return replace(self, bagging=replace(self.bagged, **changes))
 
-def newest_runs(runs: tuple[Run, ...], n_trees: int) -> tuple[Run, ...]:
-    """The runs of the last `n_trees` trees."""
-    kept = []
-    for run in reversed(runs):
-        if n_trees > 0:
-            kept.append(replace(run, n_trees=min(run.n_trees, n_trees)))
-        n_trees -= run.n_trees
-    return tuple(reversed(kept))
+    def with_trees(self, trees: Trees, runs: Sequence[Run], **changes: Any) -> Self:
+        """These trees in place of its own, each run's with the say that its rows earn."""
+        members = members_of(trees, says_of(runs), changes.get("task", self.task).vote.hard)
+        return replace(self.with_bagging(trees=trees), members=members, runs=tuple(runs), **changes)
+
+
+def members_of(trees: Trees, says: Sequence[tuple[int, float]], hard: bool) -> tuple[Member, ...]:
+    """From the number of trees and the weight of each member in turn."""
+    if len(says) == 1:
+        return (Member(trees, hard=hard),)
+    ends = np.cumsum([0, *(n_trees for n_trees, _ in says)]).tolist()
+    return tuple(
+        Member(trees, weight, None, hard, (ends[k], ends[k + 1]))
+        for k, (_, weight) in enumerate(says)
+    )

@@ -7,15 +7,14 @@ from typing import Annotated, get_args, get_origin
 
 import numpy as np
 
-from .._base.arrays import SpareRoom, starts_of
-from .._base.threads import Workers
+from .._base.arrays import starts_of
 from . import packing
 from .level_scores import Listed, places_of, recoded, to_list, to_table
 from .members import Members
+from .pile import Piles
 from .routing import Router
 
 MAX_TREES = 1_000_000
-_BRIEF_NODES = 200_000
 # Prediction reads a table of level scores faster than a list, so it makes one of up to this many
 # cells for each listed score: four times the list's bytes.
 _CELLS_PER_SCORE = 12
@@ -64,7 +63,7 @@ class Trees:
     listed_scores: ByListedScore = field(default_factory=lambda: np.empty(0, np.float32))
 
     members: tuple[Members, ...] = ()  # by tree; empty unless the rows are kept
-    room: SpareRoom | None = None  # for trees that expect more; see `extensible`
+    room: Piles | None = None  # for trees that expect more; see `extensible`
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -123,7 +122,7 @@ class Trees:
 
     def extensible(self) -> "Trees":
         """The same trees, to which `join_trees` adds others in the time that those take."""
-        return self if self.room else replace(self, room=SpareRoom())
+        return replace(self, room=Piles()) if self.room is None else self
 
     def router(self, hard: bool = False) -> Router:
         """The kernels' view of the trees. With `hard`, each leaf votes for its largest class."""
@@ -233,26 +232,22 @@ def _no_table(n_trees: int) -> np.ndarray:
     return np.empty((n_trees, 0), np.float32)
 
 
-def join_trees(parts: list[Trees], workers: Workers | None = None) -> Trees:
+def join_trees(parts: list[Trees]) -> Trees:
     """One `Trees` from parts with the same levels and classes. Empties `parts` to save memory."""
+    if len(parts) == 1:
+        return parts.pop()
     _make_alike(parts)
-    layout, earlier_room = (parts[0].level_counts, parts[0].class_counts), parts[0].room
+    layout, earlier = (parts[0].level_counts, parts[0].class_counts), parts[0].room
     kept = all(part.members for part in parts)
     members = tuple(each for part in parts for each in part.members) if kept else ()
-    room = None
-    if earlier_room and len(parts) > 1:
-        room = SpareRoom()
-        arrays = {name: room.join(name, _arrays(parts, name), earlier_room) for name in TREE_ARRAYS}
-    elif workers is None or sum(len(part.nodes) for part in parts) < _BRIEF_NODES:
-        arrays = {name: np.concatenate(_arrays(parts, name)) for name in TREE_ARRAYS}
-    else:
-        arrays = _move_together(parts, workers)
+    piles = {n: (earlier or Piles()).starting_with(n, getattr(parts[0], n)) for n in TREE_ARRAYS}
+    for name, pile in piles.items():
+        for i in range(1, len(parts)):
+            pile.add(getattr(parts[i], name))
     parts.clear()
+    arrays = {name: pile.close(spare=earlier is not None) for name, pile in piles.items()}
+    room = None if earlier is None else Piles({n: (arrays[n], piles[n]) for n in TREE_ARRAYS})
     return Trees(*layout, **arrays, members=members, room=room)
-
-
-def _arrays(parts: list[Trees], name: str) -> list[np.ndarray]:
-    return [getattr(part, name) for part in parts]
 
 
 def _make_alike(parts: list[Trees]) -> None:
@@ -261,22 +256,3 @@ def _make_alike(parts: list[Trees]) -> None:
         parts[:] = [part.listed() for part in parts]
     if len({part.nodes.dtype for part in parts}) > 1:
         parts[:] = [replace(part, nodes=packing.widen(part.nodes)) for part in parts]
-
-
-def _move_together(parts: list[Trees], workers: Workers) -> dict[str, np.ndarray]:
-    """Concatenate on all threads, and let each part go once it is copied."""
-    starts, arrays = {}, {}
-    for name in TREE_ARRAYS:
-        like = getattr(parts[0], name)
-        starts[name] = starts_of(np.array(list(map(len, _arrays(parts, name)))))
-        arrays[name] = np.empty((starts[name][-1], *like.shape[1:]), like.dtype)
-    waiting = dict(enumerate(parts))
-    parts.clear()
-
-    def move(i: int) -> None:
-        part = waiting.pop(i)
-        for name, array in arrays.items():
-            array[starts[name][i] : starts[name][i + 1]] = getattr(part, name)
-
-    workers.map(move, list(waiting))
-    return arrays

@@ -9,6 +9,6 @@ except ModuleNotFoundError as error:
         f"to_onnx needs {error.name}. Install it with: pip install 'rfcore[onnx]'", name=error.name
     ) from None
 
-from .export import blend_to_onnx, forest_to_onnx
+from .export import to_onnx
 
-__all__ = ["blend_to_onnx", "forest_to_onnx"]
+__all__ = ["to_onnx"]

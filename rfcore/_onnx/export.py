@@ -1,15 +1,16 @@
 """From the means of trees to a model's outputs, by the same steps as `predict`."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from onnx import ModelProto
 
 from .._base.arrays import starts_of
 from .._input.targets import Classes, class_counts
-from .._model.blend import Blend
+from .._model.links import Bounded, Calibration, Link
 from .._model.model import Model
-from .._model.voting import Vote
+from .._tasks.voting import Vote
 from .ensembles import mean_of_trees
 from .graph import Graph
 from .inputs import read_columns
@@ -20,34 +21,33 @@ from .labels import label_table
 _SOFTMAX_SLACK = 1e-12
 
 
-def forest_to_onnx(model: Model) -> ModelProto:
-    graph = _graph_for(model.classes)
-    columns = read_columns(graph, model.schema, [model.trees])
-    means = mean_of_trees(graph, columns, model.trees, model.vote.hard)
-    if model.classes is None:
-        return _with_prediction(graph, means, model.trees.n_outputs)
-    vote = model.vote
-    if calibration := model.calibration:
-        vote = _with_slack(vote)
-        logs = graph.op("Log", graph.op("Add", means, float(calibration.floor)))
-        scores = graph.op("Mul", logs, float(calibration.power))
-        means = graph.op("Softmax", graph.op("Add", scores, calibration.offsets), axis=1)
-    return _with_labels(graph, means, model.classes, vote)
-
-
-def blend_to_onnx(blend: Blend) -> ModelProto:
-    graph = _graph_for(blend.classes)
-    columns = read_columns(graph, blend.schema, [member.trees for member in blend.members])
-    scores = graph.constant(blend.offsets)
-    for member in blend.members:
-        term = mean_of_trees(graph, columns, member.trees)
+def to_onnx(model: Model) -> ModelProto:
+    graph, task = Graph(), model.task
+    names, finish = _ENDINGS[task.name]
+    for name in names(task):  # outputs come first, so that it is a column's input that is renamed
+        graph.claim(name)
+    columns = read_columns(graph, model.schema, [member.trees for member in model.members])
+    scores = None if model.offsets is None else graph.constant(model.offsets)
+    for member in model.members:
+        term = mean_of_trees(graph, columns, member.trees, member.hard)
         if member.floor is not None:
             term = graph.op("Log", graph.op("Add", term, float(member.floor)))
-        scores = graph.op("Add", scores, graph.op("Mul", term, float(member.weight)))
-    if blend.classes is None:
-        return _with_prediction(graph, scores, 1)
-    probabilities = graph.op("Softmax", scores, axis=1)
-    return _with_labels(graph, probabilities, blend.classes, _with_slack(blend.vote))
+        if member.weight != 1:
+            term = graph.op("Mul", term, float(member.weight))
+        scores = term if scores is None else graph.op("Add", scores, term)
+    assert scores is not None
+    finish(graph, _linked(graph, scores, model.link), model)
+    return graph.model
+
+
+def _linked(graph: Graph, scores: str, link: Link) -> str:
+    match link:
+        case Bounded(low, high, exponential):
+            return graph.op("Clip", graph.op("Exp", scores) if exponential else scores, low, high)
+        case Calibration(power, floor, offsets):
+            logs = graph.op("Log", graph.op("Add", scores, float(floor)))
+            scores = graph.op("Add", graph.op("Mul", logs, float(power)), offsets)
+    return scores if link.is_identity else graph.op("Softmax", scores, axis=1)
 
 
 def _with_slack(vote: Vote) -> Vote:
@@ -60,30 +60,25 @@ def _with_slack(vote: Vote) -> Vote:
     return replace(vote, threshold=float(vote.threshold - slack))
 
 
-def _graph_for(classes: Classes | None) -> Graph:
-    """Outputs claim their names first, so that it is a column's input that gets renamed."""
-    graph = Graph()
-    if classes is None:
-        graph.claim("prediction")
-    for suffix in _suffixes(classes or ()):
-        graph.claim("label" + suffix)
-        graph.claim("probabilities" + suffix)
-    return graph
+def _label_names(task: Any) -> list[str]:
+    return [
+        name + suffix for suffix in _suffixes(task.classes) for name in ("label", "probabilities")
+    ]
 
 
 def _suffixes(classes: Classes) -> list[str]:
     return [""] if len(classes) == 1 else [f"_{k}" for k in range(len(classes))]
 
 
-def _with_prediction(graph: Graph, means: str, n_outputs: int) -> ModelProto:
-    if n_outputs == 1:
+def _with_prediction(graph: Graph, means: str, model: Model) -> None:
+    if (n_outputs := model.task.n_outputs) == 1:
         graph.add_output("prediction", graph.op("Squeeze", means, np.array([1], np.int64)), float)
     else:
         graph.add_output("prediction", means, float, n_outputs)
-    return graph.model
 
 
-def _with_labels(graph: Graph, shares: str, classes: Classes, vote: Vote) -> ModelProto:
+def _with_labels(graph: Graph, shares: str, model: Model) -> None:
+    classes, vote = model.classes or (), model.vote if model.is_linear else _with_slack(model.vote)
     starts = starts_of(class_counts(classes))
     for k, suffix in enumerate(_suffixes(classes)):
         own = shares
@@ -94,7 +89,6 @@ def _with_labels(graph: Graph, shares: str, classes: Classes, vote: Vote) -> Mod
         graph.add_output("label" + suffix, label, labels.dtype)
         graph.add_output("probabilities" + suffix, own, float, len(labels))
         graph.describe("classes" + suffix, labels.tolist())
-    return graph.model
 
 
 def _decide(graph: Graph, probabilities: str, vote: Vote) -> str:
@@ -104,3 +98,10 @@ def _decide(graph: Graph, probabilities: str, vote: Vote) -> str:
     share = graph.op("Gather", probabilities, positive, axis=1)
     wins = graph.op("GreaterOrEqual", share, float(vote.threshold))
     return graph.op("Where", wins, positive, negative)
+
+
+# By task: the names of the graph's outputs, and what makes them.
+_ENDINGS: dict[str, tuple[Any, Any]] = {
+    "classification": (_label_names, _with_labels),
+    "regression": (lambda _: ["prediction"], _with_prediction),
+}

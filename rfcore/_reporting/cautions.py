@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._input import SparseMatrix
-from .._model.model import Model
 from ..importance._columns import cells_of
 from ..importance._training_rows import has_one_training_set
 from .blocks import Block, Paragraph, counted, listing, percent, quoted
-from .classification import brier_scores, claims
+from .classification import claims
+from .performance import view_of
 from .privacy import is_identifier
-from .regression import r2
-from .subject import SAMPLE_ROWS, Output, Subject
+from .subject import SAMPLE_ROWS, Subject
 
 _RARE_SHARE = 0.2  # of an even share: under 10% of the rows for two classes
 _FEW_OF_A_CLASS = 30
@@ -48,8 +47,8 @@ def _skill(subject: Subject) -> Iterator[str]:
         where = f" on output {output.name}" * (len(subject.outputs) > 1)
         if np.ptp(output.truth) == 0:
             yield f"The target never varies{where}, so there is nothing to learn."
-        elif (skill := _skill_of(output)) < _NO_SKILL:
-            what = "predictions" if output.classes is None else "probabilities"
+        elif (skill := view_of(subject).skill(output)) < _NO_SKILL:
+            what = view_of(subject).OUTPUTS
             yield (
                 f"The forest's {what} are little or no better than guessing{where}. Do not rely "
                 "on them, nor on the explanations below."
@@ -59,13 +58,6 @@ def _skill(subject: Subject) -> Iterator[str]:
                 f"The scores are nearly perfect{where}. Check that no column gives the answer "
                 "away, such as one that is only known afterwards."
             )
-
-
-def _skill_of(output: Output) -> float:
-    if output.classes is None:
-        return r2(output)
-    loss, guessing = brier_scores(output)
-    return 1 - loss / guessing
 
 
 def _rare_classes(subject: Subject) -> Iterator[str]:
@@ -138,7 +130,7 @@ def _sampling(subject: Subject) -> Iterator[str]:
             "trees would bring them in."
         )
     settings = (getattr(subject.forest, name, None) for name in ("class_weight", "class_sampling"))
-    if isinstance(model, Model) and model.calibration is None and any(settings):
+    if model.link.is_identity and any(settings):
         yield (
             "The fit gave some classes more weight than their share of the rows, so their "
             'probabilities can be too high. A fit with calibration="oob" corrects them.'
@@ -146,14 +138,14 @@ def _sampling(subject: Subject) -> Iterator[str]:
 
 
 def _calibration(subject: Subject) -> Iterator[str]:
-    if isinstance(subject.oob, str) or subject.model.classes is None or len(subject.outputs) > 1:
+    if isinstance(subject.oob, str) or len(subject.model.task.class_counts) != 1:
         return
     happened, given = claims(subject.outputs[0])
     weights = subject.outputs[0].weights
     gaps = np.bincount((10 * given).astype(int), weights * (happened - given))
     gap, n_effective = np.abs(gaps).sum() / len(given), len(given) / np.mean(weights**2)
     if gap > _CALIBRATION_GAP and n_effective >= _CALIBRATION_ROWS:
-        is_open = isinstance(subject.model, Model) and subject.model.calibration is None
+        is_open = subject.model.link.is_identity
         yield (
             f"The probabilities are off by {100 * gap:.0f} percentage points on average, so do not "
             "read them as chances." + ' A fit with calibration="oob" corrects them.' * is_open

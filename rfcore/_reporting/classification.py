@@ -26,6 +26,10 @@ from .blocks import (
 from .privacy import CROWD
 from .subject import Output
 
+GUESS = "the commonest class, with each class's share of the rows as its probability"
+OUTPUTS = "probabilities"
+SECTIONS = ()
+
 _MOST_CLASSES = 30  # in the matrix, the curves and the table: the commonest
 _MOST_SMALL_MATRIX = 6
 _MOST_UNFOLDED = 10
@@ -33,7 +37,6 @@ _COLORED_CURVES = 5
 
 
 def headline(output: Output) -> str:
-    assert output.classes is not None
     commonest, lead = output.shares.argmax(), output.lead
     right, guess = percents(output.mean(output.truth == output.predicted), output.shares.max())
     overall = (
@@ -58,7 +61,6 @@ def headline(output: Output) -> str:
 
 def brier_scores(output: Output) -> tuple[float, float]:
     """The forest's, and that of giving every row the classes' shares."""
-    assert output.probabilities is not None
     n_classes, shares = output.probabilities.shape[1], output.shares
     if n_classes == 1:
         return 0.0, 0.0
@@ -71,9 +73,13 @@ def brier_scores(output: Output) -> tuple[float, float]:
     return loss, float(shares @ (1 - shares)) / (2 if n_classes == 2 else 1)
 
 
+def skill(output: Output) -> float:
+    loss, guessing = brier_scores(output)
+    return 1 - loss / guessing
+
+
 def scores(output: Output) -> list[list[str]]:
     """Rows of: the name, the forest's score, that of guessing, and the meaning."""
-    assert output.classes is not None and output.probabilities is not None
     truth, shares, weights = output.truth, output.shares, output.weights
     present = np.flatnonzero(shares)
     recalls = metrics.recall_score(
@@ -125,7 +131,6 @@ def scores(output: Output) -> list[list[str]]:
 
 
 def errors(output: Output) -> list[Block]:
-    assert output.classes is not None
     counts = output.shares
     shown = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])
     pictures = [_confusions(output, shown)]
@@ -145,7 +150,6 @@ def errors(output: Output) -> list[Block]:
 
 
 def _commonest_mistakes(output: Output) -> str:
-    assert output.classes is not None
     classes, wrong = output.classes, output.truth != output.predicted
     pairs = output.truth[wrong] * np.int64(len(classes)) + output.predicted[wrong]
     pairs, places = np.unique(pairs, return_inverse=True)
@@ -160,7 +164,6 @@ def _commonest_mistakes(output: Output) -> str:
 
 def claims(output: Output) -> tuple[np.ndarray, np.ndarray]:
     """Whether each row is of the positive or most probable class, and that class's probability."""
-    assert output.probabilities is not None
     if output.positive is None:
         return output.truth == output.probabilities.argmax(axis=1), output.probabilities.max(axis=1)
     return output.truth == output.positive, output.probabilities[:, output.positive]
@@ -175,7 +178,6 @@ def _point(output: Output, code: int) -> tuple[float, float]:
 
 
 def _by_class(output: Output, shown: np.ndarray) -> Table:
-    assert output.classes is not None
     shown = shown[np.argsort(shown != output.lead, kind="stable")]
     figures: Any = metrics.precision_recall_fscore_support(
         output.truth,
@@ -201,7 +203,6 @@ def _by_class(output: Output, shown: np.ndarray) -> Table:
 
 
 def _confusions(output: Output, shown: np.ndarray) -> Picture:
-    assert output.classes is not None
     labels, truth = output.classes[shown], output.truth
     counts = metrics.confusion_matrix(
         truth, output.predicted, labels=shown, sample_weight=output.weights
@@ -218,7 +219,6 @@ def _confusions(output: Output, shown: np.ndarray) -> Picture:
 
 
 def _precision_recall(output: Output, shown: np.ndarray) -> Picture:
-    assert output.classes is not None and output.probabilities is not None
     classes, positive = output.classes, output.positive
     problems = {
         k: (output.truth == k, output.probabilities[:, k], output.weights) for k in shown.tolist()
@@ -256,7 +256,6 @@ def _precision_recall(output: Output, shown: np.ndarray) -> Picture:
 
 
 def _calibration(output: Output) -> Picture:
-    assert output.classes is not None and output.probabilities is not None
     which = "each row's most probable class"
     if output.positive is not None:
         which = f"class {quoted(output.classes[output.positive])}"
@@ -270,7 +269,6 @@ def _calibration(output: Output) -> Picture:
 
 
 def _probabilities(output: Output) -> Picture:
-    assert output.classes is not None and output.probabilities is not None
     assert output.positive is not None
     classes, given = output.classes, output.probabilities[:, output.positive]
 

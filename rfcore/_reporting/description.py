@@ -8,7 +8,6 @@ import numpy as np
 
 from .._estimators.base import default_parameters
 from .._input import Schema, SparseMatrix
-from .._model.blend import Blend
 from .._model.model import Model
 from ..importance._columns import cells_of, own_values, show_values
 from ..importance._training_rows import has_one_training_set
@@ -46,20 +45,15 @@ _LONGEST_LEVEL = 30
 
 
 def introduction(subject: Subject) -> str:
-    model, classes = subject.model, subject.model.classes
+    model = subject.model
     n_outputs, n_columns = subject.targets.values.shape[1], model.schema.n_columns
     if n_outputs > 1:
         target = f"{n_outputs:,} outputs"
     else:
-        target = (
-            "a number"
-            if classes is None
-            else f"one of {counted(len(classes[0]), 'class', 'classes')}"
-        )
+        target = model.task.description
         if subject.target_name:
             target = f"{quoted(subject.target_name)} ({target})"
-    parts = model.members if isinstance(model, Blend) else [model]
-    trees = counted(sum(len(part.trees) for part in parts), "decision tree")
+    trees = counted(model.n_trees, "decision tree")
     rows = f" It was fitted on {counted(subject.n_rows, 'row')}." * has_one_training_set(model)
     return f"A forest of {trees} predicts {target} from {counted(n_columns, 'column')}.{rows}"
 
@@ -82,17 +76,17 @@ def fit(subject: Subject) -> list[Block]:
     ]
     if model.chosen:
         rows.append(["Chosen on out-of-bag rows", listing(sorted(model.chosen))])
-    if isinstance(model, Blend):
+    if model.steps:
         return [Table([], rows), *_search(model)]
     blocks: list[Block] = [Table([], [*rows, *_trees(model)])]
     # The curve counts all rows alike, and is that of the trees that were scored.
     has_curve = not (isinstance(subject.oob, str) or subject.has_stand_in or subject.is_weighted)
     if has_curve and (losses := subject.out_of_bag().loss_curve) is not None:
-        draw = partial(draw_losses, losses, model.classes is not None)
+        draw = partial(draw_losses, losses, model.task)
         caption = (
             "The out-of-bag error as trees are added. Once it is flat, more trees gain little."
         )
-        caption += " This is before calibration." * (model.calibration is not None)
+        caption += " This is before calibration." * (not model.link.is_identity)
         blocks.append(Gallery([picture(draw, caption, (FULL, 2.4))]))
     return blocks
 
@@ -104,9 +98,9 @@ def _show_parameter(value: Any) -> str:
 
 def _decisions(subject: Subject) -> list[list[str]]:
     model = subject.model
-    if model.classes is None or len(model.classes) > 1:
+    if len(outputs := model.classes or ()) != 1:
         return []
-    classes, vote = model.classes[0], model.vote
+    classes, vote = outputs[0], model.vote
     rows, rule = [["Classes", listing(map(quoted, classes), 10)]], "The most probable class"
     if len(classes) == 2 and (vote.threshold is not None or subject.lead() == vote.positive):
         rows.append(["Positive class", positive := quoted(classes[vote.positive])])
@@ -131,16 +125,18 @@ def _trees(model: Model) -> list[list[str]]:
             f"{len(model.trees):,}, with {counted(round(leaves), 'leaf', 'leaves')} on average",
         ],
         ["Rows for each tree", drawn],
-        ["Columns tried at each split", f"{model.max_features:,} of {model.schema.n_columns:,}"],
+        [
+            "Columns tried at each split",
+            f"{model.bagged.max_features:,} of {model.schema.n_columns:,}",
+        ],
     ]
-    if model.min_leaf is not None:
-        rows.append(["Smallest leaf", counted(model.min_leaf, "row")])
-    if model.calibration is not None:
+    rows.append(["Smallest leaf", counted(model.bagged.min_leaf, "row")])
+    if not model.link.is_identity:
         rows.append(["Probabilities", "Calibrated on the out-of-bag rows"])
     return rows
 
 
-def _search(blend: Blend) -> list[Block]:
+def _search(blend: Model) -> list[Block]:
     rows = [
         [
             step.name,

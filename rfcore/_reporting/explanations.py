@@ -9,14 +9,12 @@ import numpy as np
 from .. import plot
 from .._estimators.forest import Forest
 from .._fit.drawing import plan_draws
+from .._fit.settings import Settings
 from .._fit.training import train
 from .._inspect.tree_text import tree_text
-from .._model.blend import Blend
 from .._model.model import Model
-from ..ensemble import RandomForestClassifier, RandomForestRegressor
 from ..importance._columns import cells_of, show_values
 from ..importance._dependence import PartialDependence, dependence_of, spread_values
-from ..importance._forests import output_names, positive_class
 from ..importance._held_out import HeldOut
 from ..importance._impurity import impurity_decreases
 from ..importance._judging import (
@@ -99,7 +97,7 @@ def _rank_out_of_bag(subject: Subject) -> Ranking:
     by_splits = impurity_decreases(held)
     order = np.argsort(-by_splits.importances_mean, kind="stable")
     found = reliance.measure(held, rows, order[:n_shuffled])
-    loss = "squared error" if model.classes is None else "Brier score"
+    loss = model.task.loss_name
     hidden = [*subject.ignored, *order[n_shuffled:]]
     size = HALF, _height(len(subject.names) - len(subject.ignored))
     pictures = [
@@ -137,12 +135,9 @@ def _rank_out_of_bag(subject: Subject) -> Ranking:
 
 
 def _plain_forest(subject: Subject) -> Model:
-    rows, kind = (
-        subject.rows,
-        RandomForestRegressor if subject.model.classes is None else RandomForestClassifier,
-    )
-    options: dict[str, Any] = {"max_features": 1 / 3, "min_samples_leaf": _PROXY_LEAF}
-    settings = kind(**options, n_jobs=subject.forest.n_jobs, random_state=0)._settings()
+    rows, own = subject.rows, subject.forest._settings()
+    settings = Settings(owner=own.owner, task=own.task, n_jobs=own.n_jobs, random_state=0)
+    settings = replace(settings, max_features=1 / 3, min_samples_leaf=_PROXY_LEAF)
     data = plan_draws(
         settings, subject.model.schema, rows.matrix, rows.targets, rows.sample_weight, rows.groups
     )
@@ -166,7 +161,7 @@ def _height(n_columns: int) -> float:
 
 def dependence(subject: Subject, ranking: Ranking) -> list[Block]:
     (rows, weights, is_part), model = subject.sample(_dependence_rows(subject)), subject.model
-    has_legend = positive_class(model) is None and output_names(model) is not None
+    has_legend = model.task.positive is None and model.task.output_names is not None
     most, pictures = _MOST_WIDE_DEPENDENCES if has_legend else _MOST_DEPENDENCES, []
     for j in ranking.order[ranking.is_clear[ranking.order]][:most].tolist():
         if len(axis := _grid(subject, cells_of(rows, j), weights, j)) < 2:
@@ -211,9 +206,9 @@ def _grid(subject: Subject, cells: np.ndarray, weights: np.ndarray, column: int)
 
 
 def _dependence_rows(subject: Subject) -> int:
-    """Fewer for a blend of classes, which sums every tree by row, grid point and class."""
+    """Fewer if the outputs are not linear, since every tree is then summed by row and point."""
     model = subject.model
-    if not isinstance(model, Blend) or model.classes is None:
+    if model.is_linear:
         return _DEPENDENCE_ROWS
     n_sums = _GRID_SIZE * sum(len(each.trees) * each.trees.width for each in model.members)
     return min(_DEPENDENCE_ROWS, max(_DEPENDENCE_ROWS // 10, _DEPENDENCE_SUMS // n_sums))

@@ -13,7 +13,7 @@ from .._base.version import VERSION
 from .._estimators.base import Estimator
 from .._storage.archive import replacing
 from ..importance._forests import fitted_model
-from . import description, explanations, performance, regression
+from . import description, explanations, performance
 from .blocks import Block, Paragraph, UnavailableError
 from .cautions import cautions
 from .subject import Subject, read_subject
@@ -102,7 +102,7 @@ def _sections(subject: Subject) -> list[Section]:
         ("cautions", "Cautions", cautions),
         ("scores", "How well it predicts", performance.scores),
         ("errors", "Where it errs", performance.errors),
-        ("intervals", "Prediction intervals", regression.intervals),
+        *performance.view_of(subject).SECTIONS,
         ("importance", "Which columns matter", lambda _: ranking.blocks),
         ("dependence", "How they matter", partial(explanations.dependence, ranking=ranking)),
         ("tree", "One tree", explanations.first_tree),
@@ -111,8 +111,6 @@ def _sections(subject: Subject) -> list[Section]:
     ]
     sections = []
     for anchor, title, make in plan:
-        if anchor == "intervals" and subject.model.classes is not None:
-            continue
         try:
             blocks = make(subject)
         except UnavailableError as reason:

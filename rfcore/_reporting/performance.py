@@ -13,7 +13,7 @@ def headlines(subject: Subject) -> list[str]:
         return []
     several = len(subject.outputs) > 1
     return [
-        f"Output {each.name}: " * several + _task(subject).headline(each)
+        f"Output {each.name}: " * several + view_of(subject).headline(each)
         for each in subject.outputs
     ]
 
@@ -21,16 +21,13 @@ def headlines(subject: Subject) -> list[str]:
 def scores(subject: Subject) -> list[Block]:
     def table(output: Output) -> list[Block]:
         head = ["Score", "Forest", "Always guessing", "Meaning"]
-        return [Table(head, _task(subject).scores(output), (1, 2))]
+        return [Table(head, view_of(subject).scores(output), (1, 2))]
 
-    guess = "the mean"
-    if subject.model.classes is not None:
-        guess = "the commonest class, with each class's share of the rows as its probability"
     text = (
         "Each tree is grown on only some of the rows. Here every row is predicted by the trees "
         "that never saw it (it is “out of bag” for them), so these scores estimate how the forest "
         f"does on new rows of the same kind. They cover {counted(int(subject.scored.sum()), 'row')}"
-        f". Always guessing means giving every row {guess}."
+        f". Always guessing means giving every row {view_of(subject).GUESS}."
     )
     notes = {
         "Every figure on this page follows the fit's weights.": subject.is_weighted,
@@ -46,11 +43,12 @@ def scores(subject: Subject) -> list[Block]:
 
 
 def errors(subject: Subject) -> list[Block]:
-    return _by_output(subject, _task(subject).errors)
+    return _by_output(subject, view_of(subject).errors)
 
 
-def _task(subject: Subject) -> ModuleType:
-    return regression if subject.model.classes is None else classification
+def view_of(subject: Subject) -> ModuleType:
+    """The module that words the task's scores and errors."""
+    return {"classification": classification, "regression": regression}[subject.model.task.name]
 
 
 def _by_output(subject: Subject, make: Callable[[Output], list[Block]]) -> list[Block]:

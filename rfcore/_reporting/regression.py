@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from .. import metrics
-from .._model.blend import Blend
 from .._model.margins import Intervals
 from .._uncertainty.margins import out_of_bag_intervals
 from . import blocks
@@ -23,6 +22,9 @@ from .blocks import (
 )
 from .privacy import CROWD, quantiles
 from .subject import Output, Subject
+
+GUESS = "the mean"
+OUTPUTS = "predictions"
 
 _MOST_BANDS, _BAND_ROWS = 20, 3 * CROWD
 _COVERAGE = 0.9
@@ -41,7 +43,7 @@ def headline(output: Output) -> str:
     )
 
 
-def r2(output: Output) -> Any:
+def skill(output: Output) -> Any:
     return metrics.r2_score(output.truth, output.predicted, sample_weight=output.weights)
 
 
@@ -50,7 +52,7 @@ def scores(output: Output) -> list[list[str]]:
     return [
         [
             "R²",
-            *blocks.scores(r2(output), 0),
+            *blocks.scores(skill(output), 0),
             "The share of the target's variance that the predictions account for. 1 is perfect.",
         ],
         [
@@ -118,8 +120,7 @@ def intervals(subject: Subject) -> list[Block]:
     model, means, output = subject.model, subject.out_of_bag().means, subject.outputs[0]
     if means.shape[1] > 1:
         raise UnavailableError("Intervals need a forest with one output.")
-    margins = model.margins if isinstance(model, Blend) else model.kept and model.kept.margins
-    if not isinstance(margins, Intervals):
+    if not isinstance(margins := model.margins, Intervals):
         raise UnavailableError("The forest keeps nothing for intervals. Fit with keep_rows=True.")
     bounds = out_of_bag_intervals(margins, means[:, 0], _COVERAGE)[subject.scored]
     rows = np.flatnonzero(~np.isnan(bounds[:, 0]))
@@ -147,3 +148,6 @@ def intervals(subject: Subject) -> list[Block]:
         Paragraph(text),
         Table(["Rows", "Mean prediction", "Covered", "Mean width"], table, (1, 2, 3)),
     ]
+
+
+SECTIONS = (("intervals", "Prediction intervals", intervals),)

@@ -40,17 +40,13 @@ def measure(held: HeldOut, wanted: np.ndarray, columns: np.ndarray) -> Reliance:
     found = Reliance(np.zeros(n_columns), np.zeros(n_columns), np.zeros(n_columns, bool))
     if not units.any():
         return found
-    truth, weights = held.targets.values[rows], held.rows.weights[rows]
-    n_terms = truth.shape[1] * (2 if set(held.targets.class_counts) == {2} else 1)
-    if model.classes is not None:
-        slots, truth = truth, np.zeros((len(rows), own.shape[1]))
-        np.put_along_axis(truth, slots, 1, axis=1)
-
+    truth, weights = held.targets.take(rows).as_numbers(), held.rows.weights[rows]
+    n_terms = model.task.n_outputs * (2 if set(held.targets.class_counts) == {2} else 1)
     weights = weights / weights.sum()
 
     def predict(sums: np.ndarray) -> np.ndarray:
         means = sums[judged] / totals
-        return means if model.classes is None else model.calibrated(means.clip(0, 1))
+        return means if model.link.is_identity else model.link.apply(means.clip(0, 1))
 
     def centred(values: np.ndarray) -> np.ndarray:
         return values - np.average(values, axis=0, weights=weights)

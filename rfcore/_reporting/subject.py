@@ -1,7 +1,7 @@
 """The forest and rows that a report is about, read and checked once."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,15 +10,12 @@ import numpy as np
 from .._base.arrays import starts_of
 from .._base.threads import Workers
 from .._estimators.base import Estimator
-from .._estimators.forest import Forest
 from .._fit.oob import out_of_bag_figures
-from .._fit.tuning import with_best_threshold
 from .._input import Matrix, SparseMatrix, read_like
 from .._input.targets import Targets
-from .._model.blend import Blend
 from .._model.model import Model, OutOfBag
 from .._model.prediction import by_rows
-from .._model.voting import split_outputs
+from .._tasks.voting import split_outputs
 from ..importance._columns import feature_names, ignored_columns
 from ..importance._forests import fitted_model
 from ..importance._judging import (
@@ -34,7 +31,6 @@ from ..importance._training_rows import (
     OtherRowsError,
     TrainingRows,
     has_one_training_set,
-    read_like_targets,
     training_rows,
     why_no_out_of_bag,
 )
@@ -55,19 +51,18 @@ class Output:
     truth: np.ndarray  # numbers, or codes of classes
     predicted: np.ndarray  # likewise
     weights: np.ndarray  # with a mean of 1
-    classes: np.ndarray | None = None
-    probabilities: np.ndarray | None = None  # rows x classes
+    classes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    probabilities: np.ndarray = field(default_factory=lambda: np.empty(0))  # rows x classes
     lead: int | None = None  # the class that the page is first about
 
     @property
     def positive(self) -> int | None:
         """The leading class, if there are two."""
-        return self.lead if self.classes is not None and len(self.classes) == 2 else None
+        return self.lead if len(self.classes) == 2 else None
 
     @cached_property
     def shares(self) -> np.ndarray:
         """Of the weight, by class."""
-        assert self.classes is not None
         return np.bincount(self.truth, self.weights, len(self.classes)) / self.weights.sum()
 
     def mean(self, values: np.ndarray) -> float:
@@ -77,7 +72,7 @@ class Output:
 @dataclass(frozen=True, eq=False)
 class Subject:
     forest: Estimator
-    model: Model | Blend
+    model: Model
     rows: TrainingRows
     target_name: str | None
     workers: Workers
@@ -94,8 +89,7 @@ class Subject:
 
     @property
     def has_stand_in(self) -> bool:
-        own = self.model.trees if isinstance(self.model, Model) else None
-        return self.judge is not None and self.judge.trees is not own
+        return self.judge is not None and self.judge.trees is not self.model.trees
 
     @property
     def is_weighted(self) -> bool:
@@ -136,8 +130,6 @@ class Subject:
 
     def lead(self, output: int = 0) -> int | None:
         """The class that `pos_label` names, else the rarest if it is rare, else the positive."""
-        if self.model.classes is None:
-            return None
         shares = self.shares(output)
         positive = self.model.vote.positive if len(shares) == 2 else None
         rarest = int(np.where(shares > 0, shares, np.inf).argmin())
@@ -164,15 +156,15 @@ class Subject:
 
     def _decide(self, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """A threshold that was chosen on these rows is chosen again without each fold."""
-        classes, vote = self.model.classes, self.model.vote
-        assert classes is not None
+        task: Any = self.model.task
+        classes, vote = task.classes, task.vote
         decided, slots = vote.decide(means, classes), self.targets.values[self.scored]
         if "decision_threshold" in self.model.chosen:
             folds = deal_folds(self.rows)[self.scored]
             for others in (folds != fold for fold in range(N_FOLDS)):
                 if (slots[others] == vote.positive).any():
                     truth = Targets(slots[others], classes)
-                    own = with_best_threshold(vote, truth, means[others], weights[others])
+                    own = task.with_best_threshold(truth, means[others], weights[others]).vote
                     decided[~others] = own.decide(means[~others], classes)
         return decided
 
@@ -212,7 +204,7 @@ def read_subject(forest: Estimator, X: Any, y: Any, workers: Workers) -> Subject
             model, rows = training_rows(model, matrix, y, workers)
         else:
             n_rows = matrix.shape[0]
-            rows = TrainingRows(matrix, read_like_targets(model, y, n_rows), np.ones(n_rows))
+            rows = TrainingRows(matrix, model.task.read_again(y, n_rows), np.ones(n_rows))
     except OtherRowsError as error:
         raise ValueError(
             f"The report needs the training rows, but {error}. Pass the X and y that fit was "
@@ -223,12 +215,11 @@ def read_subject(forest: Estimator, X: Any, y: Any, workers: Workers) -> Subject
         forest, model, rows, name if isinstance(name, str) and name else None, workers
     )
     oob, judge = model.oob, None
-    if isinstance(model, Model):
+    if model.bagging:  # its own trees can be scored again
         if problem := why_no_out_of_bag(model):
             return replace(subject, oob=f"{problem}.")
         if len(np.unique(rows.units[subject.distinct])) < 2:
             return replace(subject, oob=_TOO_FEW)
-        assert isinstance(forest, Forest)
         judge = _judge(forest, model, rows, workers)
         if isinstance(oob := judge.oob, str):
             oob = out_of_bag_figures(judge, matrix, rows.targets, workers)
@@ -236,7 +227,7 @@ def read_subject(forest: Estimator, X: Any, y: Any, workers: Workers) -> Subject
     return subject if subject.scored.sum() > 1 else replace(subject, oob=_TOO_FEW)
 
 
-def _judge(forest: Forest, model: Model, rows: TrainingRows, workers: Workers) -> Model:
+def _judge(forest: Estimator, model: Model, rows: TrainingRows, workers: Workers) -> Model:
     """Without weights, a fit's own figures stand, so that the page agrees with `oob_score_`."""
     judge, is_even = with_copies_in_bag(model, rows), np.ptp(rows.weights[rows.weights > 0]) == 0
     has_own = (

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._input import MAX_ROWS, Schema
-from .._input.targets import MAX_TARGET, Classes, class_counts
+from .._input.targets import class_counts
 from .._model.margins import Intervals, Ladders, Margins, Sets, Trend, Unseen
+from .._tasks import Task
+from .._tasks.regression import MAX_TARGET
 from .entries import LARGEST, Entries, narrow_floats, narrow_integers
 from .trees import restore_trees, store_trees
 
@@ -40,12 +42,12 @@ def store_margins(margins: Margins) -> dict[str, Any]:
     }
 
 
-def restore_margins(stored: Entries, schema: Schema, classes: Classes | None) -> Margins:
-    unseen = tuple(_unseen(u, schema, classes) for u in stored.items("unseen", 0, _MOST_UNSEEN))
+def restore_margins(stored: Entries, schema: Schema, task: Task) -> Margins:
+    unseen = tuple(_unseen(u, schema, task) for u in stored.items("unseen", 0, _MOST_UNSEEN))
     holds_answer = stored.flag("holds_answer")
-    if classes is not None:
+    if task.classes is not None:
         doubts = _ladders(stored, (-1 - 1e-9, 0))
-        stored.check(len(doubts.counts) == len(classes[0]), "rungs", "miscounts the classes")
+        stored.check(len(doubts.counts) == task.width, "rungs", "miscounts the classes")
         return Sets(doubts, unseen, holds_answer)
     knots = stored.array("knots", float, (None,), _AMOUNTS)
     stored.check(len(knots) and (np.diff(knots) > 0).all(), "knots", "is empty or does not ascend")
@@ -77,9 +79,9 @@ def _ladders(stored: Entries, bounds: tuple[float, float]) -> Ladders:
     return Ladders(counts, values, ranks)
 
 
-def _unseen(stored: Entries, schema: Schema, classes: Classes | None) -> Unseen:
+def _unseen(stored: Entries, schema: Schema, task: Task) -> Unseen:
     column = stored.whole("column", 0, schema.n_columns - 1)
     stored.check(schema.level_counts[column] >= 0, "column", "is not a category")
-    trees = restore_trees(stored.part("trees"), schema.level_counts, class_counts(classes))
+    trees = restore_trees(stored.part("trees"), schema.level_counts, task.class_counts)
     stored.check(trees.n_outputs == 1, "trees", "has several outputs")
-    return Unseen(column, trees, restore_margins(stored.part("margins"), schema, classes))
+    return Unseen(column, trees, restore_margins(stored.part("margins"), schema, task))

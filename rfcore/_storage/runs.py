@@ -7,14 +7,13 @@ import numpy as np
 
 from .._input import MAX_ROWS
 from .._input.targets import MAX_CLASSES
-from .._model.model import Run
 from .._model.row_weights import RowWeights
+from .._model.runs import Run
 from .._model.sampling import Sampling
 from .._model.trees import MAX_TREES
+from .._tasks import Task
 from .entries import LARGEST, Entries, narrow_floats, narrow_integers
 
-_CLASS_CRITERIA = ("gini", "entropy")
-_REAL_CRITERIA = ("squared_error", "absolute_error", "poisson")
 _WEIGHTS = (0, LARGEST / (2 * MAX_ROWS))
 
 
@@ -54,11 +53,11 @@ def _narrow(weights: np.ndarray | None) -> np.ndarray | None:
     return None if weights is None else narrow_floats(weights)
 
 
-def restore_run(stored: Entries, classifies: bool) -> Run:
+def restore_run(stored: Entries, task: Task) -> Run:
     sampling = _sampling(stored)
     return Run(
         n_trees=stored.whole("trees", 1, MAX_TREES),
-        criterion=stored.text("criterion", _CLASS_CRITERIA if classifies else _REAL_CRITERIA),
+        criterion=stored.text("criterion", sorted(set(task.criteria.values()))),
         sampling=sampling,
         digest=stored.whole("digest", 0, 2**64 - 1),
         weights=restore_weights(stored.part("weights"), sampling.n_rows),

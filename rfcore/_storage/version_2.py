@@ -1,5 +1,10 @@
-"""From a model of format version 2 to one of version 3, with the same results."""
+"""From a model of format version 2 to one of version 3, with the same results.
 
+Version 2 had one form for forests and another, with "members", for AutoForests.
+"""
+
+import math
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -7,19 +12,83 @@ import numpy as np
 from .entries import Entries
 
 _NO_WEIGHTS = dict.fromkeys(["by_row", "by_class", "class_weight", "counted"]) | {
-    "most_odds": np.inf
+    "most_odds": math.inf
 }
+_PLAIN_DRAWS = {"replace": True, "weights": None, "groups": None, "classes": None}
 
 
-def from_version_2(state: dict[str, Any]) -> dict[str, Any]:
-    stored, state = Entries(state, "model"), state | {"positive_unsure": False}
-    if "members" in state:
-        bounds, margins = np.array([-np.inf, np.inf]), _margins(stored.part("margins"))
-        return state | {"weights": _NO_WEIGHTS, "bounds": bounds, "margins": margins}
-    state["runs"] = [_run(each, stored.has("outputs")) for each in stored.items("runs", 1, np.inf)]
-    if stored.has("kept_rows") and (kept := stored.part("kept_rows")).has("margins"):
-        state["kept_rows"] = state["kept_rows"] | {"margins": _margins(kept.part("margins"))}
-    return state
+def from_version_2(state: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    old = Entries(state, "model")
+    new = _auto_forest(old) if "members" in state else _forest(old, parameters)
+    runs = Entries(new, "model").items("runs", 1, math.inf)
+    new |= {"task": _task(old, new), "runs": [_run(each, old.has("outputs")) for each in runs]}
+    if not isinstance(old.raw("oob"), str):
+        oob, names = old.part("oob"), () if old.has("outputs") else ("r2", "rmse", "mae")
+        new["oob"] = oob.copy() | {"fit": [{"value": oob.real(name)} for name in names]}
+    return old.copy() | new
+
+
+def _forest(old: Entries, parameters: dict[str, Any]) -> dict[str, Any]:
+    names = "max_features", "min_leaf", "search", "trees_grown", "batch_trees", "kept_rows"
+    bagging, chosen = {name: old.raw(name) for name in names}, old.raw("chosen")
+    if not old.has("min_leaf"):  # a model of version 1, which recorded neither of these
+        bagging["min_leaf"] = _leaf_size(parameters.get("min_samples_leaf"), old)
+        if isinstance(parameters.get("n_estimators"), str) and isinstance(chosen, list):
+            chosen = [*chosen, "n_estimators"]
+    link, margins = {"name": "identity"}, None
+    if old.has("calibration"):
+        link = old.part("calibration").copy() | {"name": "calibration"}
+    if old.has("kept_rows") and old.part("kept_rows").has("margins"):
+        margins = _margins(old.part("kept_rows").part("margins"))
+    return {
+        "members": [{"trees": old.raw("trees"), "weight": 1.0, "floor": None}],
+        "runs": old.raw("runs"),
+        "link": link,
+        "margins": margins,
+        "bagging": bagging,
+        "chosen": chosen,
+        "steps": [],
+        "notes": [],
+    } | dict.fromkeys(["offsets", "importances"])
+
+
+def _leaf_size(asked: Any, old: Entries) -> int:
+    if isinstance(asked, Integral):
+        return int(asked)
+    n_rows = old.items("runs", 1, math.inf)[-1].whole("rows", 1, 2**31)
+    return (
+        math.ceil(float(asked) * n_rows) if isinstance(asked, Real) and 0 < float(asked) < 1 else 1
+    )
+
+
+def _auto_forest(old: Entries) -> dict[str, Any]:
+    members = old.items("members", 1, math.inf)
+    n_trees = sum(len(each.part("trees").array("seeds", np.uint64, (None,))) for each in members)
+    run = _PLAIN_DRAWS | {
+        "trees": n_trees,
+        "criterion": "gini" if old.has("outputs") else "squared_error",
+        "rows": old.raw("rows"),
+        "draws": old.raw("rows"),
+        "digest": old.raw("digest"),
+    }
+    return {
+        "members": old.raw("members"),
+        "runs": [run],
+        "link": {"name": "softmax" if old.has("outputs") else "identity"},
+        "margins": _margins(old.part("margins")),
+        "bagging": None,
+    }
+
+
+def _task(old: Entries, new: dict[str, Any]) -> dict[str, Any]:
+    if old.has("outputs"):
+        defaults = {"positive_unsure": False, "classes_fixed": False}
+        return defaults | old.copy() | {"name": "classification"}
+    trees = Entries(new, "model").items("members", 1, math.inf)[0].part("trees")
+    return {
+        "name": "regression",
+        "n_outputs": trees.array("leaf_value", float, (None, None)).shape[1],
+    }
 
 
 def _run(run: Entries, classifies: bool) -> dict[str, Any]:

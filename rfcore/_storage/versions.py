@@ -17,12 +17,12 @@ def read_version(stored: Entries, name: str, subject: str) -> int:
     return version
 
 
-def upgrade_model(state: Any, version: int) -> Any:
+def upgrade_model(state: Any, version: int, parameters: dict[str, Any]) -> Any:
     """A stored model of any version in today's form. It is checked afterwards, like any other."""
     if version == 1 and isinstance(state, dict):
         state = _from_version_1(state)
     if version <= 2:
-        state = from_version_2(state)
+        state = from_version_2(state, parameters)
     return state
 
 

@@ -8,14 +8,31 @@ import numpy as np
 
 from .._input import Matrix
 from .._model.margins import ROUNDING, Intervals, Margins, Sets
+from .._model.model import Model
 from .._model.prediction import predict_means
+from .neighbours import require_kept_rows
 
 
-def predict_interval(
-    intervals: Intervals, matrix: Matrix, predictions: np.ndarray, coverage: Any, n_jobs: int | None
-) -> np.ndarray:
-    """Rows x 2 bounds, around one prediction for each row of `matrix`."""
-    coverage, trees = _checked_coverage(coverage), intervals.spread
+def with_margins(model: Model, method: str) -> Model:
+    if model.margins is not None:
+        return model
+    require_kept_rows(model, method)
+    if (n_outputs := model.task.n_outputs) > 1:
+        raise ValueError(
+            f"{method} needs one output, and this forest has {n_outputs}. Fit a forest for each "
+            "output."
+        )
+    raise ValueError(
+        f"{method} is calibrated on out-of-bag rows, and this forest had none. Fit with "
+        "bootstrap=True."
+    )
+
+
+def predict_interval(model: Model, matrix: Matrix, coverage: Any, n_jobs: int | None) -> np.ndarray:
+    """Rows x 2 bounds."""
+    intervals, coverage = model.margins, _checked_coverage(coverage)
+    assert isinstance(intervals, Intervals)
+    predictions, trees = model.outputs(matrix, n_jobs)[:, 0], intervals.spread
     spread = predict_means(trees.router(), matrix, n_jobs)[:, 0] if trees else 1.0
     bounds = _around(intervals, predictions, spread, coverage)
 
@@ -52,30 +69,23 @@ def _around(
     return np.stack([centre - reach, centre + reach], axis=1).clip(*ends)
 
 
-def predict_set(
-    sets: Sets,
-    shares: np.ndarray,
-    coverage: Any,
-    probabilities: np.ndarray | None = None,
-    matrix: Matrix | None = None,
-    n_jobs: int | None = None,
-) -> np.ndarray:
-    """`shares` are what the sets were fitted to, and `probabilities` those after calibration."""
-    coverage = _checked_coverage(coverage)
-    held = _reaching(sets, shares, coverage)
+def predict_set(model: Model, matrix: Matrix, coverage: Any, n_jobs: int | None) -> np.ndarray:
+    """Rows x classes."""
+    sets, coverage = model.margins, _checked_coverage(coverage)
+    assert isinstance(sets, Sets)
+    scores = model.scores(matrix, n_jobs)
+    held = reaching(sets, model.link.uncalibrated(scores), coverage)
 
     def widen(rows: np.ndarray, other: Any, means: np.ndarray) -> None:
-        held[rows] |= _reaching(other, means, coverage)
+        held[rows] |= reaching(other, means, coverage)
 
-    if matrix is not None:
-        _for_unseen_levels(sets, matrix, n_jobs, widen)
+    _for_unseen_levels(sets, matrix, n_jobs, widen)
     if sets.holds_answer:
-        top = (shares if probabilities is None else probabilities).argmax(axis=1)
-        held[np.arange(len(held)), top] = True
+        held[np.arange(len(held)), model.link.apply(scores).argmax(axis=1)] = True
     return held
 
 
-def _reaching(sets: Sets, shares: np.ndarray, coverage: float) -> np.ndarray:
+def reaching(sets: Sets, shares: np.ndarray, coverage: float) -> np.ndarray:
     return shares >= -sets.doubts.at(coverage) * (1 - ROUNDING)
 
 

@@ -39,7 +39,17 @@ class SimilarRows(NamedTuple):
     weights: np.ndarray
 
 
+def require_kept_rows(model: Model, method: str) -> KeptRows:
+    if (kept := model.bagged.kept) is None:
+        raise ValueError(
+            f"{method} needs the training rows, which this forest did not keep. Call fit with "
+            "keep_rows=True. partial_fit, merge and a fit on a Dask collection keep none."
+        )
+    return kept
+
+
 def similar_rows(model: Model, matrix: Matrix, k: Any, n_jobs: int | None) -> SimilarRows:
+    require_kept_rows(model, "similar_rows")
     if not isinstance(k, Integral) or isinstance(k, bool):
         raise TypeError(f"k must be a whole number of rows, not {k!r}. Pass an int such as 10.")
     if k < 1:
@@ -57,9 +67,10 @@ def similar_rows(model: Model, matrix: Matrix, k: Any, n_jobs: int | None) -> Si
 def predict_quantiles(
     model: Model, matrix: Matrix, quantiles: Any, n_jobs: int | None
 ) -> np.ndarray:
-    assert model.kept is not None and model.kept.targets is not None
+    kept = require_kept_rows(model, "predict_quantiles")
+    assert kept.targets is not None
     levels, places = np.unique(_checked_quantiles(quantiles), return_inverse=True)
-    ranks, targets = model.kept.target_ranks, model.kept.targets
+    ranks, targets = kept.target_ranks, kept.targets
     out = np.empty((matrix.shape[0], len(levels), targets.shape[1]))
 
     def answer(index: LeafIndex, nodes: np.ndarray, outs: Outs, stop: np.ndarray) -> None:
@@ -139,7 +150,7 @@ class _Repeats:
 
 
 def _index_of(model: Model) -> LeafIndex:
-    kept, trees = model.kept, model.trees
+    kept, trees = model.bagged.kept, model.trees
     assert kept is not None
     if kept not in _indexes:
         _indexes[kept] = LeafIndex(trees.members, trees.leaf_rows, kept.n_rows)

@@ -11,6 +11,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from None
 
+from .._estimators.base import Estimator as _Estimator
 from .._estimators.forest import Forest as _Forest
 from ._in_memory import fit_in_memory
 from ._partitioned import fit_partitioned
@@ -52,7 +53,11 @@ def fit(
     estimator
         The same object, fitted. It does not depend on the cluster.
     """
-    _check_forest(estimator, "estimator")
+    if not isinstance(estimator, _Forest):
+        raise TypeError(
+            f"estimator is of type {type(estimator).__name__}, which rfcore.dask.fit does not "
+            "take. Pass an rfcore forest of the RandomForest or ExtraTrees classes."
+        )
     for name, values in (("y", y), ("sample_weight", sample_weight), ("groups", groups)):
         if dask.is_dask_collection(values) and not dask.is_dask_collection(X):
             raise TypeError(
@@ -69,12 +74,12 @@ def fit(
     return estimator
 
 
-def predict(forest: _Forest, X: Any) -> Any:
+def predict(forest: _Estimator, X: Any) -> Any:
     """Return `forest.predict` of a Dask array or frame, lazily.
 
     Parameters
     ----------
-    forest : a fitted random forest or extra trees
+    forest : a fitted estimator
     X : Dask array or frame
 
     Returns
@@ -82,16 +87,16 @@ def predict(forest: _Forest, X: Any) -> Any:
     Dask array of shape (rows,) or (rows, outputs)
         With one chunk for each partition of X.
     """
-    _check_forest(forest, "forest")
+    _check_has(forest, "predict")
     return lazy_predictions(forest, X)
 
 
-def predict_proba(forest: _Forest, X: Any) -> Any:
+def predict_proba(forest: _Estimator, X: Any) -> Any:
     """Return `forest.predict_proba` of a Dask array or frame, lazily.
 
     Parameters
     ----------
-    forest : a fitted random forest or extra trees classifier
+    forest : a fitted classifier
     X : Dask array or frame
 
     Returns
@@ -99,15 +104,13 @@ def predict_proba(forest: _Forest, X: Any) -> Any:
     Dask array of shape (rows, classes), or a list of them with several outputs
         With one chunk for each partition of X.
     """
-    _check_forest(forest, "forest")
-    if not forest._classifies:
-        raise TypeError("forest is a regressor, which has no probabilities. Use predict.")
+    _check_has(forest, "predict_proba")
     return lazy_probabilities(forest, X)
 
 
-def _check_forest(forest: Any, name: str) -> None:
-    if not isinstance(forest, _Forest):
+def _check_has(forest: Any, method: str) -> None:
+    if not (isinstance(forest, _Estimator) and hasattr(forest, method)):
         raise TypeError(
-            f"{name} is of type {type(forest).__name__}, which rfcore.dask does not take. Pass an "
-            "rfcore forest of the RandomForest or ExtraTrees classes."
+            f"forest is of type {type(forest).__name__}, which is not an rfcore estimator with "
+            f"{method}. Pass one that is."
         )

@@ -14,7 +14,8 @@ from dask.delayed import Delayed
 from distributed import Client
 
 from .._base.arrays import starts_of
-from .._input.labels import as_labels, as_real_targets
+from .._input.labels import as_real_targets
+from .._tasks import Task
 from ._order import is_frame, partitions_of_each, unsteady_steps
 
 Read = Callable[[Any, str], np.ndarray]
@@ -34,11 +35,11 @@ def known_lengths(collection: Any) -> list[int] | None:
     return list(collection.chunks[0]) if known else None
 
 
-def line_up(client: Client, X: Any, y: Any, sample_weight: Any, classifies: bool) -> list[Block]:
+def line_up(client: Client, X: Any, y: Any, sample_weight: Any, task: type[Task]) -> list[Block]:
     given = {"X": X, "y": y, "sample_weight": sample_weight}
     parts = partitions_of_each({k: v for k, v in given.items() if dask.is_dask_collection(v)})
     cutter = _Cutter(client, X, parts)
-    targets = cutter.cut(y, "y", as_labels if classifies else as_real_targets)
+    targets = cutter.cut(y, "y", task.read_cells)
     if sample_weight is None or np.isscalar(sample_weight):
         weights: list[Any] = [sample_weight] * len(targets)
     else:

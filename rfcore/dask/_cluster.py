@@ -50,8 +50,8 @@ def collect(futures: list[Future], tree_counts: list[int], progress: Workers) ->
     return results
 
 
-def join_received(parts: list[Trees], workers: Workers | None = None) -> Trees:
+def join_received(parts: list[Trees]) -> Trees:
     """Join trees from the workers, and keep no view of Dask's buffers, which may be unaligned."""
-    trees = join_trees(parts, workers)
+    trees = parts[0].copy() if len(parts) == 1 else join_trees(parts)
     counts = {name: getattr(trees, name).copy() for name in ("level_counts", "class_counts")}
     return replace(trees, **counts, members=copy.deepcopy(trees.members))

@@ -77,7 +77,7 @@ class _ClusterTreeBuilder:
     def grow(self, rules: Rules, seeds: np.ndarray, workers: Workers) -> Trees:
         for _ in range(_SENDS):
             try:
-                return join_received(self._grow_batches(rules, seeds, workers), workers)
+                return join_received(self._grow_batches(rules, seeds, workers))
             except CancelledError:  # how Dask ends the tasks whose input no worker has any more
                 if self._client.status != "running":
                     raise

@@ -16,7 +16,7 @@ _SPELLS_A_VALUE = re.compile(r"True$|False$|-?\d")
 
 def with_own_labels(y: Any, classes: Classes | None, blocks: list[Block]) -> list[Block] | None:
     """The blocks with the objects of y's source in place of their text, if there are any."""
-    if classes is None or not is_frame(y) or type(y.expr).__name__ == "AsType":  # asked for text
+    if not classes or not is_frame(y) or type(y.expr).__name__ == "AsType":  # asked for text
         return None
     columns = [(y.name, y.dtype)] if y.ndim == 1 else y.dtypes.items()
     labels = [

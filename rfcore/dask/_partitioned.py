@@ -14,7 +14,7 @@ from .._base.seeds import draw_seed
 from .._base.threads import Workers
 from .._estimators.forest import Forest
 from .._fit.drawing import plan_draws
-from .._fit.resolving import resolve_rules, resolve_vote
+from .._fit.resolving import resolve_rules
 from .._fit.settings import Settings
 from .._fit.training import train
 from .._model.model import Model
@@ -34,7 +34,7 @@ def fit_partitioned(
 ) -> None:
     settings = forest._settings()
     _check_options(settings, forest.__sklearn_is_fitted__(), groups)
-    blocks = line_up(client, X, y, sample_weight, settings.classifies)
+    blocks = line_up(client, X, y, sample_weight, settings.task)
     with awake(client):
         lengths, whole = survey(client, settings, blocks, _text_columns(X))
         if relabelled := with_own_labels(y, whole.classes, blocks):
@@ -105,21 +105,21 @@ def _checked_on_a_shard(
     is_open = weighted and settings.replace and not isinstance(settings.max_samples, Integral)
     trial = replace(settings, max_samples=None) if is_open else settings
     plan_draws(trial, whole.schema, matrix, targets, None)
+    task: Any = settings.task.of(targets, settings)
     resolve_rules(settings, whole.schema, targets)
-    vote = resolve_vote(settings, targets)
-    if whole.classes is None or vote.threshold is None:
+    if task.vote.threshold is None:
         return settings
-    return replace(settings, pos_label=whole.classes[0][vote.positive])
+    return replace(settings, pos_label=task.classes[0][task.vote.positive])
 
 
 def grow_shard(shard: np.ndarray, whole: Survey, row: np.dtype, settings: Settings) -> Model:
     matrix, targets, weights = unpack_shard(shard, whole, row)
-    criterion = settings.criterion
+    criterion = settings.kernel_criterion
     if criterion == "poisson" and not targets.values.any():
         # Other shards have the events. By any criterion, each tree here is one leaf of 0.
         settings = replace(settings, criterion="squared_error")
     model = train(settings, plan_draws(settings, whole.schema, matrix, targets, weights))
-    if settings.criterion == criterion:
+    if settings.kernel_criterion == criterion:
         return model
     return replace(model, runs=tuple(replace(run, criterion=criterion) for run in model.runs))
 
@@ -128,7 +128,6 @@ def _join(models: list[Model]) -> Model:
     """The shards share their schema, classes and vote, so their trees join as they are."""
     # Copies, since what Dask delivers may lie unaligned in a buffer that also holds the trees.
     runs = copy.deepcopy(tuple(run for model in models for run in model.runs))
-    first = replace(models[0], classes=copy.deepcopy(models[0].classes))
+    first = replace(models[0], task=copy.deepcopy(models[0].task), oob=_NO_OOB)
     trees = join_received([model.trees for model in models])
-    n_trees = len(trees)
-    return replace(first, trees=trees, runs=runs, oob=_NO_OOB, n_grown=n_trees, batch_trees=n_trees)
+    return first.with_bagging(n_grown=len(trees), batch_trees=len(trees)).with_trees(trees, runs)

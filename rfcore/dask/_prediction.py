@@ -9,39 +9,32 @@ import distributed
 import numpy as np
 
 from .._base.warn import DataWarning
-from .._estimators.classifier import ForestClassifier
-from .._estimators.forest import Forest
-from .._fit.thresholds import warn_if_not_in_use
+from .._estimators.base import Estimator
 from .._input import read_like
 from .._input.errors import Doubt, describe
-from .._model.prediction import predict_means
-from .._model.voting import to_labels
 from ._blocks import known_lengths
 from ._order import as_computed, partitions
 
 
-def lazy_predictions(forest: Forest, X: Any) -> da.Array:
-    model = forest._fitted()
-    if isinstance(forest, ForestClassifier):
-        warn_if_not_in_use(model, forest.decision_threshold, forest.pos_label)
-    n_outputs = model.trees.n_outputs
-    dtype = np.result_type(*model.classes) if model.classes else np.dtype(float)
-    return _by_partition(forest, X, predict_partition, (n_outputs,) * (n_outputs > 1), dtype)
+def lazy_predictions(forest: Estimator, X: Any) -> da.Array:
+    task = forest._answering().task
+    like = task.answers(np.zeros((1, task.width)))
+    return _by_partition(forest, X, predict_partition, like.shape[1:], like.dtype)
 
 
-def lazy_probabilities(forest: Forest, X: Any) -> da.Array | list[da.Array]:
-    trees = forest._fitted().trees
-    shares = _by_partition(forest, X, average_partition, (trees.width,), np.dtype(float))
-    if trees.n_outputs == 1:
+def lazy_probabilities(forest: Estimator, X: Any) -> da.Array | list[da.Array]:
+    task = forest._fitted().task
+    shares = _by_partition(forest, X, outputs_of_partition, (task.width,), np.dtype(float))
+    if task.n_outputs == 1:
         return shares
-    ends = trees.class_counts.cumsum().tolist()
+    ends = task.class_counts.cumsum().tolist()
     return [shares[:, first:last] for first, last in zip([0, *ends], ends, strict=False)]
 
 
 def _by_partition(
-    forest: Forest,
+    forest: Estimator,
     X: Any,
-    task: Callable[[Forest, Any], np.ndarray],
+    task: Callable[[Estimator, Any], np.ndarray],
     row_shape: tuple[int, ...],
     dtype: np.dtype,
 ) -> da.Array:
@@ -59,20 +52,17 @@ def _by_partition(
     return da.concatenate(chunks)
 
 
-def average_partition(forest: Forest, X: Any) -> np.ndarray:
+def outputs_of_partition(forest: Estimator, X: Any) -> np.ndarray:
     model = forest._model
     if not X.shape[0]:
-        return np.empty((0, model.trees.width))
+        return np.empty((0, model.task.width))
     matrix = read_like(X, model.schema, type(forest).__name__, _warn_the_client)
-    return model.calibrated(predict_means(model.router, matrix, 1))
+    return model.outputs(matrix, 1)
 
 
 def _warn_the_client(doubts: list[Doubt]) -> None:
     distributed.warn(describe(doubts), DataWarning)
 
 
-def predict_partition(forest: Forest, X: Any) -> np.ndarray:
-    means, model = average_partition(forest, X), forest._model
-    if model.classes:
-        return to_labels(model.vote.decide(means, model.classes), model.classes)
-    return means.ravel() if means.shape[1] == 1 else means
+def predict_partition(forest: Estimator, X: Any) -> np.ndarray:
+    return forest._model.task.answers(outputs_of_partition(forest, X))

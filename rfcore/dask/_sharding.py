@@ -14,7 +14,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from .._input import read_like
-from .._input.targets import Targets, class_counts, read_targets, unite_classes
+from .._input.targets import Targets, class_counts, unite_classes
 from .._input.weights import as_partition_weights
 from ._blocks import Block
 from ._survey import Survey, as_dense
@@ -66,7 +66,7 @@ def split_partition(
     X: Any, y: Any, sample_weight: Any, whole: Survey, row: np.dtype, plan: Plan
 ) -> np.ndarray:
     matrix = as_dense(read_like(X, whole.schema, report=lambda _: None))  # the survey reported
-    targets = read_targets(y, len(X), whole.classes is not None)
+    targets = whole.task.read(y, len(X))
     weights = as_partition_weights(sample_weight, len(X))
     rows = np.arange(len(X)) if weights is None else np.flatnonzero(weights)
     if len(rows) != plan.n_rows or _has_unsurveyed_values(matrix, targets, whole):

@@ -12,8 +12,9 @@ from .._input import Matrix, Schema, SparseMatrix
 from .._input.fields import NUMBER
 from .._input.sparse import is_sparse
 from .._input.surveying import TableSurvey, schema_of_parts, survey_table
-from .._input.targets import Classes, Targets, read_targets, slots_among, unite_classes
+from .._input.targets import Classes, Targets, slots_among, unite_classes
 from .._input.weights import as_partition_weights
+from .._tasks import Task
 from ._blocks import Block
 
 
@@ -31,6 +32,7 @@ class Part(NamedTuple):
 class Survey:
     """What all partitions hold."""
 
+    task: type[Task]
     n_rows: int  # of positive weight
     schema: Schema
     dtype: np.dtype
@@ -74,20 +76,20 @@ def survey(
         whole |= read
         found = [each for each in _survey_each(client, blocks, settings, whole) if each]
     schema = _with_booleans(read[0], text_columns - found[0].table.marked)
-    return lengths, _unite(found, schema, read[1])
+    return lengths, _unite(settings.task, found, schema, read[1])
 
 
 def _survey_each(
     client: Client, blocks: list[Block], settings: Settings, whole: set[int]
 ) -> list[Part | None]:
     marks = dask.delayed(settings.categorical_features, traverse=False)
-    shared = marks, sorted(whole), settings.classifies
+    shared = marks, sorted(whole), settings.task
     tasks = [dask.delayed(survey_partition)(*block, *shared) for block in blocks]
     return client.compute(tasks, sync=True)
 
 
 def survey_partition(
-    X: Any, y: Any, sample_weight: Any, marks: Any, whole: list[int], classifies: bool
+    X: Any, y: Any, sample_weight: Any, marks: Any, whole: list[int], task: type[Task]
 ) -> Part | None:
     """None if the partition is empty."""
     if is_sparse(X):
@@ -102,10 +104,10 @@ def survey_partition(
             )
     if not len(X):
         return None
-    table, targets = survey_table(X, marks, whole), read_targets(y, len(X), classifies)
+    table, targets = survey_table(X, marks, whole), task.read(y, len(X))
     weights = as_partition_weights(sample_weight, len(X))
     weighed = targets.values if weights is None else targets.values[weights > 0]
-    slots = weighed.ravel() if classifies else np.empty(0, int)
+    slots = weighed.ravel() if targets.classes else np.empty(0, int)
     class_rows = np.bincount(slots, minlength=targets.class_counts.sum())
     return Part(len(weighed), table, targets.classes, class_rows, _extremes(targets.values))
 
@@ -119,14 +121,16 @@ def _extremes(targets: np.ndarray) -> np.ndarray:
     return np.stack([targets.min(axis=0), targets.max(axis=0)])
 
 
-def _unite(parts: list[Part], schema: Schema, dtype: np.dtype) -> Survey:
+def _unite(task: type[Task], parts: list[Part], schema: Schema, dtype: np.dtype) -> Survey:
     classes = parts[0].classes and unite_classes([each.classes for each in parts if each.classes])
     class_rows = np.zeros(sum(map(len, classes or ())), np.int64)
     for each in parts:
         if each.classes and classes:
             class_rows[slots_among(each.classes, classes)] += each.class_rows
     extremes = _extremes(np.concatenate([each.extremes for each in parts]))
-    return Survey(sum(each.n_rows for each in parts), schema, dtype, classes, class_rows, extremes)
+    return Survey(
+        task, sum(each.n_rows for each in parts), schema, dtype, classes, class_rows, extremes
+    )
 
 
 def _with_booleans(schema: Schema, text_columns: set[int]) -> Schema:

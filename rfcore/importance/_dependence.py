@@ -1,7 +1,6 @@
 """Partial dependence: the mean prediction as one or two columns are set to each grid point."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -12,11 +11,9 @@ from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
 from .._input import Matrix, Schema
 from .._input.weights import as_weights
-from .._model.blend import Blend
-from .._model.calibration import softmax
 from .._model.model import Model
 from ._columns import ColumnFinder, cells_of, feature_names, own_values
-from ._forests import fitted_model, output_names, positive_class
+from ._forests import fitted_model
 from ._grid_sums import GridWalker
 from ._unseen import read_marked, unmarked
 
@@ -104,14 +101,14 @@ def partial_dependence(
 
 
 def dependence_of(
-    model: Model | Blend,
+    model: Model,
     matrix: Matrix,
     weights: np.ndarray | None,
     columns: list[int],
     axes: list[np.ndarray],
     n_jobs: int | None,
 ) -> PartialDependence:
-    schema, names = model.schema, output_names(model)
+    schema, names = model.schema, model.task.output_names
     shape = tuple(map(len, axes))
     if np.prod(shape) > _MOST_POINTS:
         raise ValueError(
@@ -128,8 +125,8 @@ def dependence_of(
         [feature_names(schema)[j] for j in columns],
         names,
         [schema.kinds[j] for j in columns],
-        "prediction" if model.classes is None else "probability",
-        positive_class(model),
+        model.task.quantity,
+        model.task.positive,
     )
 
 
@@ -168,7 +165,7 @@ def spread_values(values: np.ndarray, counts: np.ndarray, size: int) -> np.ndarr
 
 
 def _mean_prediction(
-    model: Model | Blend,
+    model: Model,
     matrix: Matrix,
     weights: np.ndarray | None,
     columns: list[int],
@@ -176,8 +173,7 @@ def _mean_prediction(
     n_jobs: int | None,
 ) -> np.ndarray:
     """Grid points x width."""
-    parts = model.members if isinstance(model, Blend) else [model]
-    routers, (combine, is_linear) = [part.router for part in parts], _combination(model)
+    routers, is_linear = [member.router for member in model.members], model.is_linear
     (n_rows, n_columns), width = matrix.shape, routers[0].width
     sizes = len(axes[0]), len(axes[1]) if len(axes) == 2 else 1
     grid = np.zeros((max(sizes), n_columns))
@@ -203,23 +199,11 @@ def _mean_prediction(
             sums = np.zeros((len(kept), *sizes, width))
             walker.add(*span, sums, merged[0], workers.stop)
             means.append(sums.reshape(-1, width) / (router.n_trees * merged[1]))
-        return (combine(means).reshape(-1, n_points, width) * kept[:, None, None]).sum(axis=0)
+        outputs = model.link.apply(model.summed(means))
+        return (outputs.reshape(-1, n_points, width) * kept[:, None, None]).sum(axis=0)
 
     brief = n_rows * n_points * sum(router.n_trees for router in routers) < _BRIEF_WALKS
     with Workers(n_jobs) as workers:
         for first, last in spans(len(blocks), _WAITING_BYTES // total.nbytes, 1):
             total += sum(workers.map(sum_block, blocks[first:last], brief))
     return total / (n_rows if weights is None else weights.sum())
-
-
-def _combination(model: Model | Blend) -> tuple[Callable[[list[np.ndarray]], np.ndarray], bool]:
-    """The map from each forest's mean leaf values to predictions, and whether it is linear."""
-    if isinstance(model, Blend):
-
-        def blend(means: list[np.ndarray]) -> np.ndarray:
-            terms = (member.term(each) for member, each in zip(model.members, means, strict=True))
-            scores = sum(terms, model.offsets)
-            return scores.clip(*model.bounds) if model.classes is None else softmax(scores)
-
-        return blend, False
-    return lambda means: model.calibrated(means[0]), model.calibration is None

@@ -45,7 +45,7 @@ def oob_impurity_importance(forest: Forest, X: Any, y: Any) -> Importances:
 def impurity_decreases(held: HeldOut) -> Importances:
     model, trees = held.model, held.model.trees
     router = trees.router() if model.vote.hard else model.router  # impurity needs shares
-    slot_counts = 1 if model.classes is None else trees.class_counts
+    slot_counts = trees.class_counts.tolist() or 1
     output_of_slot = np.arange(trees.n_outputs, dtype=np.int32).repeat(slot_counts)
 
     def score_tree(tree: int, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

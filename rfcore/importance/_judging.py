@@ -17,7 +17,8 @@ from .._fit.drawing import plan_draws
 from .._fit.resolving import resolve_rules
 from .._fit.settings import Settings
 from .._grow.bagging import TreeBuilder
-from .._model.model import Model, Run
+from .._model.model import Model
+from .._model.runs import Run
 from .._model.sampler import tree_seeds
 from .._model.sampling import Sampling
 from .._model.trees import join_trees
@@ -92,9 +93,7 @@ def has_enough_judges(model: Model, rows: TrainingRows, least: float) -> bool:
 
 def are_few(marked: np.ndarray, rows: TrainingRows) -> bool:
     """Whether the marked rows hold little of the weight, and little of each class's."""
-    weights, slots = rows.weights, rows.targets.values
-    if rows.targets.classes is None:
-        slots = np.zeros((len(weights), 1), np.intp)
+    weights, slots = rows.weights, rows.targets.strata
     return all(
         (np.bincount(each, weights * marked) <= _TOLERATED * np.bincount(each, weights)).all()
         for each in slots.T
@@ -115,8 +114,8 @@ def stand_in(
     rules = resolve_rules(settings, model.schema, targets)
     rules = replace(
         rules,
-        max_features=model.max_features,
-        min_leaf=model.min_leaf or rules.min_leaf,
+        max_features=model.bagged.max_features,
+        min_leaf=model.bagged.min_leaf,
         keep_rows=False,
     )
     plan = partial(plan_draws, replace(settings, bootstrap=True, max_samples=None), model.schema)
@@ -132,7 +131,7 @@ def stand_in(
         ranks, mark = builder.ranks_for(rules), partial(_mark_rows, kept)
         seen: Any = Seen(len(kept), drawn, groups, counted, np.full(len(kept), 1 / N_FOLDS), mark)
         runs.append(Run(len(own), rules.criterion, seen, 0))
-    return replace(model, trees=join_trees(parts, workers), runs=tuple(runs), oob="stand-in")
+    return model.with_trees(join_trees(parts), runs, oob="stand-in")
 
 
 def _mark_rows(marked: np.ndarray, seeds: np.ndarray, bags: np.ndarray) -> None:
@@ -151,8 +150,7 @@ def deal_folds(rows: TrainingRows) -> np.ndarray:
     counted = np.flatnonzero(rows.weights)
     units, first = np.unique(rows.units[counted], return_index=True)
     order = np.random.default_rng(0).permutation(len(first))
-    if rows.targets.classes is not None:
-        order = order[rows.targets.values[counted[first[order]], 0].argsort(kind="stable")]
+    order = order[rows.targets.strata[counted[first[order]], 0].argsort(kind="stable")]
     folds = np.full(rows.units.max() + 1, -1)
     folds[units[order]] = np.arange(len(units)) % N_FOLDS
     return folds[rows.units]

@@ -1,6 +1,6 @@
 """From the rows that a shuffle sends to other leaves to the score that a tree loses.
 
-The metrics are those of `metrics/_named.py`, but from sums that only the moved rows change. So all
+The metrics are those of `_tasks/metrics.py`, but from sums that only the moved rows change. So all
 groups are scored at once, and time follows the moves, not groups x rows.
 """
 
@@ -11,8 +11,8 @@ import numpy as np
 from .._base.threads import spans
 from .._input.targets import Targets
 from .._model.model import Model
+from .._tasks.metrics import Metric
 from ..metrics._areas import roc_auc_score
-from ..metrics._named import Metric
 from ..metrics._probabilities import log_loss, surprise
 from ..metrics._ratios import ratio
 from ._tree_losses import predictions, squared_losses
@@ -80,7 +80,6 @@ def scores_by_state(
     means, truth = predictions(router, tree, leaves), targets.values[outcomes.rows]
     if metric.family == "numbers":
         return _r2(outcomes, truth, means[leaf])
-    assert targets.classes is not None
     first_slot = targets.first_slot
     if metric.family == "ranking":
         return _ranking_score(metric, outcomes, truth, means, leaf, first_slot, vote.positive)
@@ -88,7 +87,7 @@ def scores_by_state(
         losses = _probability_losses(metric, truth, means, leaf, first_slot)
         return -outcomes.changes(losses) / outcomes.total
     # The decision threshold is meant for calibrated probabilities.
-    decided = (vote.decide(model.calibrated(means), targets.classes) + first_slot[:-1])[leaf]
+    decided = (vote.decide(model.link.apply(means), targets.classes or ()) + first_slot[:-1])[leaf]
     if metric.family == "accuracy":
         return outcomes.sums((decided == truth).all(axis=1)) / outcomes.total
     return _label_score(metric, outcomes, truth, decided, first_slot, vote.positive)

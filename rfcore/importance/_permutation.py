@@ -14,9 +14,8 @@ import numpy as np
 from .._base.seeds import draw_seed
 from .._base.threads import Workers
 from .._estimators.forest import Forest
-from .._fit.resolving import require_positive
 from .._model.sampler import tree_seeds
-from ..metrics._named import Metric, check_metric
+from .._tasks.metrics import Metric
 from ._forests import single_forest
 from ._groups import Groups, read_groups
 from ._held_out import HeldOut, Importances, hold_out, read_training_rows
@@ -63,9 +62,7 @@ def oob_permutation_importance(
     _check_random_state(random_state)
     with Workers(forest.n_jobs) as workers:
         model, rows = read_training_rows(forest, model, X, y, workers)
-        metric = None if scoring is None else check_metric(scoring, rows.targets, "scoring")
-        if metric and metric.of_positive and model.classes:
-            require_positive(model.vote, model.classes, f"scoring={scoring!r}")
+        metric = None if scoring is None else model.task.metric(scoring, "scoring")
         held = hold_out(forest, model, rows, workers)
         return permutation_losses(held, chosen, metric, draw_seed(random_state))
 

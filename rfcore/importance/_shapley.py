@@ -10,11 +10,10 @@ from .._base.arrays import starts_of
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
 from .._input import Matrix, Schema, SparseMatrix
-from .._model.blend import Blend, Member
-from .._model.model import Model
+from .._model.model import Member, Model
 from .._model.prediction import predict_means
 from ._columns import feature_names
-from ._forests import fitted_model, output_names, positive_class
+from ._forests import fitted_model
 from ._shapley_result import ShapleyValues
 from ._tree_shap import BLOCK_ROWS, Explainer, describe_trees
 from ._unseen import read_marked, unmarked
@@ -46,16 +45,13 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
         (the same without features), `feature_names` and ``to_shap()``.
     """
     model = fitted_model(forest)
-    schema, names = model.schema, output_names(model)
+    schema, names = model.schema, model.task.output_names
     matrix, cells = _read_rows(X, schema, type(forest).__name__)
     with Workers(forest.n_jobs) as workers:
         values, base = explain_model(model, matrix, workers)
     base_values = np.tile(base, (len(values), 1))
     if names is None:
         values, base_values = values[:, :, 0], base_values[:, 0]
-    quantity = "score" if isinstance(model, Blend) else "probability"
-    if isinstance(model, Model) and model.calibration is not None:
-        quantity = "uncalibrated probability"
     return ShapleyValues(
         values=values,
         base_values=base_values,
@@ -64,8 +60,8 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
         _kinds=schema.kinds,
         _levels=schema.levels,
         _output_names=names,
-        _positive=positive_class(model),
-        _quantity="prediction" if model.classes is None else quantity,
+        _positive=model.task.positive,
+        _quantity=model.link.scores_are or model.task.quantity,
     )
 
 
@@ -76,27 +72,26 @@ def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray]:
     return unmarked(matrix, schema), cells
 
 
-def explain_model(
-    model: Model | Blend, matrix: Matrix, workers: Workers
-) -> tuple[np.ndarray, np.ndarray]:
+def explain_model(model: Model, matrix: Matrix, workers: Workers) -> tuple[np.ndarray, np.ndarray]:
     """The values as rows x features x width, and the base value of each number of a prediction."""
-    if isinstance(model, Model):
-        return _explain_trees(model, matrix, workers)
-    total, total_base = 0.0, model.offsets
+    total: Any = None
+    bases = []
     for member in model.members:
         values, base = _explain_trees(member, matrix, workers)
         if member.floor is not None:
             means = predict_means(member.router, matrix, workers.n_threads)
             values *= _slope_of_log(means + member.floor, base + member.floor)[:, None]
         values *= member.weight
-        total, total_base = total + values, total_base + member.term(base)
-    values = np.asarray(total)
-    if model.classes is None:  # a prediction that is held to the bounds shrinks all its parts
-        rise = values.sum(axis=1, keepdims=True)
-        held = (total_base + rise).clip(*model.bounds)
-        is_cut = (held != total_base + rise) & (rise != 0)
-        values *= np.divide(held - total_base, rise, out=np.ones_like(rise), where=is_cut)
-    return values, total_base
+        total = values if total is None else np.add(total, values, out=total)
+        bases.append(base)
+    base, link = model.summed(bases), model.link
+    if link.is_identity or link.scores_are:
+        return total, base
+    # The link bends or stops the rise from the base, and each column keeps its share of it.
+    rise = total.sum(axis=1, keepdims=True)
+    linked = link.apply(base + rise) - link.apply(base)
+    total *= np.divide(linked, rise, out=np.ones_like(rise), where=abs(rise) > 1e-9 * abs(base))
+    return total, link.apply(base)
 
 
 def _slope_of_log(ends: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -107,9 +102,9 @@ def _slope_of_log(ends: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 
 def _explain_trees(
-    forest: Model | Member, matrix: Matrix, workers: Workers
+    member: Member, matrix: Matrix, workers: Workers
 ) -> tuple[np.ndarray, np.ndarray]:
-    trees, router, n_rows = forest.trees, forest.router, matrix.shape[0]
+    trees, router, n_rows = member.trees, member.router, matrix.shape[0]
     n_nodes, most_nodes = len(trees.nodes), int(trees.node_counts.max())
     shares = np.empty(n_nodes)  # by node: of its parent's weight
     right_first = np.zeros(n_nodes, np.uint8)

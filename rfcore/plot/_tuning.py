@@ -9,6 +9,7 @@ import numpy as np
 from .._estimators.base import Estimator
 from .._estimators.forest import Forest
 from .._model.model import OutOfBag
+from .._tasks import Task
 from ..importance._forests import single_forest
 from ._drawing import axes_for, write_in_full
 
@@ -20,7 +21,7 @@ def oob_curve(forest: Forest, ax: Axes | None = None) -> Axes:
     """Draw the out-of-bag Brier score or squared error against the number of trees.
 
     More trees lower these losses. They need not lower the share misclassified, which is drawn only
-    for a classifier that rfcore 0.1.0 fitted.
+    for a stored classifier that recorded nothing else.
 
     Parameters
     ----------
@@ -34,15 +35,14 @@ def oob_curve(forest: Forest, ax: Axes | None = None) -> Axes:
     matplotlib.axes.Axes
     """
     oob = _stored_figures(forest, "plot.oob_curve")
-    classifies = hasattr(forest, "classes_")
     if oob is not None and oob.loss_curve is not None:
-        return draw_losses(oob.loss_curve, classifies, ax)
-    measure = "share misclassified" if classifies else "mean squared error"
+        return draw_losses(oob.loss_curve, forest._task, ax)
+    measure = "share misclassified" if hasattr(forest, "classes_") else "mean squared error"
     return _draw_by_trees(np.asarray(forest.oob_error_curve_), f"OOB error ({measure})", ax)
 
 
-def draw_losses(losses: np.ndarray, classifies: bool, ax: Axes | None) -> Axes:
-    return _draw_by_trees(losses, "OOB Brier score" if classifies else "OOB mean squared error", ax)
+def draw_losses(losses: np.ndarray, task: Task | type[Task], ax: Axes | None) -> Axes:
+    return _draw_by_trees(losses, f"OOB {task.loss_name.replace('squared', 'mean squared')}", ax)
 
 
 def _draw_by_trees(values: np.ndarray, label: str, ax: Axes | None) -> Axes:

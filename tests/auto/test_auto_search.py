@@ -23,11 +23,18 @@ from rfcore._auto.folds import Folds
 from rfcore._auto.leaf_sums import sum_by_leaf
 from rfcore._auto.objective import Objective
 from rfcore._auto.table import N_FOLDS, Shape, Table
-from rfcore._auto.training import read_data
 from rfcore._base.threads import Workers
-from rfcore._input.targets import read_targets
+from rfcore._fit.drawing import plan_even_draws
+from rfcore._fit.settings import Settings
+from rfcore._fit.training import read_table
+from rfcore._tasks import Classification, Regression
 
 ONE = {"n_jobs": 1, "random_state": 0}
+
+
+def read_data(X, y, weights, groups):
+    settings = Settings(owner="", task=Regression if y.dtype.kind == "f" else Classification)
+    return plan_even_draws(settings, *read_table(settings, X, y), weights, groups)
 
 
 @pytest.fixture
@@ -35,7 +42,7 @@ def table_of():
     with Workers(1) as workers:
 
         def make(X, y, weights=None, groups=None):
-            data = read_data(X, y, weights, groups, y.dtype.kind != "f", None)
+            data = read_data(X, y, weights, groups)
             return Table(data, 0, math.inf, workers)
 
         yield make
@@ -59,7 +66,9 @@ def test_the_weights_are_the_best_that_are_not_negative(n_classes):
     signal = rng.normal(size=(1500, n_classes or 1))
     noisy = signal + rng.normal(size=signal.shape)
     y = noisy.argmax(axis=1) if n_classes else noisy[:, 0]
-    objective = Objective(read_targets(y, len(y), bool(n_classes)), rng.random(len(y)) * 2)
+    objective = Objective(
+        (Classification if n_classes else Regression).read(y, len(y)), rng.random(len(y)) * 2
+    )
     signal = objective.narrow(signal)
     scores = [sign * signal + rng.normal(size=signal.shape) for sign in (1, 0.5, -1)]
 
@@ -78,7 +87,7 @@ def test_no_tree_of_a_fold_draws_its_rows_or_rows_without_weight(seed, grouped, 
     X, weights = rng.normal(size=(90, 2)), rng.integers(0, 4, 90)
     groups = rng.integers(0, 15, 90) if grouped else None
     with Workers(1) as workers:
-        table = Table(read_data(X, X[:, 0], weights, groups, False, None), seed, math.inf, workers)
+        table = Table(read_data(X, X[:, 0], weights, groups), seed, math.inf, workers)
         folds = Folds(table, table.folds())
         for fold, bag in enumerate(folds.bags(replace)):
             trees = table.grow(bag, Shape(1), table.seeds(40), workers, keep_rows=True)

@@ -12,7 +12,7 @@ from sklearn.datasets import make_classification
 import rfcore
 from rfcore import RandomForestClassifier
 from rfcore._fit.calibrating import fit_calibration
-from rfcore._model.calibration import Calibration
+from rfcore._model.links import Calibration
 
 
 def table(n_rows, n_classes=2, **options):
@@ -85,7 +85,7 @@ def test_every_figure_uses_the_calibration(n_classes, options, tmp_path):
     X, y = table(400, n_classes, weights=[0.7] + [0.3 / (n_classes - 1)] * (n_classes - 1))
     options = options | {"class_sampling": "balanced", "oob_score": "neg_log_loss"}
     fitted, plain = (forest(calibration=c, **options).fit(X, y) for c in ("oob", None))
-    apply, threshold = fitted._model.calibration.apply, fitted.decision_threshold_
+    apply, threshold = fitted._model.link.apply, fitted.decision_threshold_
 
     def decide(shares):
         return shares.argmax(axis=1) if threshold is None else shares[:, 1] >= threshold

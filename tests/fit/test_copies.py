@@ -23,7 +23,7 @@ from rfcore import (
 from rfcore._base.threads import Workers
 from rfcore._fit.copies import find_copies
 from rfcore._input import read_training
-from rfcore._input.targets import read_targets
+from rfcore._tasks import Classification, Regression
 from rfcore.metrics import log_loss
 
 X_NEW, Y_NEW = linear(3000, 99)
@@ -41,7 +41,9 @@ ESTIMATORS = {
 def copies_in(X, y):
     matrix = read_training(X)[1]
     with Workers(1) as workers:
-        return find_copies(matrix, read_targets(y, len(y), y.dtype.kind != "f"), workers)
+        return find_copies(
+            matrix, (Regression if y.dtype.kind == "f" else Classification).read(y, len(y)), workers
+        )
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS, ids=lambda kind: kind.__name__)

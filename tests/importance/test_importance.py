@@ -16,7 +16,7 @@ from rfcore import (
     RandomForestRegressor,
     merge,
 )
-from rfcore._fit.scoring import CLASSIFIER_METRICS
+from rfcore._tasks import Classification
 from rfcore.importance import _permutation, oob_impurity_importance, oob_permutation_importance
 from rfcore.importance._rerouting import shuffle
 from rfcore.importance._tree_losses import add_decreases
@@ -127,7 +127,7 @@ def sklearn_score(name, truth, shares, threshold=None, positive=1):
     return getattr(metrics, f"{name}_score")(truth, decided, zero_division=0, **options)
 
 
-@pytest.mark.parametrize("name", CLASSIFIER_METRICS)
+@pytest.mark.parametrize("name", Classification.metrics)
 def test_named_scorings_follow_the_threshold_and_positive_class(name):
     X, y = make_problem("two classes", 150, spans=(5, 0, 0))
     options = {"min_samples_leaf": 5, "decision_threshold": 0.3, "pos_label": 0}
@@ -141,7 +141,7 @@ def test_named_scorings_follow_the_threshold_and_positive_class(name):
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes not in y_true")
 @pytest.mark.parametrize(
-    "name", [name for name in CLASSIFIER_METRICS if name not in ("precision", "recall", "f1")]
+    "name", [name for name in Classification.metrics if name not in ("precision", "recall", "f1")]
 )
 def test_named_scorings_with_classes_that_a_tree_never_sees_out_of_bag(name):
     X, y = make_problem("seven classes", 28, spans=(5, 0, 0))

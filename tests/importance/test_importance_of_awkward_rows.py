@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.metrics import get_scorer
 
 from rfcore import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from rfcore._fit.scoring import CLASSIFIER_METRICS
+from rfcore._tasks import Classification
 from rfcore.importance import _permutation, oob_impurity_importance, oob_permutation_importance
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -75,7 +75,7 @@ def test_a_thinned_table_gives_the_importances_of_the_whole(importance):
     assert_array_equal(importance(pickle.loads(pickle.dumps(forest)), X, y).importances_mean, found)
 
 
-@pytest.mark.parametrize("name", [*CLASSIFIER_METRICS, "r2"])
+@pytest.mark.parametrize("name", [*Classification.metrics, "r2"])
 def test_a_shuffled_row_counts_by_its_weight_and_its_donors(name, monkeypatch):
     X, y = linear(150)
     kind, y = (RandomForestRegressor, y) if name == "r2" else (RandomForestClassifier, y > 0)

@@ -27,7 +27,7 @@ from rfcore import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from rfcore._model.blend import Member
+from rfcore._model.model import Member
 from rfcore._onnx import ensembles, graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::rfcore.DataWarning", "ignore:.*out of bag")

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rfcore import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from rfcore._model.margins import Ladders, Sets
-from rfcore._uncertainty.margins import out_of_bag_intervals, predict_set
+from rfcore._uncertainty.margins import out_of_bag_intervals, reaching
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*never out of bag")
 
@@ -137,7 +137,7 @@ def test_too_few_rows_give_endless_intervals():
 def test_out_of_bag_intervals_hold_the_calibrating_rows():
     X, y, _, _ = draw("skewed")
     forest = kept().fit(X, y)
-    bounds = out_of_bag_intervals(forest._model.kept.margins, forest.oob_prediction_, 0.9)
+    bounds = out_of_bag_intervals(forest._model.margins, forest.oob_prediction_, 0.9)
     assert 0 <= inside(bounds, y).sum() - np.ceil(0.9 * (N + 1)) < 10
 
 
@@ -145,13 +145,12 @@ def test_sets_by_hand():
     own = np.r_[0.8, 0.6, 0.4, 0.2, np.arange(9, 0, -1) / 10]
     ladders = Ladders(np.array([4, 9]), -own, np.r_[1:5, 1:10] * 1.0)
     sets, shares = (
-        Sets(ladders, holds_answer=False),
+        Sets(ladders),
         np.array([[0.2, 0.2], [0.19, 0.19], [0.39, 0.4]]),
     )
-    assert predict_set(sets, shares, 0.8).tolist() == [[1, 1], [0, 0], [1, 1]]
-    assert predict_set(sets, shares, 0.6).tolist() == [[0, 0], [0, 0], [0, 1]]
-    assert predict_set(sets, shares * 0, 0.9).tolist() == [[1, 0]] * 3
-    assert predict_set(Sets(ladders), shares, 0.6).tolist() == [[1, 0], [1, 0], [0, 1]]
+    assert reaching(sets, shares, 0.8).tolist() == [[1, 1], [0, 0], [1, 1]]
+    assert reaching(sets, shares, 0.6).tolist() == [[0, 0], [0, 0], [0, 1]]
+    assert reaching(sets, shares * 0, 0.9).tolist() == [[1, 0]] * 3
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from typing import Any, Literal
 import numpy as np
 
 from .._input.targets import Targets
-from .._model.voting import Vote, split_outputs
-from ._areas import average_precision_score, roc_auc_score
-from ._confusion import balanced_accuracy_score
-from ._precision_recall import f1_score, precision_score, recall_score
-from ._probabilities import brier_score_loss, log_loss
-from ._regression import r2_score
+from ..metrics._areas import average_precision_score, roc_auc_score
+from ..metrics._confusion import balanced_accuracy_score
+from ..metrics._precision_recall import f1_score, precision_score, recall_score
+from ..metrics._probabilities import brier_score_loss, log_loss
+from ..metrics._regression import r2_score
+from .voting import Vote, split_outputs
 
 Family = Literal["numbers", "accuracy", "ratio", "ranking", "loss"]
 Weights = np.ndarray | None
@@ -29,10 +29,6 @@ class Metric:
     ratio: str = ""  # "precision", "recall" or "f1"
     average: str = ""  # of a ratio: "binary", "macro", "weighted", or "balanced" over true classes
     of_positive: bool = False  # whether it depends on which of two classes is positive
-
-    @property
-    def needs_classes(self) -> bool:
-        return self.family != "numbers"
 
     @property
     def needs_threshold(self) -> bool:
@@ -61,29 +57,6 @@ METRICS = {
     "neg_brier_score": Metric("loss", brier_score_loss),
     "neg_log_loss": Metric("loss", log_loss),
 }
-
-
-def check_metric(name: str, targets: Targets, argument: str) -> Metric:
-    """Refuse a metric that these targets cannot have."""
-    classifies, counts = targets.classes is not None, targets.class_counts.tolist()
-    known = tuple(key for key, each in METRICS.items() if each.needs_classes == classifies)
-    if name not in known:
-        raise ValueError(f"{argument}={name!r} is not a metric of this task. Use one of {known}.")
-    metric = METRICS[name]
-    if metric.family not in ("ratio", "ranking"):
-        return metric
-    if len(counts) > 1 and (set(counts) != {2} or metric.average in ("binary", "balanced")):
-        raise ValueError(
-            f'{argument}={name!r} is not defined for these outputs. Use "accuracy", or for '
-            'outputs of two classes each a metric such as "f1_macro".'
-        )
-    is_binary = metric.average == "binary"
-    if (is_binary and counts != [2]) or (metric.family == "ranking" and counts == [1]):
-        other = f"{name}_macro" if is_binary else "accuracy"
-        raise ValueError(
-            f"{argument}={name!r} needs two classes, and y has {counts[0]}. Use {other!r}."
-        )
-    return metric
 
 
 def flat(values: np.ndarray) -> np.ndarray:
