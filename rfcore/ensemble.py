@@ -4,13 +4,13 @@ import os
 from typing import Any, TypeVar
 
 from ._estimators.auto import AutoClassifier, AutoRegressor
-from ._estimators.base import Estimator, estimator_from, with_defaults
+from ._estimators.base import Storable, estimator_from, with_defaults
 from ._estimators.classifier import ForestClassifier
 from ._estimators.regressor import ForestRegressor
 from ._storage.files import read_file
 
-_Kind = TypeVar("_Kind", bound=type[Estimator])
-_KINDS: dict[str, type[Estimator]] = {}  # by the name that a model file gives
+_Kind = TypeVar("_Kind", bound=type[Storable])
+_KINDS: dict[str, type[Storable]] = {}  # by the name that a model file gives
 
 
 def _public(kind: _Kind) -> _Kind:

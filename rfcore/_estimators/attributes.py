@@ -7,10 +7,10 @@ import numpy as np
 from .._inspect.oob_report import OutOfBagReport
 from .._inspect.tree_view import TreeView, tree_views
 from .._model.model import OutOfBag
-from .base import Estimator
+from .base import Estimator, Storable
 
 
-class ColumnAttributes(Estimator):
+class ColumnAttributes(Storable):
     def _attribute(self, name: str, make: Callable[[], np.ndarray]) -> np.ndarray:
         """One plain array, made on first use, so that writing to it changes no prediction."""
         arrays = self._fitted().handed_out
@@ -45,13 +45,13 @@ class ColumnAttributes(Estimator):
         """Each column's levels, or None."""
         return list(self._fitted().schema.levels)
 
+
+class OutOfBagAttributes(Estimator, ColumnAttributes):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the impurity decrease, as a mean over the trees."""
         return self._attribute("importances", lambda: self._model.importances)
 
-
-class OutOfBagAttributes(ColumnAttributes):
     def _out_of_bag(self) -> OutOfBag:
         oob = self._fitted().oob
         if isinstance(oob, str):

@@ -39,23 +39,22 @@ def with_defaults(function: Function, **defaults: Any) -> Function:
     return twin
 
 
-class Estimator(BaseEstimator):
-    """All that a fit learns is `_model`, which never changes and is replaced whole."""
+class Storable(BaseEstimator):
+    """All that a fit learns is `_model`, which never changes and is replaced whole.
 
-    _task: ClassVar[type[Task]]
-    _is_bagged: ClassVar[bool]  # whether its models have `bagging`
-    _random_thresholds: ClassVar[bool] = False
+    It is a frozen dataclass with a `schema`, and `handed_out` as in `Model`.
+    """
+
     _public_class: ClassVar[Any]  # the class of `rfcore.ensemble` that this is or derives from
-    _model: Model
+    _model: Any
     n_jobs: int | None
-    # Under scikit-learn's metadata routing, groups meant for a splitter stay away from `fit`.
-    __metadata_request__fit: ClassVar = {"groups": False}
 
-    def _restore_model(self, stored: Any, version: int, parameters: dict[str, Any]) -> Model:
-        model = restore_model(stored, version, parameters)
-        fits = type(model.task) is self._task and bool(model.bagging) == self._is_bagged
-        require(fits, "model.task or model.bagging is for another kind of forest")
-        return model
+    def _stored_model(self) -> dict[str, Any]:
+        """The fitted model as plain values and arrays."""
+        raise NotImplementedError
+
+    def _restore_model(self, stored: Any, version: int, parameters: dict[str, Any]) -> Any:
+        raise NotImplementedError
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         for name, value in arguments.items():
@@ -67,17 +66,10 @@ class Estimator(BaseEstimator):
         defaults = default_parameters(self._public_class)
         return {name: getattr(self, name, default) for name, default in defaults.items()}
 
-    def _settings(self) -> Settings:
-        """The parameters as they stand now, checked."""
-        parameters, owner, extra = self._parameters(), type(self).__name__, self._random_thresholds
-        settings = Settings(owner=owner, task=self._task, random_thresholds=extra, **parameters)
-        check_parameters(settings, parameters)
-        return settings
-
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
-    def _fitted(self) -> Model:
+    def _fitted(self) -> Any:
         try:
             return self._model
         except AttributeError:
@@ -85,30 +77,9 @@ class Estimator(BaseEstimator):
                 f"This {type(self).__name__} instance is not fitted yet. Call fit first."
             ) from None
 
-    def _answering(self) -> Model:
-        """The model, for a call whose result the parameters seem to promise something about."""
-        return self._fitted()
-
-    def _read(self, X: Any) -> Matrix:
-        return read_like(X, self._fitted().schema, type(self).__name__)
-
-    def _outputs(self, X: Any) -> np.ndarray:
-        return self._fitted().outputs(self._read(X), self.n_jobs)
-
-    def to_onnx(self) -> Any:
-        """Return the model as an ``onnx.ModelProto`` of standard operators. Needs `rfcore[onnx]`.
-
-        Named columns become one input each: strings for text levels, with "" for a gap, and
-        doubles for the rest, with NaN for a gap and microseconds for dates. The outputs are
-        `label` and `probabilities`, or `prediction`.
-        """
-        from .._onnx import to_onnx
-
-        return to_onnx(self._answering())
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file for `rfcore.load`. A failure leaves an old file whole."""
-        model, defaults = store_model(self._fitted()), default_parameters(self._public_class)
+        model, defaults = self._stored_model(), default_parameters(self._public_class)
         changed = {
             name: value
             for name, value in self._parameters().items()
@@ -139,7 +110,7 @@ class Estimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = vars(self) | {"_format_version": FORMAT_VERSION}
         if "_model" in state:
-            state["_model"] = store_model(self._model)
+            state["_model"] = self._stored_model()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -162,7 +133,56 @@ class Estimator(BaseEstimator):
         return tags
 
 
-def estimator_from(contents: Contents, kinds: Mapping[str, type[Estimator]]) -> Estimator:
+class Estimator(Storable):
+    """Its model is one `Model`."""
+
+    _task: ClassVar[type[Task]]
+    _is_bagged: ClassVar[bool]  # whether its models have `bagging`
+    _random_thresholds: ClassVar[bool] = False
+    _model: Model
+    _fitted: Callable[[], Model]
+    # Under scikit-learn's metadata routing, groups meant for a splitter stay away from `fit`.
+    __metadata_request__fit: ClassVar = {"groups": False}
+
+    def _stored_model(self) -> dict[str, Any]:
+        return store_model(self._fitted())
+
+    def _restore_model(self, stored: Any, version: int, parameters: dict[str, Any]) -> Model:
+        model = restore_model(stored, version, parameters)
+        fits = type(model.task) is self._task and bool(model.bagging) == self._is_bagged
+        require(fits, "model.task or model.bagging is for another kind of forest")
+        return model
+
+    def _settings(self) -> Settings:
+        """The parameters as they stand now, checked."""
+        parameters, owner, extra = self._parameters(), type(self).__name__, self._random_thresholds
+        settings = Settings(owner=owner, task=self._task, random_thresholds=extra, **parameters)
+        check_parameters(settings, parameters)
+        return settings
+
+    def _answering(self) -> Model:
+        """The model, for a call whose result the parameters seem to promise something about."""
+        return self._fitted()
+
+    def _read(self, X: Any) -> Matrix:
+        return read_like(X, self._fitted().schema, type(self).__name__)
+
+    def _outputs(self, X: Any) -> np.ndarray:
+        return self._fitted().outputs(self._read(X), self.n_jobs)
+
+    def to_onnx(self) -> Any:
+        """Return the model as an ``onnx.ModelProto`` of standard operators. Needs `rfcore[onnx]`.
+
+        Named columns become one input each: strings for text levels, with "" for a gap, and
+        doubles for the rest, with NaN for a gap and microseconds for dates. The outputs are
+        `label` and `probabilities`, or `prediction`.
+        """
+        from .._onnx import to_onnx
+
+        return to_onnx(self._answering())
+
+
+def estimator_from(contents: Contents, kinds: Mapping[str, type[Storable]]) -> Storable:
     """The fitted estimator that a model file holds, if it is of one of these kinds."""
     require(contents.estimator in kinds, f"document.estimator is not one of {tuple(kinds)}")
     kind: Any = kinds[contents.estimator]

@@ -16,17 +16,17 @@ from .settings import Settings
 Option = tuple[str, Callable[[Any], bool]]  # its wording, and its test
 
 
-def _whole(least: int, most: float = math.inf) -> Option:
+def whole(least: int, most: float = math.inf) -> Option:
     words = f"an int from {least} " + ("up" if most == math.inf else f"to {most:,}")
     return words, lambda v: isinstance(v, Integral) and least <= int(v) <= most
 
 
-def _real(least: float, most: float) -> Option:
+def real(least: float, most: float) -> Option:
     words = f"a number from {least} " + ("up" if most == math.inf else f"to {most}")
     return words, lambda v: isinstance(v, Real) and least <= float(v) <= most
 
 
-def _share(most: float, limit: str) -> Option:
+def share(most: float, limit: str) -> Option:
     def test(value: Any) -> bool:
         return (
             isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= most
@@ -35,71 +35,77 @@ def _share(most: float, limit: str) -> Option:
     return f"a float above 0{limit}", test
 
 
-def _named(*names: str) -> Option:
+def named(*names: str) -> Option:
     return ", ".join(map(repr, names)), lambda v: isinstance(v, str) and v in names
 
 
-def _instance(words: str, *types: type) -> Option:
+def instance(words: str, *types: type) -> Option:
     return words, lambda v: isinstance(v, types)
 
 
-_NONE = _instance("None", type(None))
-_FLAG: Option = ("a bool", lambda v: isinstance(v, Integral | np.bool_) and v in (0, 1))
-_CALLABLE: Option = ("a callable", callable)
-_SHARE = _share(1, " and up to 1")
+NONE = instance("None", type(None))
+FLAG: Option = ("a bool", lambda v: isinstance(v, Integral | np.bool_) and v in (0, 1))
+CALLABLE: Option = ("a callable", callable)
+SHARE = share(1, " and up to 1")
 _OPTIONS = {
-    "n_estimators": [_whole(1, MAX_TREES), _named("auto")],
-    "max_depth": [_whole(1), _NONE],
-    "min_samples_split": [_whole(2), _SHARE],
-    "min_samples_leaf": [_whole(1), _share(math.nextafter(1, 0), " and below 1"), _named("oob")],
-    "min_weight_fraction_leaf": [_real(0, 0.5)],
-    "max_features": [_whole(1), _SHARE, _named("sqrt", "log2", "oob"), _NONE],
-    "max_leaf_nodes": [_whole(2), _NONE],
-    "min_impurity_decrease": [_real(0, math.inf)],
-    "bootstrap": [_FLAG],
-    "n_jobs": [("an int other than 0", lambda v: isinstance(v, Integral) and v != 0), _NONE],
+    "n_estimators": [whole(1, MAX_TREES), named("auto")],
+    "max_depth": [whole(1), NONE],
+    "min_samples_split": [whole(2), SHARE],
+    "min_samples_leaf": [whole(1), share(math.nextafter(1, 0), " and below 1"), named("oob")],
+    "min_weight_fraction_leaf": [real(0, 0.5)],
+    "max_features": [whole(1), SHARE, named("sqrt", "log2", "oob"), NONE],
+    "max_leaf_nodes": [whole(2), NONE],
+    "min_impurity_decrease": [real(0, math.inf)],
+    "bootstrap": [FLAG],
+    "n_jobs": [("an int other than 0", lambda v: isinstance(v, Integral) and v != 0), NONE],
     "random_state": [
-        _whole(0, 2**64 - 1),
-        _instance("a NumPy RandomState or Generator", np.random.RandomState, np.random.Generator),
-        _NONE,
+        whole(0, 2**64 - 1),
+        instance("a NumPy RandomState or Generator", np.random.RandomState, np.random.Generator),
+        NONE,
     ],
-    "verbose": [_whole(0), _FLAG],
-    "warm_start": [_FLAG],
-    "ccp_alpha": [_real(0, math.inf)],
-    "max_samples": [_whole(1, MAX_ROWS), _share(MAX_ROWS, ""), _NONE],
-    "max_trees": [_whole(1, MAX_TREES), _NONE],
-    "replace": [_FLAG],
-    "keep_rows": [_FLAG],
+    "verbose": [whole(0), FLAG],
+    "warm_start": [FLAG],
+    "ccp_alpha": [real(0, math.inf)],
+    "max_samples": [whole(1, MAX_ROWS), share(MAX_ROWS, ""), NONE],
+    "max_trees": [whole(1, MAX_TREES), NONE],
+    "replace": [FLAG],
+    "keep_rows": [FLAG],
     "class_weight": [
-        _named("balanced", "balanced_subsample"),
-        _instance("a dict, a list of dicts", Mapping, list),
-        _NONE,
+        named("balanced", "balanced_subsample"),
+        instance("a dict, a list of dicts", Mapping, list),
+        NONE,
     ],
-    "voting": [_named("soft", "hard")],
-    "decision_threshold": [_real(0, 1), _named("oob"), _NONE],
-    "class_sampling": [_named("balanced"), _NONE],
-    "calibration": [_named("oob"), _NONE],
+    "voting": [named("soft", "hard")],
+    "decision_threshold": [real(0, 1), named("oob"), NONE],
+    "class_sampling": [named("balanced"), NONE],
+    "calibration": [named("oob"), NONE],
     "time_limit": [
         ("seconds above 0", lambda v: isinstance(v, Real) and type(v) is not bool and float(v) > 0),
-        _NONE,
+        NONE,
     ],
 }
+
+
+def check_values(owner: str, values: Mapping[str, Any], own: Mapping[str, list[Option]]) -> None:
+    """Check each parameter by itself. An estimator's `own` options replace the usual ones."""
+    table = {**_OPTIONS, **own}
+    for name in filter(table.__contains__, values):
+        if not any(test(values[name]) for _, test in table[name]):
+            allowed = " or ".join(words for words, _ in table[name])
+            raise InvalidParameterError(
+                f"The {name!r} parameter of {owner} must be {allowed}. "
+                f"Got {values[name]!r} instead."
+            )
 
 
 def check_parameters(settings: Settings, names: Iterable[str]) -> None:
     """Refuse what is wrong whatever the data. `names` are the parameters that the user has."""
     task = settings.task
-    table = _OPTIONS | {
-        "criterion": [_named(*task.criteria)],
-        "oob_score": [_FLAG, _CALLABLE, _named(*task.metrics)],
+    own = {
+        "criterion": [named(*task.criteria)],
+        "oob_score": [FLAG, CALLABLE, named(*task.metrics)],
     }
-    for name in filter(table.__contains__, names):
-        if not any(test(getattr(settings, name)) for _, test in table[name]):
-            allowed = " or ".join(words for words, _ in table[name])
-            raise InvalidParameterError(
-                f"The {name!r} parameter of {settings.owner} must be {allowed}. "
-                f"Got {getattr(settings, name)!r} instead."
-            )
+    check_values(settings.owner, {name: getattr(settings, name) for name in names}, own)
     if settings.criterion == "friedman_mse":
         warn('criterion="friedman_mse" is an old name; use "squared_error".', FutureWarning)
     if settings.class_sampling and settings.class_weight is not None:
