@@ -71,7 +71,7 @@ def _merge_models(models: list[Model]) -> Model:
     schema, new_codes = unite_schemas([model.schema for model in models])
     first, task = models[0], models[0].task.united([model.task for model in models])
     parts = [
-        replace(widened_trees(m, schema.level_counts, task.classes, codes), members=(), room=None)
+        replace(widened_trees(m, schema, task.classes, codes), members=(), room=None)
         for m, codes in zip(models, new_codes, strict=True)
     ]
     # No fewer than any one forest's, so later trees get seeds that none of them has used.

@@ -25,7 +25,7 @@ def without_naming_columns(
     """For each category whose new levels the model will predict worse than its `means` suggest:
     its place, its rows' levels as groups, and a forest without it, with out-of-bag means."""
     data, found = side.data, []
-    worth = np.where(data.schema.level_counts >= _LEAST_LEVELS, importances, 0)
+    worth = np.where(data.schema.level_counts[: len(importances)] >= _LEAST_LEVELS, importances, 0)
     for j in (-worth).argsort(kind="stable")[:_MOST_NAMING].tolist():
         if worth[j] < _LEAST_IMPORTANCE:
             break

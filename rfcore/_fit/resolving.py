@@ -21,9 +21,16 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
         return min(int(count), n_rows + 1)
 
     balance = settings.class_weight == "balanced_subsample"
+    directions, columns = _directions(settings.monotonic_cst, schema, targets), None
+    if directions is not None and schema.parts:
+        # A split on the weekday would break a constraint on the date.
+        directions = directions[schema.sources]
+        is_free = (schema.drawable < schema.n_columns) | (directions[schema.drawable] == 0)
+        columns = schema.drawable[is_free]
+    n_drawable = schema.n_drawable if columns is None else len(columns)
     return Rules(
         criterion=settings.kernel_criterion,
-        max_features=_count_features(settings.max_features, schema.n_drawable),
+        max_features=_count_features(settings.max_features, n_drawable),
         max_depth=rows(settings.max_depth or n_rows),
         min_split=rows(settings.min_samples_split),
         min_leaf=1 if settings.min_samples_leaf == "oob" else rows(settings.min_samples_leaf),
@@ -31,10 +38,11 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
         min_weight_share=float(settings.min_weight_fraction_leaf),
         min_decrease=float(settings.min_impurity_decrease),
         ccp_alpha=float(settings.ccp_alpha),
-        monotonic=_directions(settings.monotonic_cst, schema, targets),
+        monotonic=directions,
         balance_each_tree=balance and bool(settings.bootstrap),
         random_thresholds=settings.random_thresholds,
         keep_rows=bool(settings.keep_rows),
+        columns=columns,
     )
 
 
@@ -62,7 +70,7 @@ def _directions(monotonic_cst: Any, schema: Schema, targets: Targets) -> np.ndar
             "monotonic_cst is not supported with multiple outputs or multiclass labels. "
             "Set it to None."
         )
-    for j in np.flatnonzero((directions != 0) & (schema.level_counts >= 0)).tolist():
+    for j in np.flatnonzero((directions != 0) & np.equal(schema.kinds, "category")).tolist():
         raise ValueError(
             f"monotonic_cst constrains column {schema.names[j] if schema.names else j!r}, whose "
             "categories have no order. Give it 0, or make it an ordered category."

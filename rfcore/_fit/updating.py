@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.warn import warn
 from .._grow.training_set import TrainingSet
-from .._input import read_extending
+from .._input import Schema, read_extending
 from .._input.targets import Targets, class_counts
 from .._model.model import Model
 from .._model.runs import newest_runs
@@ -29,7 +29,7 @@ def read_warm_start(
             f"n_estimators={n_trees} must be larger or equal to the {len(model.trees)} trees "
             "already grown when warm_start=True. Raise it, or set warm_start=False."
         )
-    schema, matrix = read_extending(X, model.schema, settings.owner)
+    schema, matrix = read_extending(X, model.schema, settings.owner, new_parts=False)
     targets = _read_like_targets(y, matrix.shape[0], model)
     model.task.require_same(targets)
     if n_trees == len(model.trees):
@@ -116,14 +116,16 @@ def _read_like_targets(y: Any, n_rows: int, model: Model) -> Targets:
 
 def _widened(model: Model, data: TrainingSet) -> Model:
     """The model with room for more trees, and for the levels and classes of `data`."""
-    trees = widened_trees(model, data.schema.level_counts, data.targets.classes)
+    trees = widened_trees(model, data.schema, data.targets.classes)
     return replace(model.with_bagging(trees=trees.extensible()), schema=data.schema)
 
 
-def widened_trees(
-    model: Model, level_counts: np.ndarray, classes: Any, new_codes: Any = None
-) -> Trees:
-    trees, slots = model.trees.with_levels(level_counts, new_codes), model.task.slots_among(classes)
+def widened_trees(model: Model, schema: Schema, classes: Any, new_codes: Any = None) -> Trees:
+    trees = model.trees.with_columns(model.schema.places_in(schema), schema.width)
+    trees, slots = (
+        trees.with_levels(schema.level_counts, new_codes),
+        model.task.slots_among(classes),
+    )
     return trees if slots is None else trees.with_classes(class_counts(classes), slots)
 
 

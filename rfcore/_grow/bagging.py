@@ -27,9 +27,10 @@ Splitter = import_module("rfcore._splitter_avx2" if _VECTOR else "rfcore._splitt
 
 def drawable_columns(schema: Schema, rules: Rules) -> np.ndarray | None:
     """The columns that a node's candidates are drawn from. None is all."""
-    if len(schema.used) in (0, schema.n_columns):
+    allowed = schema.drawable
+    if len(allowed) in (0, schema.width):
         return rules.columns
-    allowed = schema.used if rules.columns is None else np.intersect1d(schema.used, rules.columns)
+    allowed = allowed if rules.columns is None else np.intersect1d(allowed, rules.columns)
     return allowed if len(allowed) else rules.columns
 
 

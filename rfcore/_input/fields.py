@@ -45,6 +45,13 @@ class Profile(NamedTuple):
 NO_PROFILE = Profile()
 
 
+class Part(NamedTuple):
+    """One derived column: a date's "weekday" on the clock of a zone, or a word of a text."""
+
+    name: str
+    zone: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Field:
     """One column of a `Schema`. `unseen` is the cell of a value that is none of its levels."""
@@ -53,6 +60,7 @@ class Field:
     levels: np.ndarray | None = None
     unseen: float = -1
     profile: Profile = NO_PROFILE
+    parts: tuple[Part, ...] = ()
 
     @cached_property
     def lookup(self) -> LevelLookup | None:

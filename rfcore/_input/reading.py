@@ -8,6 +8,7 @@ import numpy as np
 
 from .checks import check_case
 from .columns import Column
+from .deriving import with_derived, with_parts
 from .encoding import as_fitted, encode, encode_rows, is_narrow
 from .errors import Doubt, Report, column_label, warn_of
 from .fields import IGNORED, Field
@@ -46,7 +47,7 @@ def read_training(
 
     The matrix is of aligned native float32 or float64, and may be a view of X. Missing cells are
     NaN, and dates and durations are microseconds. A level is its position in the schema's levels,
-    or -1 if it is not kept. The cells of an ignored column are 0.
+    or -1 if it is not kept. The cells of an ignored column are 0. Derived columns come last.
     """
     if is_sparse(X):
         check_shape(X.shape)
@@ -93,13 +94,18 @@ def read_like(
     positions = locate_columns(table, schema, owner, doubts)
     rows = table.rows(positions) if table.n_rows <= _FEW_ROWS and not doubts else None
     matrix = None if rows is None else encode_rows(rows, schema)
-    return _read(table, positions, schema, doubts, report)[1] if matrix is None else matrix
+    if matrix is None:
+        return _read(table, positions, schema, doubts, report)[1]
+    return with_derived(matrix, schema)
 
 
 def read_extending(
-    X: Any, schema: Schema, owner: str = "RandomForestClassifier"
+    X: Any, schema: Schema, owner: str = "RandomForestClassifier", new_parts: bool = True
 ) -> tuple[Schema, Matrix]:
-    """Read X as `read_like` does, but append new levels to the schema. Old codes stay valid."""
+    """Read X as `read_like` does, but append new levels and parts to the schema.
+
+    Old codes stay valid. Derived columns may move: see `Schema.places_in`.
+    """
     if is_sparse(X):
         return schema, _read_sparse_like(X, schema, owner)
 
@@ -113,7 +119,7 @@ def read_extending(
     table = open_table(X)
     doubts: list[Doubt] = []
     positions = locate_columns(table, schema, owner, doubts)
-    return _read(table, positions, schema, doubts, warn_of, extend)
+    return _read(table, positions, schema, doubts, warn_of, extend, new_parts=new_parts)
 
 
 def _read(
@@ -124,6 +130,7 @@ def _read(
     report: Report,
     learn: Learn | None = None,
     marked: set[int] | None = None,
+    new_parts: bool = True,
 ) -> tuple[Schema, Matrix]:
     """Read column by column. Only a first fit has `marked`."""
     learned: dict[int, Field] = {}
@@ -139,6 +146,8 @@ def _read(
         if field.kind == "ignored":
             return np.zeros(table.n_rows, np.float32)
         cells, problem = encode(column, field)
+        if learn and new_parts:
+            learned[j] = with_parts(field, cells)
         if learn and not problem:
             problem = check_case(field.levels, known.levels)
         if problem:
@@ -156,7 +165,8 @@ def _read(
         )
     if doubts:
         report(doubts)
-    return schema.with_fields(learned) if learned else schema, matrix
+    schema = schema.with_fields(learned) if learned else schema
+    return schema, matrix if isinstance(matrix, SparseMatrix) else with_derived(matrix, schema)
 
 
 def _read_sparse_like(X: Any, schema: Schema, owner: str) -> SparseMatrix:

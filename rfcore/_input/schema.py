@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .fields import NO_PROFILE, NUMBER, Field, Profile
+from .fields import NO_PROFILE, NUMBER, Field, Part, Profile
 from .spelling import plain
 
 # A stored kind is a position in this tuple, so only ever append to it.
@@ -19,6 +19,8 @@ KINDS_WITH_LEVELS = ("ordered", "category")
 @dataclass(frozen=True, eq=False)
 class Schema:
     """The names, kinds and levels of a table's columns.
+
+    The trees see a matrix that is `width` wide: the user's `n_columns`, then the derived columns.
 
     Attributes
     ----------
@@ -38,6 +40,8 @@ class Schema:
         Where there are no `names`: the columns' other labels as text, if they all differ.
     by_position : bool
         Whether `labels` only serve to doubt a later table, and not to find its columns.
+    parts : mapping of int to tuple of Part
+        The derived columns of each column that has any.
 
     Schemas are equal if they give the same kinds and codes, whatever their profiles and labels.
     """
@@ -49,6 +53,7 @@ class Schema:
     profiles: Mapping[int, Profile] = field(default_factory=dict)
     labels: tuple[str, ...] | None = None
     by_position: bool = False
+    parts: Mapping[int, tuple[Part, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Rounded, so that a float32 and a float64 matrix hold the same cell.
@@ -60,6 +65,8 @@ class Schema:
             if profile != NO_PROFILE
         }
         object.__setattr__(self, "profiles", MappingProxyType(profiles))
+        parts = {j: self.parts[j] for j in sorted(self.parts) if self.parts[j]}
+        object.__setattr__(self, "parts", MappingProxyType(parts))
         for levels in self.level_arrays.values():
             levels.flags.writeable = False
 
@@ -70,8 +77,47 @@ class Schema:
 
     @cached_property
     def n_columns(self) -> int:
-        """The number of columns."""
+        """The number of the user's columns."""
         return len(self.kinds)
+
+    @cached_property
+    def width(self) -> int:
+        """The number of the trees' columns."""
+        return self.n_columns + sum(map(len, self.parts.values()))
+
+    @cached_property
+    def derived(self) -> dict[int, range]:
+        """Where the trees find the `parts` of each column."""
+        places, start = {}, self.n_columns
+        for j, parts in self.parts.items():
+            places[j], start = range(start, start + len(parts)), start + len(parts)
+        return places
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """For each of the trees' columns, the user's column that it comes from."""
+        sources = np.arange(self.width, dtype=np.int32)
+        for j, places in self.derived.items():
+            sources[places.start : places.stop] = j
+        sources.flags.writeable = False
+        return sources
+
+    def part_at(self, place: int) -> Part | None:
+        """What one of the trees' columns holds; None if that is a user's column itself."""
+        j = int(self.sources[place])
+        return None if place == j else self.parts[j][place - self.derived[j].start]
+
+    def summed(self, values: np.ndarray) -> np.ndarray:
+        """From a figure for each of the trees' columns, the total for each of the user's."""
+        return np.bincount(self.sources, values, self.n_columns) if self.parts else values
+
+    def places_in(self, wider: "Schema") -> np.ndarray:
+        """Where each of the trees' columns stands in a schema that has all these parts."""
+        places = np.arange(self.width, dtype=np.int32)
+        for j, parts in self.parts.items():
+            place_of = dict(zip(wider.parts[j], wider.derived[j], strict=True))
+            places[self.derived[j]] = [place_of[part] for part in parts]
+        return places
 
     @cached_property
     def all_numbers(self) -> bool:
@@ -85,8 +131,8 @@ class Schema:
 
     @cached_property
     def level_counts(self) -> np.ndarray:
-        """The number of levels of each "category" column, and -1 for every other column."""
-        counts = np.full(self.n_columns, -1, dtype=np.int32)
+        """The number of levels of each "category" column, and -1 for the trees' other ones."""
+        counts = np.full(self.width, -1, dtype=np.int32)
         for j, levels in self.level_arrays.items():
             if self.kinds[j] == "category":
                 counts[j] = len(levels)
@@ -100,19 +146,30 @@ class Schema:
             return np.arange(self.n_columns, dtype=np.int32)
         return np.flatnonzero([kind != "ignored" for kind in self.kinds]).astype(np.int32)
 
+    @cached_property
+    def drawable(self) -> np.ndarray:
+        """The trees' columns that are not "ignored"."""
+        return np.r_[self.used, self.n_columns : self.width].astype(np.int32)
+
     @property
     def n_drawable(self) -> int:
         """The number of columns among which `max_features` chooses."""
-        return max(1, len(self.used))
+        return max(1, len(self.drawable))
 
     @cached_property
     def fields(self) -> tuple[Field, ...]:
         """The same facts, column by column."""
-        unseen, profiles = self.unseen_positions, self.profiles
+        unseen, profiles, parts = self.unseen_positions, self.profiles, self.parts
         return tuple(
             NUMBER
             if kind == "number" and j not in profiles
-            else Field(kind, self.levels[j], unseen.get(j, -1), profiles.get(j, NO_PROFILE))
+            else Field(
+                kind,
+                self.levels[j],
+                unseen.get(j, -1),
+                profiles.get(j, NO_PROFILE),
+                parts.get(j, ()),
+            )
             for j, kind in enumerate(self.kinds)
         )
 
@@ -131,6 +188,7 @@ class Schema:
             levels=tuple(levels),
             unseen_positions=unseen,
             profiles=profiles,
+            parts={**self.parts, **{j: each.parts for j, each in changed.items()}},
         )
 
     def __eq__(self, other: object) -> bool:
@@ -139,6 +197,7 @@ class Schema:
         return (
             self.names == other.names
             and self.kinds == other.kinds
+            and self.parts == other.parts
             and self.unseen_positions == other.unseen_positions
             and all(
                 levels.dtype == other.level_arrays[j].dtype

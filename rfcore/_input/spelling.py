@@ -1,5 +1,6 @@
 """The plain forms in which two spellings of one level agree, from the strictest to the loosest."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Hashable
@@ -47,7 +48,11 @@ def meaning(value: Value) -> tuple[str, Hashable] | None:
         return FAMILIES[type(value)], value
     for family in ("number", "datetime"):
         if (parsed := parse_as(value, family)) is not None:
-            return (family, parsed) if parsed == parsed else None
+            # A flight code such as 9E2924 overflows, and is no spelling of infinity.
+            is_lost = parsed != parsed or (
+                parsed in (math.inf, -math.inf) and "n" not in value.lower()
+            )
+            return None if is_lost else (family, parsed)
     if match := _INTERVAL.fullmatch(value):
         left, right = meaning(match[2]), meaning(match[3])
         return left and right and ("bin", (match[1], left, right, match[4]))

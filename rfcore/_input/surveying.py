@@ -9,6 +9,8 @@ import numpy as np
 
 from .checks import check_case
 from .columns import Coded, Column, Measured, float_dtype
+from .deriving import with_parts
+from .encoding import encode
 from .errors import ColumnError, Doubt, column_label, warn_of
 from .fields import IGNORED
 from .inference import infer
@@ -84,6 +86,8 @@ def schema_of_parts(surveys: Sequence[TableSurvey]) -> tuple[Schema, np.dtype] |
         column = _joined([survey.columns[j] for survey in surveys])
         try:
             field = IGNORED if kind == "ignored" else infer(column, j in first.marked)[0]
+            if field.kind == "datetime":
+                field = with_parts(field, encode(column, field).cells)
         except ColumnError as error:
             raise error.naming(first.blank.names, j) from None
         fields[j] = field

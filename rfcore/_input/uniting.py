@@ -28,7 +28,7 @@ def unite_schemas(schemas: Sequence[Schema]) -> tuple[Schema, list[dict[int, np.
     -------
     schema : Schema
         Its unordered levels are sorted. An unseen ordered level goes to the mean of the places
-        that the schemas give it.
+        that the schemas give it. It has the derived columns of all.
     maps : list of dict
         For each schema and the position of each "category" column, an int32 array that holds the
         united code at the index of the old one.
@@ -65,7 +65,9 @@ def _unite_fields(fields: Sequence[Field], label: str) -> tuple[Field, list[np.n
             "everywhere, or name it in categorical_features."
             + (_EMPTY_HINT if "number" in (kind, others[0]) else "")
         )
-    united = replace(used[0], profile=_unite_profiles([each.profile for each in used], label))
+    parts = tuple(dict.fromkeys(part for each in used for part in each.parts))
+    profile = _unite_profiles([each.profile for each in used], label)
+    united = replace(used[0], profile=profile, parts=parts)
     if united.levels is None:
         return united, []
     try:

@@ -115,6 +115,12 @@ def _check_expressible(model: Model) -> None:
             "scikit-learn's trees cannot split on unordered categories, as in "
             f"{_listed(model.schema, categories)}. Encode them as numbers and fit again."
         )
+    if model.schema.parts:
+        raise ValueError(
+            "scikit-learn's forests cannot derive calendar parts or words, as these trees do from "
+            f"{_listed(model.schema, model.schema.parts)}. Convert them to numbers and fit again, "
+            "or use to_onnx() for dates."
+        )
     if not model.link.is_identity:
         raise ValueError(
             "scikit-learn's forests have no calibration. Fit with calibration=None and wrap the "

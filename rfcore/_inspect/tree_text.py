@@ -1,5 +1,6 @@
 """One tree as rules that a person can read."""
 
+import datetime as dt
 import math
 from collections.abc import Iterator, Mapping
 from numbers import Integral
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.text import printable
+from .._input.calendar import MONTHS, WEEKDAYS
 from .._model.model import Model
 from .tree_arrays import TreeArrays
 
@@ -76,15 +78,19 @@ class _Writer:
         return f"{', '.join(parts)} ({n_rows:,} row{'s' * int(n_rows != 1)})"
 
     def _rule(self, column: int, sign: str, threshold: float, reach: _Reach) -> str:
-        names = self._model.schema.names
-        name = f"x{column}" if names is None else printable(names[column])
+        schema = self._model.schema
+        source, part = int(schema.sources[column]), schema.part_at(column)
+        name = f"x{source}" if schema.names is None else printable(schema.names[source])
+        name = f"{part.name} of {name}" if part else name
         if threshold == math.inf:
             return f"{name} is {'missing' if sign == '>' else 'present'}"
-        if self._model.schema.kinds[column] == "category":
+        if part:
+            test = f"{sign} {_calendar_value(part.name, math.floor(threshold))}"
+        elif schema.kinds[column] == "category":
             test = self._members(column, reach)
         else:
             test = f"{sign} {self._boundary(column, threshold)}"
-            unseen = self._model.schema.unseen_positions.get(column, math.nan)
+            unseen = schema.unseen_positions.get(column, math.nan)
             test += " or unseen" * (reach.low < unseen <= reach.high)
         return f"{name} {test}{' or missing' * reach.gaps}"
 
@@ -124,6 +130,17 @@ class _Writer:
             return _LEAST_DIGITS
         needed = math.floor(math.log10(abs(threshold))) - math.floor(math.log10(finest)) + 1
         return min(max(needed, _LEAST_DIGITS), 17)
+
+
+def _calendar_value(part: str, value: int) -> str:
+    if part == "time of day":
+        return f"{value // 3600:02}:{value // 60 % 60:02}:{value % 60:02}".removesuffix(":00")
+    if part == "weekday":
+        return WEEKDAYS[value % 7]
+    if part == "day of year":
+        day = dt.date(2000, 1, 1) + dt.timedelta((value - 1) % 366)
+        return f"{day.day} {MONTHS[day.month - 1]}"
+    return str(value)
 
 
 def _number(value: float, spread: float) -> str:

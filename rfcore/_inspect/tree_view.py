@@ -55,7 +55,7 @@ class TreeView:
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of this tree's impurity decrease; all zeros if there is none."""
-        return self._model.trees.importances()
+        return self._model.schema.summed(self._model.trees.importances())
 
     @property
     def random_state(self) -> int:

@@ -101,7 +101,7 @@ class Model:
     # What only some fits know:
     margins: Margins | None = None  # for intervals or sets
     bagging: Bagging | None = None
-    stated_importances: np.ndarray | None = None  # where they do not follow from the members
+    stated_importances: np.ndarray | None = None  # by the trees' columns, if not the members'
     steps: tuple[Step, ...] = ()  # of a search
     notes: tuple[str, ...] = ()  # sentences on its course
 
@@ -139,9 +139,11 @@ class Model:
 
     @cached_property
     def importances(self) -> np.ndarray:
-        if self.stated_importances is not None:
-            return self.stated_importances
-        return sum((m.weight * m.trees.importances() for m in self.members), np.zeros(1))
+        """By the user's columns."""
+        shares = self.stated_importances
+        if shares is None:
+            shares = sum((m.weight * m.trees.importances() for m in self.members), np.zeros(1))
+        return self.schema.summed(shares)
 
     @cached_property
     def handed_out(self) -> dict[str, Any]:

@@ -203,6 +203,20 @@ class Trees:
         slots = new_slots.astype(np.int32)[self.share_slot]
         return replace(self, class_counts=class_counts, share_slot=slots, node_stats=stats)
 
+    def with_columns(self, places: np.ndarray, width: int) -> "Trees":
+        """The same trees among more derived columns, where column j has become places[j]."""
+        if width == self.n_columns and (places == np.arange(width)).all():
+            return self
+        column, child, threshold, missing_left = self.unpacked()
+        column = np.where(column < 0, column, places[column])
+        added = np.full(width - self.n_columns, -1, np.int32)
+        return replace(
+            self,
+            level_counts=np.r_[self.level_counts, added],
+            nodes=packing.pack(column, child, threshold, missing_left, self.node_counts, width),
+            decrease_column=places[self.decrease_column],
+        )
+
     def with_levels(
         self, level_counts: np.ndarray, new_codes: Mapping[int, np.ndarray] | None = None
     ) -> "Trees":

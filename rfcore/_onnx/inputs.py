@@ -15,6 +15,7 @@ from .._input.levels import EXACT_IN_FLOAT32
 from .._input.spelling import GAP_TEXTS
 from .._model.inner_nodes import add_up
 from .._model.trees import Trees
+from .calendar import calendar_columns
 from .graph import ML, Graph, utf8
 
 _UNFIT_FOR_NAMES = re.compile("[\0\ud800-\udfff]")  # a name passes through C as UTF-8
@@ -37,7 +38,7 @@ def read_columns(graph: Graph, schema: Schema, forests: Sequence[Trees]) -> Colu
     used = schema.used.tolist() or [0]  # some input must tell the number of rows
     if schema.names is None and not texts:
         graph.add_input(graph.claim("X"), float, len(used))
-        if not schema.level_arrays and len(used) == schema.n_columns:
+        if not schema.level_arrays and not schema.parts and len(used) == schema.n_columns:
             return Columns("X", {})
         inputs = [graph.op("Gather", "X", j, axis=1) for j in np.arange(len(used), dtype=np.int64)]
     else:
@@ -54,10 +55,12 @@ def read_columns(graph: Graph, schema: Schema, forests: Sequence[Trees]) -> Colu
             cells[j] = graph.op("Gather", positions, codes.pop(j))
         else:  # only holds its place: each tree has its own scores for the levels
             cells[j] = graph.op("Cast", codes[j], to=TensorProto.DOUBLE)
+    for j, parts in schema.parts.items():
+        cells.update(zip(schema.derived[j], calendar_columns(graph, cells[j], parts), strict=True))
     axis = graph.constant(np.array([1], np.int64))
     columns = {j: graph.op("Unsqueeze", each, axis) for j, each in cells.items()}
     # No tree reads an ignored column, so any other can hold its place.
-    placed = (columns.get(j, columns[used[0]]) for j in range(schema.n_columns))
+    placed = (columns.get(j, columns[used[0]]) for j in range(schema.width))
     return Columns(graph.op("Concat", *placed, axis=1), codes)
 
 

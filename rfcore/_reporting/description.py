@@ -127,7 +127,7 @@ def _trees(model: Model) -> list[list[str]]:
         ["Rows for each tree", drawn],
         [
             "Columns tried at each split",
-            f"{model.bagged.max_features:,} of {model.schema.n_columns:,}",
+            f"{model.bagged.max_features:,} of {model.schema.n_drawable:,}",
         ],
     ]
     rows.append(["Smallest leaf", counted(model.bagged.min_leaf, "row")])

@@ -252,8 +252,10 @@ def first_tree(subject: Subject) -> list[Block]:
         if levels is not None
     }
     for j in set(tree.tree_.feature[tree.tree_.feature >= 0].tolist()) - named.keys():
-        if isinstance(sample, np.ndarray) and is_identifier(
-            cells_of(sample, j), len(subject.distinct), schema, j
+        if (
+            j < schema.n_columns
+            and isinstance(sample, np.ndarray)
+            and is_identifier(cells_of(sample, j), len(subject.distinct), schema, j)
         ):
             named[j] = np.zeros(0, bool)
     least = CROWD * (1 if copies is None else int(np.quantile(np.bincount(copies)[copies], 0.9)))

@@ -69,8 +69,9 @@ def measure(held: HeldOut, wanted: np.ndarray, columns: np.ndarray) -> Reliance:
 def _sums(held: HeldOut, wanted: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, ...]:
     """By row, summed over its trees: its prediction, the change by column, and the trees' say."""
     router, seeds = held.model.router, tree_seeds(0, 0, len(held.model.trees))
-    group_of = np.full(router.n_columns, len(columns), np.uint32)
+    group_of = np.full(held.model.schema.n_columns, len(columns), np.uint32)
     group_of[columns] = np.arange(len(columns))
+    group_of = group_of[held.model.schema.sources]
     own, totals = np.zeros((len(wanted), router.width)), np.zeros(len(wanted))
     shifts = np.zeros((len(columns), *own.shape))
     for tree, find, weights in held.trees():

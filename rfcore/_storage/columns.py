@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._input import MAX_COLUMNS, Schema
-from .._input.fields import Profile
+from .._input.calendar import CALENDAR_PARTS
+from .._input.fields import Part, Profile
 from .._input.schema import KINDS, KINDS_WITH_LEVELS
 from .entries import Entries, require
 
@@ -26,6 +27,8 @@ def store_columns(schema: Schema) -> dict[str, Any]:
         state[f"levels_{j}"] = levels.tolist() if levels.dtype == object else levels
     for j, position in sorted(schema.unseen_positions.items()):
         state[f"unseen_{j}"] = position
+    for j, parts in schema.parts.items():
+        state[f"parts_{j}"] = [part._asdict() for part in parts]
     return state
 
 
@@ -47,12 +50,19 @@ def restore_columns(state: Any) -> Schema:
     for each in stored.items("profiles", 0, len(kinds)):
         j = each.whole("column", 0, len(kinds) - 1)
         profiles[j] = _profile(each, levels[j])
+    parts = {
+        j: _parts(stored, j)
+        for j, k in enumerate(kinds)
+        if k == "datetime" and f"parts_{j}" in state
+    }
     known = {"names", "labels", "by_position", "kinds", "profiles"}
     known.update(f"levels_{j}" for j, kind in enumerate(kinds) if kind in KINDS_WITH_LEVELS)
     known.update(f"unseen_{j}" for j in unseen)
+    known.update(f"parts_{j}" for j in parts)
     unknown = [key for key in state if key not in known]
     require(not unknown, f"model.columns has the unknown entries {unknown[:5]}")
-    return Schema(names, kinds, tuple(levels), unseen, profiles, labels, stored.flag("by_position"))
+    by_position = stored.flag("by_position")
+    return Schema(names, kinds, tuple(levels), unseen, profiles, labels, by_position, parts)
 
 
 def _from_version_2(state: dict[str, Any]) -> dict[str, Any]:
@@ -117,6 +127,15 @@ def _unseen(stored: Entries, j: int, levels: Any) -> float:
     is_valid = type(position) in (int, float) and 0 <= position <= max(len(levels) - 1, 0)
     stored.check(is_valid, f"unseen_{j}", "is not a position among the column's levels")
     return position
+
+
+def _parts(stored: Entries, j: int) -> tuple[Part, ...]:
+    parts = tuple(
+        Part(each.text("name", CALENDAR_PARTS), each.text("zone") if each.has("zone") else None)
+        for each in stored.items(f"parts_{j}", 1, MAX_COLUMNS)
+    )
+    stored.check(len(set(parts)) == len(parts), f"parts_{j}", "lists a part twice")
+    return parts
 
 
 def _texts(stored: Entries, name: str) -> tuple[str, ...]:

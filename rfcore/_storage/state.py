@@ -110,7 +110,7 @@ def restore_model(
         link=_link(stored.part("link"), task),
         chosen=_chosen(stored),
         bagging=bagging,
-        stated_importances=stored.optional("importances", float, (schema.n_columns,)),
+        stated_importances=stored.optional("importances", float, (schema.width,)),
         steps=tuple(map(_step, stored.items("steps", 0, math.inf))),
         notes=tuple(each.text("text") for each in stored.items("notes", 0, math.inf)),
     )

@@ -100,7 +100,7 @@ def _checked_on_a_shard(
     Returns settings that name the positive class, so that the workers do not doubt it again.
     """
     targets = whole.typical_targets(whole.n_rows // n_shards)
-    matrix = np.broadcast_to(0.0, (len(targets.values), whole.schema.n_columns))
+    matrix = np.broadcast_to(0.0, (len(targets.values), whole.schema.width))
     # The draws of a share then depend on the weights, which only a real shard has.
     is_open = weighted and settings.replace and not isinstance(settings.max_samples, Integral)
     trial = replace(settings, max_samples=None) if is_open else settings

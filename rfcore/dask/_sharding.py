@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 def row_type(whole: Survey, weighted: bool) -> np.dtype:
     return np.dtype(
         [
-            ("cells", whole.dtype, (whole.schema.n_columns,)),
+            ("cells", whole.dtype, (whole.schema.width,)),
             ("targets", np.int32 if whole.classes else np.float64, (whole.n_outputs,)),
             # Zero marks the places that a partition's last round leaves empty.
             ("weight", np.float64 if weighted else np.uint8),

@@ -10,6 +10,7 @@ import numpy as np
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
 from .._input import Matrix, Schema
+from .._input.deriving import with_derived
 from .._input.weights import as_weights
 from .._model.model import Model
 from ._columns import ColumnFinder, cells_of, feature_names, own_values
@@ -176,13 +177,14 @@ def _mean_prediction(
     routers, is_linear = [member.router for member in model.members], model.is_linear
     (n_rows, n_columns), width = matrix.shape, routers[0].width
     sizes = len(axes[0]), len(axes[1]) if len(axes) == 2 else 1
-    grid = np.zeros((max(sizes), n_columns))
-    for column, axis in zip(columns, axes, strict=True):
-        grid[: len(axis), column] = axis
+    schema = model.schema
+    grid, axis_of = np.zeros((max(sizes), schema.n_columns)), np.full(schema.n_columns, 2, np.uint8)
+    for k, (column, axis) in enumerate(zip(columns, axes, strict=True)):
+        grid[: len(axis), column], axis_of[column] = axis, k
     n_points = sizes[0] * sizes[1]
     row_bytes = 8 * (n_columns + (0 if is_linear else n_points * width)) * len(routers)
     blocks = spans(n_rows, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes), 1)
-    layout = grid, (columns[0], columns[-1]), sizes, blocks[0][1]
+    layout = with_derived(grid, schema), axis_of[schema.sources], sizes, blocks[0][1]
     thread, total = threading.local(), np.zeros((n_points, width))
 
     def sum_block(span: tuple[int, int]) -> np.ndarray:

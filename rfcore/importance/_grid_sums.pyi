@@ -11,7 +11,7 @@ class GridWalker:
         router: Router,
         X: Matrix,
         grid: np.ndarray,
-        columns: Sequence[int],
+        axes: np.ndarray,
         sizes: Sequence[int],
         block_rows: int,
     ) -> None: ...

@@ -10,7 +10,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from rfcore._base.basics cimport is_set, scratch
+from rfcore._base.basics cimport address, is_set, scratch
 from rfcore._model.nodes cimport (
     NarrowNode, PackedNode, WideNode, column_of, is_leaf, left_child, next_node,
 )
@@ -33,7 +33,8 @@ cdef struct Visit:
 cdef class GridWalker:
     """One thread's memory. Row k of the matrix `grid` holds the kth value of each grid column.
 
-    With one grid column, name it twice and give the second a size of 1.
+    `axes` says by tree column which set it parts: 0 or 1 for a grid column or a part of one, and
+    2 for the rows. With one grid column, give the second a size of 1.
     """
 
     cdef Router router
@@ -43,19 +44,21 @@ cdef class GridWalker:
     cdef const uint8_t* stop
     cdef const double* weights  # by row of the block; NULL if all are 1
     cdef size_t block_rows, n_grid_rows
-    cdef size_t[2] columns, sizes
+    cdef size_t[2] sizes
+    cdef const uint8_t* axes
     cdef uint32_t* members[3]  # of each set, as rows of its block
     cdef uint32_t* identity  # 0, 1, 2, ...
     cdef Visit* stack
     cdef int32_t* slots
     cdef double* values
 
-    def __init__(self, Router router, X, grid, columns, sizes, size_t block_rows):
+    def __init__(self, Router router, X, grid, axes, sizes, size_t block_rows):
         cdef list memory = [X]
         cdef Source grid_source
         cdef size_t i, most_nodes = 1
         self.router, self.memory, self.block_rows = router, memory, block_rows
-        self.columns, self.sizes, self.n_grid_rows = columns, sizes, max(sizes)
+        self.sizes, self.n_grid_rows = sizes, max(sizes)
+        self.axes = <uint8_t*>address(memory, axes, cnp.NPY_UINT8)
         router.open_source(&self.source, X, memory)
         router.open_source(&grid_source, grid, memory)
         router.reserve_block(&self.rows, block_rows, memory)
@@ -110,7 +113,7 @@ cdef class GridWalker:
     cdef void walk(self, const PackedNode* nodes, const Tree* tree, double* sums,
                    bint by_row) noexcept nogil:
         """Depth first. A subtree only reorders its own ranges, so waiting visits stay valid."""
-        cdef size_t n_waiting = 1, column, parted, middle
+        cdef size_t n_waiting = 1, parted, middle
         cdef int bits = tree.column_bits
         cdef const PackedNode* node
         cdef Visit* visit
@@ -122,10 +125,8 @@ cdef class GridWalker:
                 self.add_leaf(self.router.leaf_at(tree.index, visit.node), visit, sums, by_row)
                 n_waiting -= 1
                 continue
-            column = column_of(node, bits)
-            parted, block = ROWS, &self.rows
-            if column == self.columns[0] or column == self.columns[1]:
-                parted, block = column != self.columns[0], &self.grid
+            parted = self.axes[column_of(node, bits)]
+            block = &self.rows if parted == ROWS else &self.grid
             middle = partition(
                 node[0], bits, block, self.members[parted], visit.first[parted], visit.last[parted])
             visit.node = left_child(node, bits) + (middle < visit.last[parted])

@@ -13,7 +13,7 @@ from ._columns import ColumnFinder, feature_names
 @dataclass(frozen=True)
 class Groups:
     names: list[str]
-    # Each gives a column's group, or len(names) for none. Groups that overlap need several.
+    # Each gives a tree column's group, or len(names) for none. Groups that overlap need several.
     layers: list[np.ndarray]
 
 
@@ -21,7 +21,7 @@ def read_groups(groups: Any, schema: Schema) -> Groups:
     """By default each column is its own group."""
     names = feature_names(schema)
     if groups is None:
-        return Groups(names, [np.arange(len(names), dtype=np.uint32)])
+        return Groups(names, [schema.sources.astype(np.uint32)])
     if not isinstance(groups, Mapping) or not groups:
         raise ValueError(
             "groups must map at least one name to a list of columns, such as "
@@ -37,4 +37,4 @@ def read_groups(groups: Any, schema: Schema) -> Groups:
         if layer is None:
             layers.append(layer := np.full(len(names), len(groups), np.uint32))
         layer[columns] = group
-    return Groups(list(groups), layers)
+    return Groups(list(groups), [layer[schema.sources] for layer in layers])

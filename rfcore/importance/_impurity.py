@@ -53,6 +53,6 @@ def impurity_decreases(held: HeldOut) -> Importances:
         own = np.ones(len(rows)) if weights is None else weights[rows]
         truth = own, held.targets.values, output_of_slot
         add_decreases(router, tree, trees.leaf_weight, reached, rows, *truth, sums, held.stop)
-        return sums / (own.sum() * trees.n_outputs)
+        return model.schema.summed(sums) / (own.sum() * trees.n_outputs)
 
     return held.by_tree(feature_names(model.schema), score_tree)

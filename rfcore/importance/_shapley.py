@@ -27,7 +27,8 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
     """Return the exact path-dependent Shapley values of the forest's predictions.
 
     At a split on a column that is left out, a row goes both ways, in the shares of the training
-    weight. ``values.sum(axis=1) + base_values`` is `predict` for a regressor. For a classifier it
+    weight. A column is left out or known with all its parts, such as a date's weekday.
+    ``values.sum(axis=1) + base_values`` is `predict` for a regressor. For a classifier it
     is `predict_proba` before any calibration, with the classes of several outputs side by side.
     For an AutoForestClassifier it is the scores whose softmax is `predict_proba`.
 
@@ -68,7 +69,8 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
 def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray]:
     """The rows for the trees, and a dense copy in which every unseen level is -1."""
     matrix = read_marked(X, schema, owner)
-    cells = (matrix.as_dense() if isinstance(matrix, SparseMatrix) else matrix).astype(float)
+    cells = matrix.as_dense() if isinstance(matrix, SparseMatrix) else matrix
+    cells = cells[:, : schema.n_columns].astype(float)
     return unmarked(matrix, schema), cells
 
 
@@ -77,7 +79,7 @@ def explain_model(model: Model, matrix: Matrix, workers: Workers) -> tuple[np.nd
     total: Any = None
     bases = []
     for member in model.members:
-        values, base = _explain_trees(member, matrix, workers)
+        values, base = _explain_trees(member, model.schema, matrix, workers)
         if member.floor is not None:
             means = predict_means(member.router, matrix, workers.n_threads)
             values *= _slope_of_log(means + member.floor, base + member.floor)[:, None]
@@ -102,7 +104,7 @@ def _slope_of_log(ends: np.ndarray, start: np.ndarray) -> np.ndarray:
 
 
 def _explain_trees(
-    member: Member, matrix: Matrix, workers: Workers
+    member: Member, schema: Schema, matrix: Matrix, workers: Workers
 ) -> tuple[np.ndarray, np.ndarray]:
     trees, router, n_rows = member.trees, member.router, matrix.shape[0]
     n_nodes, most_nodes = len(trees.nodes), int(trees.node_counts.max())
@@ -123,11 +125,13 @@ def _explain_trees(
     row_bytes = 8 * most_points * (most_splits + 1 + most_nodes.bit_length() * trees.width)
     block_rows = min(BLOCK_ROWS, n_rows, max(1, _SCRATCH_BYTES // row_bytes))
     limits = most_nodes, most_splits, most_points, block_rows
-    thread, values = threading.local(), np.zeros((n_rows, router.n_columns, router.width))
+    thread, values = threading.local(), np.zeros((n_rows, schema.n_columns, router.width))
 
     def explain(span: tuple[int, int]) -> None:
         if not hasattr(thread, "explainer"):
-            thread.explainer = Explainer(router, matrix, *tables, *rules, *limits, workers.stop)
+            thread.explainer = Explainer(
+                router, matrix, schema.sources, *tables, *rules, *limits, workers.stop
+            )
         thread.explainer.explain(*span, values)
 
     brief = n_rows * n_nodes < _BRIEF_VISITS

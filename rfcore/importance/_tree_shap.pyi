@@ -22,6 +22,7 @@ class Explainer:
         self,
         router: Router,
         X: Matrix,
+        sources: np.ndarray,
         shares: np.ndarray,
         right_first: np.ndarray,
         expected: np.ndarray,

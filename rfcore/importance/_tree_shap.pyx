@@ -132,7 +132,8 @@ cdef class Explainer:
     cdef Source source
     cdef Block block
     cdef const uint8_t* stop
-    cdef size_t block_rows
+    cdef size_t block_rows, n_sources
+    cdef const int32_t* sources  # by tree column, the user's column that plays for it
     # By node or by tree, for the whole forest.
     cdef const double* shares
     cdef const uint8_t* right_first
@@ -156,7 +157,7 @@ cdef class Explainer:
     cdef int32_t* leaf_slots
     cdef double* leaf_values
 
-    def __init__(self, Router router, X, shares, right_first, expected, points, weights,
+    def __init__(self, Router router, X, sources, shares, right_first, expected, points, weights,
                  rule_bounds, size_t most_nodes, size_t most_splits, size_t most_points,
                  size_t block_rows, stop):
         cdef list memory = [X]
@@ -165,6 +166,7 @@ cdef class Explainer:
         router.open_source(&self.source, X, memory)
         router.reserve_block(&self.block, block_rows, memory)
         self.stop = <uint8_t*>address(memory, stop, cnp.NPY_UINT8)
+        self.sources = <int32_t*>address(memory, sources, cnp.NPY_INT32)
         self.shares = <double*>address(memory, shares, cnp.NPY_FLOAT64)
         self.right_first = <uint8_t*>address(memory, right_first, cnp.NPY_UINT8)
         self.expected = <double*>address(memory, expected, cnp.NPY_FLOAT64)
@@ -196,7 +198,7 @@ cdef class Explainer:
         cdef size_t i
         if not 0 < last - first <= min(self.block_rows, <size_t>MOST_ROWS):
             raise ValueError("the rows do not fit in a block")
-        self.n_rows, self.out = last - first, &out[first, 0, 0]
+        self.n_rows, self.out, self.n_sources = last - first, &out[first, 0, 0], out.shape[1]
         with nogil:
             for i in range(self.n_rows):
                 rows[i] = i
@@ -260,7 +262,8 @@ cdef class Explainer:
         cdef size_t start = self.router.node_start[tree.index], parent = above.node
         cdef size_t is_right = self.right_first[start + parent] ^ above.n_done
         cdef size_t child = left_of(&tree, parent) + is_right
-        cdef size_t row, column = column_at(&tree, parent), earlier = self.last_edge[column]
+        cdef size_t column = self.sources[column_at(&tree, parent)]
+        cdef size_t row, earlier = self.last_edge[column]
         cdef double* follows = self.follows + depth * n_rows
         cdef const double* followed = self.follows + earlier * n_rows
         self.last_edge[column] = depth
@@ -321,7 +324,7 @@ cdef class Explainer:
         cdef const Edge* edge = &self.path[depth]
         cdef const Subtotal* subtotal = &self.subtotals[edge.subtotal]
         cdef size_t k, point, row, n_points = self.n_points
-        cdef size_t width = self.router.width, stride = self.router.n_columns * width
+        cdef size_t width = self.router.width, stride = self.n_sources * width
         cdef double before, if_following, if_leaving, gain
         cdef double earlier_share = self.path[edge.earlier].share
         cdef double[MOST_ROWS] following, leaving

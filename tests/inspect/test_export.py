@@ -130,7 +130,7 @@ def test_feature_names_carry_over():
 
 def test_ordered_and_date_columns_become_numbers():
     rng = np.random.default_rng(0)
-    places, days = rng.integers(0, 3, 80), rng.integers(19_000, 19_400, 80)
+    places, days = rng.integers(0, 3, 80), rng.integers(19_000, 19_004, 80)
     sizes = pd.Categorical.from_codes(places, [30, 10, 20], ordered=True)
     X = pd.DataFrame({"size": sizes, "day": pd.to_datetime(days, unit="D")})
     forest = one_tree(RandomForestRegressor).fit(X, places * 100 + days)
