@@ -150,5 +150,5 @@ def _least(targets: np.ndarray) -> tuple[float, float]:
     if least < 0 or not targets.any():
         limit = -np.inf
     else:  # a round number well below all, which has their sign and is nobody's target
-        limit = least and 10.0 ** (math.floor(math.log10(least)) - 3)
+        limit = least and 2.0 ** (math.floor(math.log2(least)) - 10)
     return limit, least if np.count_nonzero(targets == least) >= _ON_A_BOUND else limit

@@ -92,6 +92,7 @@ def restore_model(
     n_trees = sum(len(member.trees) for member in members)
     runs = tuple(restore_run(each, task) for each in stored.items("runs", 1, n_trees))
     stored.check(sum(run.n_trees for run in runs) == n_trees, "runs", "miscounts the trees")
+    stored.check(is_bagged or not task.vote.hard, "task.hard_voting", "is set without bagging")
     bagging = None
     if is_bagged:
         bagging = _bagging(stored.part("bagging"), members, runs, task)

@@ -26,10 +26,10 @@ def test_threads_and_batch_sizes_change_no_bit(task):
     serial, threaded = (forest_for(task, n_jobs=n, **options).fit(X, y) for n in (1, 5))
     assert_same_trees(serial, threaded)
     np.testing.assert_array_equal(serial.oob_error_curve_, threaded.oob_error_curve_)
-    expected = serial._means(X)
-    np.testing.assert_array_equal(threaded._means(X), expected)
+    expected = serial._outputs(X)
+    np.testing.assert_array_equal(threaded._outputs(X), expected)
     for size in (1, 7, 8, 257):
-        np.testing.assert_array_equal(threaded._means(X[:size]), expected[:size])
+        np.testing.assert_array_equal(threaded._outputs(X[:size]), expected[:size])
 
 
 def test_one_forest_serves_eight_threads():

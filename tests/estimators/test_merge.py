@@ -45,9 +45,10 @@ def test_a_forest_merged_with_itself_predicts_the_same(case):
 def test_levels_are_united_by_value():
     X, y = table()
     towns = (["Hell", "Ås"], ["Bø"], ["Bø", "Ås", None])
+    rows = [np.resize(np.flatnonzero(X.town.isin(own)), 40) for own in towns]  # for equal says
     parts = [
-        RandomForestRegressor(2 + k, random_state=k).fit(X[X.town.isin(own)], y[X.town.isin(own)])
-        for k, own in enumerate(towns)
+        RandomForestRegressor(2 + k, random_state=k).fit(X.iloc[own], y[own])
+        for k, own in enumerate(rows)
     ]
     merged = pickle.loads(pickle.dumps(merge(parts)))
     X.loc[:5, "town"] = "unseen"

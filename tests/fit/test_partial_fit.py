@@ -6,10 +6,10 @@ import pickle
 import re
 import tracemalloc
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -25,6 +25,7 @@ from rfcore import (
     load,
     merge,
 )
+from rfcore.importance import shap_values
 
 # Without chance, so that a batch's tree is the one that `fit` grows on it.
 PLAIN = {"n_estimators": 1, "bootstrap": False, "max_features": None, "min_samples_leaf": 8}
@@ -67,7 +68,7 @@ def test_batches_may_lack_and_bring_classes_and_levels(voting):
     forest = RandomForestClassifier(1, bootstrap=False, voting=voting)
     forest.partial_fit([["m"], ["m"], ["n"]], ["mouse", "mouse", "newt"])
     forest.partial_fit([["a"], ["n"], ["n"]], ["ant", "newt", "newt"])
-    forest.partial_fit([["z"]], ["zebra"])
+    forest.partial_fit([["z"]] * 3, ["zebra"] * 3)
     assert forest.classes_.tolist() == ["ant", "mouse", "newt", "zebra"]
     assert forest.categories_[0].tolist() == ["m", "n", "a", "z"]
     assert (3 * forest.predict_proba([["n"]])).tolist() == [[0, 0, 2, 1]]
@@ -100,7 +101,7 @@ def test_classes_are_given_by_output_and_never_to_a_regressor():
     assert RandomForestClassifier(1).partial_fit(X, y, [[0, 1, 2], [5]]).n_classes_ == [3, 1]
     with pytest.raises(ValueError, match="one list for each of the 2 outputs"):
         RandomForestClassifier(1).partial_fit(X, y, [0, 1, 5])
-    with pytest.raises(ValueError, match="regressor has no classes"):
+    with pytest.raises(ValueError, match="Only a classifier has classes"):
         RandomForestRegressor(1).partial_fit(X, y, [0, 1])
 
 
@@ -282,7 +283,7 @@ def test_new_levels_in_each_batch_grow_the_model_linearly(streamed):
 def test_listed_level_scores_predict_what_their_table_does(streamed, tmp_path):
     forest, _, X = streamed
     tabled = copy.copy(forest)
-    tabled._model = replace(forest._model, trees=forest._model.trees.tabled(np.inf))
+    tabled._model = forest._model.with_trees(forest._model.trees.tabled(np.inf), forest._model.runs)
     forest.save(tmp_path / "forest")
     expected = tabled.apply(X)
     for each in (forest, load(tmp_path / "forest"), merge([forest])):
@@ -313,9 +314,9 @@ def test_later_batches_change_no_earlier_tree(streamed):
 )
 def test_damaged_listed_scores_are_refused(streamed, entry, change):
     state = streamed[0].__getstate__()
-    scores = state["_model"]["trees"]["level_scores"]
+    scores = state["_model"]["members"][0]["trees"]["level_scores"]
     scores[entry] = change(scores[entry])
-    with pytest.raises(ValueError, match=r"damaged: model\.trees\.level_scores"):
+    with pytest.raises(ValueError, match=r"damaged: model\.members.*trees\.level_scores"):
         RandomForestRegressor().__setstate__(state)
 
 
@@ -347,18 +348,36 @@ def test_copies_of_a_forest_go_their_own_ways():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_batch_too_small_for_its_trees_warns():
-    X = np.random.default_rng(0).normal(size=(6000, 2))
-    forest = RandomForestRegressor(20, max_depth=2).fit(X, X[:, 0])
-    with pytest.warns(DataWarning, match="has 5 rows, and the one before had 6,000.*n_estimators"):
-        copy.copy(forest).partial_fit(X[:5], X[:5, 0])
-    copy.copy(forest).partial_fit(X[:1000], X[:1000, 0])
-    copy.copy(forest).set_params(n_estimators=1).partial_fit(X[:300], X[:300, 0])
-    with pytest.warns(DataWarning, match="This warm start has 5 rows"):
-        copy.copy(forest).set_params(warm_start=True, n_estimators=40).fit(X[:5], X[:5, 0])
-    small = RandomForestRegressor(20).fit(X[:5], X[:5, 0])
-    with pytest.warns(DataWarning, match="Forest 0 has 5 rows, and the largest had 6,000"):
-        merge([small, forest])
+@pytest.mark.parametrize("way", ["partial_fit", "warm_start", "merge"])
+def test_five_rows_have_a_small_say(way, tmp_path):
+    X = np.random.default_rng(0).normal(size=(5000, 2)).astype(np.float32)
+    forest = RandomForestRegressor(20, max_depth=2, random_state=0).fit(X, X[:, 0])
+    before, few = forest.predict(X[:50]), (X[:5], np.full(5, 100.0))
+    if way == "partial_fit":
+        forest.partial_fit(*few)
+    elif way == "warm_start":
+        forest.set_params(warm_start=True, n_estimators=40).fit(*few)
+    else:
+        forest = merge([RandomForestRegressor(20).fit(*few), forest])
+    say = 5 / 2500  # beside a full one, which half the largest part's rows earn
+    expected, X = (before + say * 100) / (1 + say), X[:50]
+    forest.save(tmp_path / "forest")
+    session = onnxruntime.InferenceSession(forest.to_onnx().SerializeToString())
+    explained = shap_values(forest, X)
+    for found in (
+        forest.predict(X),
+        load(tmp_path / "forest").predict(X),
+        forest.to_sklearn().predict(X),
+        session.run(None, {"X": X.astype(float)})[0].ravel(),
+        explained.base_values + explained.values.sum(axis=1),
+    ):
+        assert_allclose(found, expected, atol=1e-9)
+
+
+def test_batches_of_about_one_size_vote_alike():
+    X, forest = np.arange(100.0)[:, None], RandomForestRegressor(3)
+    forest.partial_fit(X, np.zeros(100)).partial_fit(X[:60], np.ones(60))
+    assert forest.predict(X[:1]).tolist() == [0.5]
 
 
 @pytest.mark.parametrize(
@@ -370,11 +389,12 @@ def test_a_batch_too_small_for_its_trees_warns():
         ("n_estimators", "auto", 3),
     ],
 )
-def test_a_choice_asked_for_between_batches_warns(name, word, in_use):
+def test_a_choice_asked_for_between_batches_is_refused(name, word, in_use):
     X, y = numbers()
     forest = RandomForestClassifier(3).partial_fit(X, y > 0).set_params(**{name: word})
-    with pytest.warns(DataWarning, match=f"{name}='{word}' was set after.*on with {in_use}\\."):
-        assert len(forest.partial_fit(X, y > 0)) == 6
+    with pytest.raises(ValueError, match=f"{name}='{word}' was set after.*such as {in_use},"):
+        forest.partial_fit(X, y > 0)
+    assert len(forest) == 3
 
 
 @pytest.mark.filterwarnings("error")

@@ -406,7 +406,7 @@ def test_the_threshold_meets_calibrated_shares():
     forest = RandomForestClassifier(20, min_samples_leaf=20, random_state=0, **options).fit(X, y)
 
     def score(forest, tree, X, y):
-        return sklearn_score("f1", y, forest._model.calibrated(tree.predict_proba(X)), 0.3)
+        return sklearn_score("f1", y, forest._model.link.apply(tree.predict_proba(X)), 0.3)
 
     assert_matches_rewalking(forest, X, y, score, scoring="f1")
 

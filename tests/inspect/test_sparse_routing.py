@@ -40,7 +40,7 @@ def test_sparse_rows_end_where_dense_ones_do(seed, n_rows, fill, trained_on, ser
     rows = sparse_rows(rng, n_rows, fill, served)
     for each in (rows, rows.astype(np.float32) if served != "extreme" else rows.tocsc()):
         assert_array_equal(forest.apply(each), forest.apply(each.toarray()))
-        assert_array_equal(forest._means(each), forest._means(each.toarray()))
+        assert_array_equal(forest._outputs(each), forest._outputs(each.toarray()))
 
 
 def test_every_row_of_a_group_may_end_in_a_leaf_of_its_own():

@@ -17,7 +17,7 @@ from stored import CASES, DOCUMENT, fitted, from_state, read_members, write_memb
 import rfcore
 from rfcore._storage.versions import FORMAT_VERSION
 
-SEEDS = "model.trees.seeds.npy"
+SEEDS = "model.members.0.trees.seeds.npy"
 
 
 @pytest.fixture
@@ -203,10 +203,10 @@ def first(value, dtype=np.uint64):
 )
 def test_a_child_index_cannot_leave_its_place(distances, reason, open_changed):
     forest = one_tree(rfcore.RandomForestRegressor).fit(column(range(4)), [0, 1, 10, 11])
-    place = "trees.split_distance"
+    place = "members.0.trees.split_distance"
     # The tree is laid out anew, so that the cases do not depend on the order of growth.
     state = forest.__getstate__()
-    state["_model"]["trees"] |= {
+    state["_model"]["members"][0]["trees"] |= {
         "is_split": np.packbits([1, 1, 1, 0, 0, 0, 0]),
         "split_distance": np.uint8([1, 2, 3]),
     }
@@ -216,18 +216,18 @@ def test_a_child_index_cannot_leave_its_place(distances, reason, open_changed):
 
 
 CHANGES = [
-    ("classes", "trees.split_column", first(6)),
-    ("classes", "trees.decrease_column", first(6)),
-    ("classes", "trees.decrease_counts", first(7)),
-    ("classes", "trees.share_slot", first(3)),
-    ("classes", "trees.node_counts", first(0)),
-    ("classes", "trees.node_counts", first(2)),
-    ("classes", "trees.node_counts", first(2**64 - 1)),
-    ("classes", "trees.is_split", np.invert),
-    ("classes", "trees.leaf_weight", first(0)),
-    ("classes", "trees.level_scores", first(np.nan, float)),
-    ("classes", "trees.level_scores", lambda scores: scores[:, 1:]),
-    ("classes", "outputs.0.classes", lambda labels: labels[::-1]),
+    ("classes", "members.0.trees.split_column", first(6)),
+    ("classes", "members.0.trees.decrease_column", first(6)),
+    ("classes", "members.0.trees.decrease_counts", first(7)),
+    ("classes", "members.0.trees.share_slot", first(3)),
+    ("classes", "members.0.trees.node_counts", first(0)),
+    ("classes", "members.0.trees.node_counts", first(2)),
+    ("classes", "members.0.trees.node_counts", first(2**64 - 1)),
+    ("classes", "members.0.trees.is_split", np.invert),
+    ("classes", "members.0.trees.leaf_weight", first(0)),
+    ("classes", "members.0.trees.level_scores", first(np.nan, float)),
+    ("classes", "members.0.trees.level_scores", lambda scores: scores[:, 1:]),
+    ("classes", "task.outputs.0.classes", lambda labels: labels[::-1]),
     ("classes", "oob.confusions.0.cells", first(3)),
     ("weighted", "runs.0.odds", np.zeros_like),
     ("weighted", "runs.0.odds", first(-1, float)),
@@ -235,20 +235,22 @@ CHANGES = [
     ("classes", "runs.0.rows", lambda _: 0),
     ("classes", "runs.0.trees", lambda n: n + 1),
     ("classes", "runs.0.criterion", lambda _: "poisson"),
-    ("classes", "max_features", lambda _: 7),
-    ("classes", "decision_threshold", lambda _: 0.5),
+    ("classes", "bagging.max_features", lambda _: 7),
+    ("classes", "task.decision_threshold", lambda _: 0.5),
     ("classes", "columns.kinds", first(99, np.uint8)),
     ("classes", "columns.unseen_3", lambda _: 3.0),
-    ("tuned", "positive_class", lambda _: 2),
-    ("narrow", "trees.leaf_classes.values", first(0)),
-    ("narrow", "trees.leaf_classes.values", first(4)),
-    ("narrow", "trees.share_value.values", first(2, float)),
-    ("two labels", "trees.leaf_classes.values", first(1)),
-    ("two labels", "trees.has_node_stats", np.invert),
-    ("one leaf", "outputs.0.classes", lambda _: np.array([np.nan])),
-    ("reals", "trees.leaf_value", first(np.inf, float)),
-    ("reals", "hard_voting", lambda _: True),
-    ("reals", "outputs", lambda _: []),
+    ("tuned", "task.positive_class", lambda _: 2),
+    ("narrow", "members.0.trees.leaf_classes.values", first(0)),
+    ("narrow", "members.0.trees.leaf_classes.values", first(4)),
+    ("narrow", "members.0.trees.share_value.values", first(2, float)),
+    ("two labels", "members.0.trees.leaf_classes.values", first(1)),
+    ("two labels", "members.0.trees.has_node_stats", np.invert),
+    ("one leaf", "task.outputs.0.classes", lambda _: np.array([np.nan])),
+    ("reals", "members.0.trees.leaf_value", first(np.inf, float)),
+    ("reals", "task.name", lambda _: "ranking"),
+    ("classes", "task.outputs", lambda _: []),
+    ("reals", "link.name", lambda _: "softmax"),
+    ("calibrated", "link.power", lambda _: 0.0),
 ]
 
 
@@ -261,18 +263,18 @@ def test_a_bad_entry_is_named(case, place, change, open_changed):
 
 def test_a_nan_threshold_cannot_pose_as_a_leaf(open_changed):
     with pytest.raises(ValueError, match=r"damaged: .*NaN threshold"):
-        open_changed(fitted("narrow")[0], "trees.split_threshold", first(np.nan, float))
+        open_changed(fitted("narrow")[0], "members.0.trees.split_threshold", first(np.nan, float))
 
 
 @pytest.mark.parametrize("case", ["monotonic", "medians"])
 def test_no_array_of_the_trees_may_be_a_row_too_long(case, open_changed):
     forest = fitted(case)[0]
-    for name, entry in forest.__getstate__()["_model"]["trees"].items():
+    for name, entry in forest.__getstate__()["_model"]["members"][0]["trees"].items():
         for part in (".where", ".values") if isinstance(entry, dict) else ("",):
             with pytest.raises(ValueError, match=r"damaged: .*shape"):
                 open_changed(
                     forest,
-                    f"trees.{name}{part}",
+                    f"members.0.trees.{name}{part}",
                     lambda a: np.resize(a, (len(a) + 1, *a.shape[1:])),
                 )
 
@@ -281,7 +283,7 @@ def test_a_checked_forest_shares_no_memory_with_its_state():
     forest, X, _ = fitted("classes")
     state = copy.deepcopy(forest.__getstate__())
     restored = from_state(type(forest), state)
-    for entry in state["_model"]["trees"].values():
+    for entry in state["_model"]["members"][0]["trees"].values():
         if isinstance(entry, np.ndarray):
             entry.fill(99)
     assert_array_equal(restored.predict_proba(X), forest.predict_proba(X))

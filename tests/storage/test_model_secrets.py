@@ -60,7 +60,9 @@ def test_the_draws_tell_no_label(options, weigh, tmp_path):
     loaded = pickle.loads(pickle.dumps(forest))
     with pytest.raises(AttributeError, match="keep_rows=True"):
         loaded.estimators_samples_  # noqa: B018
-    found, wanted = (oob_permutation_importance(each, X, y) for each in (loaded, forest))
+    found, wanted = (
+        oob_permutation_importance(each, X, y, random_state=0) for each in (loaded, forest)
+    )
     assert_array_equal(found.importances, wanted.importances)
     forest.set_params(keep_rows=True).fit(X, y, weights)
     assert_array_equal(

@@ -130,8 +130,8 @@ def test_targets_without_noise_are_covered_despite_rounding(values):
 def test_too_few_rows_give_endless_intervals():
     X, y = np.arange(9)[:, None], np.arange(9.0) ** 2
     assert np.isfinite(kept().fit(X, y).predict_interval(X)).all()
-    for n in 1, 8:
-        assert kept().fit(X[:n], y[:n] - 1).predict_interval(X[:1]).tolist() == [[-np.inf, np.inf]]
+    assert kept().fit(X[:8], y[:8] - 1).predict_interval(X[:1]).tolist() == [[-np.inf, np.inf]]
+    assert kept().fit(X[:1], [0]).predict_interval(X[:1]).tolist() == [[-np.inf, np.inf]]
 
 
 def test_out_of_bag_intervals_hold_the_calibrating_rows():
@@ -184,5 +184,6 @@ def test_sets_do_not_depend_on_calibration_or_the_threshold():
     X, y, X_new, _ = draw("even")
     plain = kept(RandomForestClassifier).fit(X, y > 1)
     calibrated = kept(RandomForestClassifier, calibration="oob").fit(X, y > 1)
-    assert np.mean(calibrated.predict_set(X_new) == plain.predict_set(X_new)) > 0.99
+    agree = calibrated.predict(X_new) == plain.predict(X_new)  # a set holds the answer
+    assert_array_equal(calibrated.predict_set(X_new)[agree], plain.predict_set(X_new)[agree])
     assert_array_equal(plain.with_threshold(0.1).predict_set(X_new), plain.predict_set(X_new))

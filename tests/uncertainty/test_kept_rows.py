@@ -58,7 +58,7 @@ def test_keeping_changes_no_tree_and_turns_the_oob_figures_on():
     forest, plain = kept().fit(X, Y), kept(keep_rows=False, oob_score=True).fit(X, Y)
     assert_array_equal(forest.predict(X), plain.predict(X))
     assert forest.oob_score_ == plain.oob_score_
-    assert plain.__getstate__()["_model"]["kept_rows"] is None
+    assert plain.__getstate__()["_model"]["bagging"]["kept_rows"] is None
 
 
 def test_the_caller_may_change_y_afterwards():
@@ -81,7 +81,8 @@ def entries(state):
 )
 def test_every_damaged_entry_is_refused(kind, y):
     state, n_refused = copy.deepcopy(kept(kind).fit(X, y).__getstate__()), 0
-    for part, name in list(entries(state["_model"]["kept_rows"])):
+    model = state["_model"]
+    for part, name in [*entries(model["bagging"]["kept_rows"]), *entries(model["margins"])]:
         whole = part[name]
         damages = [] if whole is None else ["text"]
         if isinstance(whole, np.ndarray) and whole.size:
@@ -96,7 +97,7 @@ def test_every_damaged_entry_is_refused(kind, y):
             "limits": lambda ends: [ends[::-1]],
         }.get(name, lambda _: [])(whole)
         for part[name] in damages:
-            with pytest.raises(ValueError, match=r"is damaged.*kept_rows"):
+            with pytest.raises(ValueError, match=r"is damaged.*(kept_rows|margins)"):
                 from_state(kind, state)
             n_refused += 1
         part[name] = whole
