@@ -31,7 +31,7 @@ class ColumnAttributes(Storable):
 
     @property
     def feature_kinds_(self) -> list[str]:
-        """By column: "number", "datetime", "duration", "ordered", "category" or "ignored"."""
+        """Each is "number", "datetime", "duration", "ordered", "category", "text" or "ignored"."""
         return list(self._fitted().schema.kinds)
 
     @property

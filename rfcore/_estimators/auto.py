@@ -13,6 +13,8 @@ from .attributes import OutOfBagAttributes
 _PARAMETER_DOCS = """
     categorical_features : "from_dtype", None, names, positions or a mask, default="from_dtype"
         Columns to read as categories, beside those of text or category type.
+    text_features : names, positions or a mask, optional
+        Columns to read by their words, beside those that hold free text.
     time_limit : float, optional
         Seconds, after which the search stops with the best model so far. Without it, the seed
         fixes the result.
@@ -74,6 +76,7 @@ class AutoClassifier(Classifier, AutoForest):
         self,
         *,
         categorical_features: Any = "from_dtype",
+        text_features: Any = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -94,6 +97,7 @@ class AutoRegressor(Regressor, AutoForest):
         self,
         *,
         categorical_features: Any = "from_dtype",
+        text_features: Any = None,
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,

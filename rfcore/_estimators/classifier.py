@@ -50,6 +50,7 @@ class ForestClassifier(Classifier, Forest):
         max_samples: float | None = None,
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
+        text_features: Any = None,
         max_trees: int | None = None,
         class_weight: Any = None,
         voting: str = "soft",

@@ -54,6 +54,8 @@ PARAMETER_DOCS = """
         Whether to compute OOB figures, and by which metric: a name, or ``f(y_true, y_pred)``.
     categorical_features : "from_dtype", None, names, positions or a mask, default="from_dtype"
         Columns to read as categories, beside those of text or category type.
+    text_features : names, positions or a mask, optional
+        Columns to read by their words, beside those that hold free text.
     keep_rows : bool, default=False
         Whether to keep the training targets and each leaf's rows, also in model files. Quantiles,
         intervals, sets and similar rows need them.

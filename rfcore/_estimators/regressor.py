@@ -41,6 +41,7 @@ class ForestRegressor(Regressor, Forest):
         max_samples: float | None = None,
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
+        text_features: Any = None,
         max_trees: int | None = None,
         replace: bool = True,
         keep_rows: bool = False,

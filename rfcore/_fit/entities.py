@@ -8,6 +8,7 @@ from .._base.arrays import number_by_first_row
 from .._base.warn import DataWarning, warn
 from .._input import SparseMatrix
 from .._input.errors import column_label
+from .._input.matrices import cells_of, first_columns
 from .._model.trees import Trees
 from .side_forests import SideForests
 
@@ -29,8 +30,8 @@ def without_naming_columns(
     for j in (-worth).argsort(kind="stable")[:_MOST_NAMING].tolist():
         if worth[j] < _LEAST_IMPORTANCE:
             break
-        assert isinstance(data.matrix, np.ndarray)  # sparse tables have no categories
-        groups = _as_groups(data.matrix[:, j], data.matrix[:, j] >= 0, data.sampling.groups)
+        cells = cells_of(data.matrix, j)
+        groups = _as_groups(cells, cells >= 0, data.sampling.groups)
         trees, others = side.grow(data.targets, groups, _LEAF, without=j)
         if _loss(side, others) > _WORSE * _loss(side, means):
             found.append((j, groups, trees, others))
@@ -40,11 +41,11 @@ def without_naming_columns(
 def warn_of_unnamed_entities(side: SideForests) -> None:
     """Whether new rows will be of new entities, only the user knows."""
     data = side.data
-    if data.has_groups or isinstance(data.matrix, SparseMatrix):
+    if data.has_groups or (isinstance(data.matrix, SparseMatrix) and not data.schema.n_words):
         return
     if (shared := _shared_columns(side)) is None:
         return
-    key = data.matrix[:, shared[0]]
+    key = cells_of(data.matrix, shared[0])
     groups = _as_groups(key, ~np.isnan(key), data.sampling.groups)
     known, new = (
         _loss(side, side.grow(data.targets, units, 1)[1])
@@ -78,8 +79,7 @@ def _shared_columns(side: SideForests) -> tuple[int, int] | None:
     schema, rows = side.data.schema, np.flatnonzero(side.rows)
     if len(rows) > (most := max(2000, 20 * math.isqrt(len(rows)))):  # keeps hundreds of pairs
         rows = np.random.default_rng(0).choice(rows, most, replace=False)
-    assert isinstance(side.data.matrix, np.ndarray)
-    cells = side.data.matrix[rows, : min(schema.n_columns, _MOST_SEARCHED)]
+    cells = first_columns(side.data.matrix, min(schema.n_columns, _MOST_SEARCHED))[rows]
     ascending = np.sort(cells, axis=0)
     n_values = 1 + np.count_nonzero(ascending[1:] > ascending[:-1], axis=0)
     repeats = ascending[1:] == ascending[:-1]

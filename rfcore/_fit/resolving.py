@@ -8,6 +8,7 @@ import numpy as np
 
 from .._grow.rules import Rules
 from .._input import Schema
+from .._input.errors import column_label
 from .._input.selection import in_column_order
 from .._input.targets import Targets
 from .settings import Settings
@@ -74,6 +75,11 @@ def _directions(monotonic_cst: Any, schema: Schema, targets: Targets) -> np.ndar
         raise ValueError(
             f"monotonic_cst constrains column {schema.names[j] if schema.names else j!r}, whose "
             "categories have no order. Give it 0, or make it an ordered category."
+        )
+    if constrained := [j for j in schema.texts if directions[j]]:
+        raise ValueError(
+            f"monotonic_cst constrains {column_label(schema.names, constrained[0])}, which is free "
+            "text and has no order. Give it 0."
         )
     # With one class there is nothing to constrain.
     idle = not directions.any() or targets.class_counts.sum() == 1

@@ -39,7 +39,9 @@ Grow = Callable[..., Trees]  # from rules and seeds
 
 
 def read_table(settings: Settings, X: Any, y: Any) -> tuple[Schema, Matrix, Targets]:
-    schema, matrix = read_training(X, settings.categorical_features)
+    schema, matrix = read_training(
+        X, settings.categorical_features, text_features=settings.text_features
+    )
     return schema, matrix, settings.task.read(y, matrix.shape[0])
 
 

@@ -36,6 +36,7 @@ cdef struct Task:
     size_t n_level_slots, n_scores
     # Dense: bit-packed ranks, row by row.
     const int32_t* packed
+    const int32_t* rank_bits  # `packed`, or in a sparse matrix the same for its categories
     size_t row_words
     bint tight  # ranks may cross from word to word
     const char* cells  # the matrix itself, for columns whose values are not listed
@@ -124,7 +125,7 @@ cdef inline double weight_of(const Bag* bag, const Sample* sample) noexcept nogi
 cdef inline int32_t packed_rank(const Task* task, const Column* column,
                                 size_t row) noexcept nogil:
     cdef int32_t word
-    memcpy(&word, <const char*>(task.packed + row * task.row_words) + column.byte, 4)
+    memcpy(&word, <const char*>(task.rank_bits + row * task.row_words) + column.byte, 4)
     return word >> column.shift & column.mask
 
 

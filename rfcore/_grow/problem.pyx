@@ -69,7 +69,7 @@ cdef class Problem:
         cdef Task* task = &self.task
         cdef Column* column
         cdef size_t j
-        task.packed = <int32_t*>address(self.memory, packed, cnp.NPY_INT32)
+        task.packed = task.rank_bits = <int32_t*>address(self.memory, packed, cnp.NPY_INT32)
         task.row_words, task.tight = packed.shape[1], tight
         self.memory.append(matrix)
         task.cells = <char*>cnp.PyArray_DATA(matrix)
@@ -90,6 +90,20 @@ cdef class Problem:
         task.row_ranks = <int32_t*>address(self.memory, row_ranks, cnp.NPY_INT32)
         for j in range(task.n_columns):
             (<Column*>&task.columns[j]).zero_rank = zero_ranks[j]
+        self._pack_categories(cell_start, cell_rank)
+
+    def _pack_categories(self, cell_start, cell_rank):
+        """A category in a sparse matrix stores all its cells. Each gets a word of a packed row."""
+        cdef Task* task = &self.task
+        cdef Column* column
+        cdef size_t j, k
+        categories = [j for j in range(task.n_columns) if task.columns[j].first_level >= 0]
+        ranks = np.empty((task.n_rows, len(categories)), np.int32)
+        for k, j in enumerate(categories):
+            column, ranks[:, k] = <Column*>&task.columns[j], cell_rank[slice(*cell_start[j:j + 2])]
+            column.byte, column.mask = 4 * k, (1 << int(column.n_values).bit_length()) - 1
+        task.rank_bits = <int32_t*>address(self.memory, ranks, cnp.NPY_INT32)
+        task.row_words = len(categories)
 
     def set_targets(self, values, first_slot, row_weights, str criterion):
         """`first_slot` is None for regression."""

@@ -3,12 +3,14 @@
 The path of a table: `reading` opens it (`tables`, `frames`), which hands out columns in a form
 common to all libraries (`columns`, `cells`). `inference` decides each column's kind and
 `gathering` its levels, which make its `Field`. `encoding` turns the column into floats, and
-`filling` joins those. On the way, `checks` looks for input that has two meanings. SciPy matrices go
+`filling` joins those. `deriving` adds the parts of dates (`calendar`) and of texts (`words`).
+ On the way, `checks` looks for input that has two meanings. SciPy matrices go
 through `sparse` instead.
 """
 
 from .limits import MAX_COLUMNS, MAX_ROWS
-from .reading import Matrix, read_extending, read_like, read_training
+from .matrices import Matrix
+from .reading import read_extending, read_like, read_training
 from .schema import Schema
 from .sparse import SparseMatrix
 from .uniting import unite_schemas

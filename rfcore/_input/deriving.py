@@ -1,29 +1,64 @@
 """Derived columns: what the trees see of a column besides its own cells."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 
+from .._base.arrays import starts_of
 from .calendar import calendar_cells, recurring_parts
 from .fields import Field
+from .matrices import Matrix
 from .schema import Schema
+from .sparse import SparseMatrix
+from .words import Words
+
+_NONE = np.empty(0, np.int32)
 
 
 def with_parts(field: Field, cells: np.ndarray) -> Field:
-    """The field with the parts that these training cells call for, after those that it has."""
+    """The field with the calendar parts that these training cells call for, after its own."""
     if field.kind != "datetime":
         return field
     parts = tuple(dict.fromkeys(field.parts + recurring_parts(cells, field.profile.zone)))
     return field if parts == field.parts else replace(field, parts=parts)
 
 
-def with_derived(own: np.ndarray, schema: Schema) -> np.ndarray:
-    """The matrix for the trees, from the cells of the user's columns."""
-    if not schema.parts:
-        return own
-    matrix = np.empty((len(own), schema.width), order="F")
-    matrix[:, : schema.n_columns] = own
-    for j, parts in schema.parts.items():
-        for place, cells in zip(schema.derived[j], calendar_cells(own[:, j], parts), strict=True):
-            matrix[:, place] = cells
-    return matrix
+def with_derived(
+    own: np.ndarray, schema: Schema, words: Mapping[int, Words] = MappingProxyType({})
+) -> Matrix:
+    """The matrix for the trees, from the cells of the user's columns and the words of the texts.
+
+    With words it is sparse. Each row then stores all of its first `schema.n_dense` cells.
+    """
+    dense = own
+    if schema.n_dense > schema.n_columns:
+        dense = np.empty((len(own), schema.n_dense), order="F")
+        dense[:, : schema.n_columns] = own
+        for j, parts in schema.parts.items():
+            if schema.kinds[j] == "datetime":
+                for k, cells in enumerate(calendar_cells(own[:, j], parts)):
+                    dense[:, schema.derived[j][k]] = cells
+    if not schema.n_words:
+        return dense
+    found = [(schema.derived[j].start, each) for j, each in words.items() if j in schema.parts]
+    rows = [np.arange(len(own)).repeat(np.diff(each.starts)) for _, each in found]
+    places = [start + each.codes for start, each in found]
+    return beside_words(
+        dense, np.concatenate([_NONE, *rows]), np.concatenate([_NONE, *places]), schema.width
+    )
+
+
+def beside_words(
+    dense: np.ndarray, rows: np.ndarray, places: np.ndarray, width: int
+) -> SparseMatrix:
+    """A matrix that stores all these cells, and a 1 at each of some rows and later places."""
+    n_rows, n_dense = dense.shape
+    starts = starts_of(np.bincount(rows, minlength=n_rows) + n_dense)
+    is_word = np.ones(starts[-1], bool)
+    is_word[starts[:-1, None] + np.arange(n_dense)] = False
+    data, indices = np.ones(starts[-1], dense.dtype), np.empty(starts[-1], np.int32)
+    data[~is_word], indices[~is_word] = dense.ravel(), np.tile(np.arange(n_dense), n_rows)
+    indices[is_word] = np.sort(rows * np.int64(width) + places) % width
+    return SparseMatrix((n_rows, width), data, indices, starts, by_column=False)

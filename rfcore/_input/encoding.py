@@ -113,7 +113,7 @@ def encode_rows(rows: list[list[Any]], schema: Schema) -> np.ndarray | None:
 
 
 def _encode_cell(cell: Any, field: Field, may_doubt_unseen: bool) -> float | None:
-    if field.kind == "ignored":
+    if field.kind in ("ignored", "text"):  # words are left to the caller
         return 0
     value: Any = plain_value(cell)
     profile = field.profile

@@ -66,5 +66,9 @@ class Field:
     def lookup(self) -> LevelLookup | None:
         return None if self.levels is None else LevelLookup(self.levels, self.profile.zone)
 
+    @cached_property
+    def word_codes(self) -> dict[str, int]:
+        return {part.name: code for code, part in enumerate(self.parts)}
 
-NUMBER, IGNORED = Field("number"), Field("ignored")
+
+NUMBER, IGNORED, TEXT = Field("number"), Field("ignored"), Field("text")

@@ -2,7 +2,7 @@
 
 from .._base.threads import Workers, spans
 from .digest import digest_dense, digest_sparse
-from .reading import Matrix
+from .matrices import Matrix
 from .sparse import SparseMatrix
 from .targets import Targets
 

@@ -10,11 +10,12 @@ from .cells import FAMILIES, Instant
 from .columns import Coded, Column, Measured
 from .dates import parse_date
 from .encoding import parse_values
-from .fields import NUMBER, Field, Profile
+from .fields import NUMBER, TEXT, Field, Profile
 from .gathering import gather_levels
 from .levels import common_family
 from .tables import Table
 from .text import kind_of_text, spells_numbers
+from .words import is_free_text, with_vocabulary
 from .zones import zone_that_fits
 
 # What the index of a pandas or Dask frame is called, when another reader finds it.
@@ -51,8 +52,12 @@ def _numbers_rows(column: Column, name: str, is_named: bool) -> bool:
     return bool(counts_up) or n_distinct >= len(cells) * (1 if is_named else 0.2)
 
 
-def infer(column: Column, marked_as_category: bool) -> tuple[Field, Column]:
+def infer(
+    column: Column, marked_as_category: bool, marked_as_text: bool = False
+) -> tuple[Field, Column]:
     """Describe a training column. It comes back too, with any text that was parsed on the way."""
+    if marked_as_text:
+        return with_vocabulary(TEXT, column := column.coded()), column
     if isinstance(column, Measured) and not marked_as_category:
         return Field(column.kind, profile=Profile(zone=column.zone)), column
     coded = column.coded()
@@ -65,6 +70,8 @@ def infer(column: Column, marked_as_category: bool) -> tuple[Field, Column]:
             used = replace(used, values=[_as_date(value) for value in used.values])
         if kind != "category":
             return Field(kind, profile=_zoned(used)), used
+        if is_free_text(used) and (field := with_vocabulary(TEXT, used)).parts:
+            return field, used
     kind = "ordered" if coded.declared == "ordered" else "ignored"  # until its levels show more
     return gather_levels(coded, Field(kind, profile=_zoned(used))), coded
 

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from .cells import plain_value
 from .checks import check_case
-from .columns import Column
+from .columns import Coded, Column
 from .deriving import with_derived, with_parts
 from .encoding import as_fitted, encode, encode_rows, is_narrow
-from .errors import Doubt, Report, column_label, warn_of
-from .fields import IGNORED, Field
+from .errors import ColumnError, Doubt, Report, column_label, warn_of
+from .fields import IGNORED, TEXT, Field
 from .filling import fill_matrix
 from .frames import frame_table
 from .gathering import gather_levels
 from .inference import infer, saved_indexes
 from .limits import MAX_ROWS, check_shape
+from .matrices import Matrix
 from .schema import Schema
 from .selection import (
     ABSENT,
@@ -28,8 +30,8 @@ from .selection import (
 )
 from .sparse import SparseMatrix, is_sparse, read_sparse
 from .tables import Table, array_table, list_table
+from .words import Words, read_words, with_vocabulary, words_of
 
-Matrix = np.ndarray | SparseMatrix
 # From a training column and its position: the column's new field, and the column to encode.
 Learn = Callable[[Column, int], tuple[Field, Column]]
 
@@ -39,7 +41,11 @@ _FEW_ROWS = 8
 
 
 def read_training(
-    X: Any, categorical_features: Any = "from_dtype", report: Report = warn_of
+    X: Any,
+    categorical_features: Any = "from_dtype",
+    report: Report = warn_of,
+    *,
+    text_features: Any = None,
 ) -> tuple[Schema, Matrix]:
     """Decide the kind of each column of X, and read it. X is never modified.
 
@@ -51,27 +57,41 @@ def read_training(
     """
     if is_sparse(X):
         check_shape(X.shape)
-        if marked := marked_columns(categorical_features, None, X.shape[1]):
-            raise ValueError(
-                f"categorical_features marks column {min(marked)}, but sparse X can only hold "
-                "numbers. Pass a dense table, or one-hot encode the categories."
-            )
+        for name, marks in ("categorical", categorical_features), ("text", text_features):
+            if marked := marked_columns(marks, None, X.shape[1], f"{name}_features"):
+                raise ValueError(
+                    f"{name}_features marks column {min(marked)}, but sparse X can only hold "
+                    "numbers. Pass a dense table, or one-hot encode the column."
+                )
         return Schema.of_numbers(X.shape[1]), read_sparse(X)
 
     table = open_table(X)
-    schema, marked = blank_schema(table, categorical_features)
-    positions = list(range(table.n_columns))
-    return _read(table, positions, schema, [], report, lambda c, j: infer(c, j in marked), marked)
+    schema, marked = blank_schema(table, categorical_features, text_features)
+
+    def learn(column: Column, j: int) -> tuple[Field, Column]:
+        return infer(column, j in marked, schema.kinds[j] == "text")
+
+    return _read(table, list(range(table.n_columns)), schema, [], report, learn, marked)
 
 
-def blank_schema(table: Table, categorical_features: Any) -> tuple[Schema, set[int]]:
-    """The schema before any column but a saved index is read, and the columns that are marked."""
+def blank_schema(
+    table: Table, categorical_features: Any, text_features: Any
+) -> tuple[Schema, set[int]]:
+    """A schema that knows only saved indexes and marked texts, and the marked categories."""
     names = training_names(table)
     marked = marked_columns(categorical_features, names, table.n_columns)
+    texts = marked_columns(text_features, names, table.n_columns, "text_features")
+    if both := marked & texts:
+        raise ValueError(
+            f"categorical_features and text_features both mark {column_label(names, min(both))}. "
+            "Leave it in one of them."
+        )
     labels = None if names else label_texts(table.labels)
     schema = replace(Schema.of_numbers(table.n_columns, names), labels=labels)
-    indexes = saved_indexes(table, names) - marked
-    return schema.with_fields(dict.fromkeys(indexes, IGNORED)) if indexes else schema, marked
+    known = dict.fromkeys(saved_indexes(table, names) - marked, IGNORED) | dict.fromkeys(
+        texts, TEXT
+    )
+    return schema.with_fields(known) if known else schema, marked
 
 
 def read_like(
@@ -94,9 +114,25 @@ def read_like(
     positions = locate_columns(table, schema, owner, doubts)
     rows = table.rows(positions) if table.n_rows <= _FEW_ROWS and not doubts else None
     matrix = None if rows is None else encode_rows(rows, schema)
-    if matrix is None:
+    if rows is None or matrix is None:
         return _read(table, positions, schema, doubts, report)[1]
-    return with_derived(matrix, schema)
+    words = {}
+    for j in schema.texts:
+        try:
+            words[j] = words_of([plain_value(row[j]) for row in rows], schema.fields[j])
+        except ColumnError as error:
+            raise error.naming(schema.names, j) from None
+        matrix[:, j] = words[j].lengths
+    return with_derived(matrix, schema, words)
+
+
+def read_texts(X: Any, schema: Schema, owner: str) -> dict[int, Coded]:
+    """The "text" columns of X as they stand."""
+    if not schema.texts:
+        return {}
+    table = open_table(X)
+    positions = locate_columns(table, schema, owner, [])
+    return {j: table.column(positions[j]).coded() for j in schema.texts}
 
 
 def read_extending(
@@ -114,6 +150,8 @@ def read_extending(
         if field.levels is not None or field.kind == "ignored":
             column = as_fitted(column, field)
             field = gather_levels(column.coded(), field, is_narrow(column))
+        elif field.kind == "text" and new_parts:
+            field = with_vocabulary(field, column := column.coded())
         return field, column
 
     table = open_table(X)
@@ -134,6 +172,7 @@ def _read(
 ) -> tuple[Schema, Matrix]:
     """Read column by column. Only a first fit has `marked`."""
     learned: dict[int, Field] = {}
+    words: dict[int, Words] = {}
 
     def read_column(j: int) -> np.ndarray:
         known = field = schema.fields[j]
@@ -145,6 +184,9 @@ def _read(
                 learned[j] = field
         if field.kind == "ignored":
             return np.zeros(table.n_rows, np.float32)
+        if field.kind == "text":
+            words[j] = read_words(column.coded(), field)
+            return words[j].lengths.astype(np.float32)
         cells, problem = encode(column, field)
         if learn and new_parts:
             learned[j] = with_parts(field, cells)
@@ -166,7 +208,9 @@ def _read(
     if doubts:
         report(doubts)
     schema = schema.with_fields(learned) if learned else schema
-    return schema, matrix if isinstance(matrix, SparseMatrix) else with_derived(matrix, schema)
+    return schema, matrix if isinstance(matrix, SparseMatrix) else with_derived(
+        matrix, schema, words
+    )
 
 
 def _read_sparse_like(X: Any, schema: Schema, owner: str) -> SparseMatrix:

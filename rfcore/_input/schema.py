@@ -12,7 +12,7 @@ from .fields import NO_PROFILE, NUMBER, Field, Part, Profile
 from .spelling import plain
 
 # A stored kind is a position in this tuple, so only ever append to it.
-KINDS = ("number", "datetime", "duration", "ordered", "category", "ignored")
+KINDS = ("number", "datetime", "duration", "ordered", "category", "ignored", "text")
 KINDS_WITH_LEVELS = ("ordered", "category")
 
 
@@ -20,7 +20,8 @@ KINDS_WITH_LEVELS = ("ordered", "category")
 class Schema:
     """The names, kinds and levels of a table's columns.
 
-    The trees see a matrix that is `width` wide: the user's `n_columns`, then the derived columns.
+    The trees see a matrix that is `width` wide: the user's `n_columns`, then the calendar
+    parts of dates, then the words of texts. A text's own cell is its length in words.
 
     Attributes
     ----------
@@ -65,7 +66,8 @@ class Schema:
             if profile != NO_PROFILE
         }
         object.__setattr__(self, "profiles", MappingProxyType(profiles))
-        parts = {j: self.parts[j] for j in sorted(self.parts) if self.parts[j]}
+        order = sorted(self.parts, key=lambda j: (self.kinds[j] == "text", j))
+        parts = {j: self.parts[j] for j in order if self.parts[j]}
         object.__setattr__(self, "parts", MappingProxyType(parts))
         for levels in self.level_arrays.values():
             levels.flags.writeable = False
@@ -84,6 +86,20 @@ class Schema:
     def width(self) -> int:
         """The number of the trees' columns."""
         return self.n_columns + sum(map(len, self.parts.values()))
+
+    @cached_property
+    def texts(self) -> list[int]:
+        """The positions of the "text" columns."""
+        return [j for j, kind in enumerate(self.kinds) if kind == "text"]
+
+    @cached_property
+    def n_words(self) -> int:
+        return sum(len(parts) for j, parts in self.parts.items() if self.kinds[j] == "text")
+
+    @property
+    def n_dense(self) -> int:
+        """The number of the trees' columns before the words."""
+        return self.width - self.n_words
 
     @cached_property
     def derived(self) -> dict[int, range]:

@@ -1,4 +1,4 @@
-"""Finding columns: those of a schema in a later table, and those in `categorical_features`."""
+"""Finding columns: those of a schema in a later table, and those that an argument marks."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -110,9 +110,15 @@ def in_column_order(values: Any, names: tuple[str, ...] | None) -> Any:
     return values.loc[list(names)]
 
 
-def marked_columns(marks: Any, names: tuple[str, ...] | None, n_columns: int) -> set[int]:
-    """Return the positions that `categorical_features` marks as categories."""
-    if marks is None or (isinstance(marks, str) and marks == "from_dtype"):
+def marked_columns(
+    marks: Any,
+    names: tuple[str, ...] | None,
+    n_columns: int,
+    argument: str = "categorical_features",
+) -> set[int]:
+    """Return the positions that an argument marks."""
+    words = ["from_dtype"] * (argument == "categorical_features")
+    if marks is None or (isinstance(marks, str) and marks in words):
         return set()
     marks = in_column_order(marks, names)
     is_collection = isinstance(marks, Iterable) and not isinstance(marks, (str, bytes, dict))
@@ -120,45 +126,44 @@ def marked_columns(marks: Any, names: tuple[str, ...] | None, n_columns: int) ->
         items = [item.item() if isinstance(item, np.generic) else item for item in marks]
         item_types = set(map(type, items))
         if item_types == {bool}:
-            return _marked_by_mask(items, n_columns)
+            return _marked_by_mask(items, n_columns, argument)
         if item_types <= {int}:
-            return _marked_by_position(items, n_columns)
+            return _marked_by_position(items, n_columns, argument)
         if all(isinstance(item, str) for item in items):
-            return _marked_by_name(items, names)
+            return _marked_by_name(items, names, argument)
     raise ValueError(
-        "categorical_features must be 'from_dtype', None, a list of column names, a list of "
+        f"{argument} must be {listing([*words, None])}, a list of column names, a list of "
         f"positions or a boolean mask, but is {marks!r}."
     )
 
 
-def _marked_by_mask(mask: list[bool], n_columns: int) -> set[int]:
+def _marked_by_mask(mask: list[bool], n_columns: int, argument: str) -> set[int]:
     if len(mask) != n_columns:
         raise ValueError(
-            f"categorical_features is a mask of {len(mask)} entries, but X has {n_columns} "
+            f"{argument} is a mask of {len(mask)} entries, but X has {n_columns} "
             "columns. Give one entry for each column."
         )
     return {j for j, is_marked in enumerate(mask) if is_marked}
 
 
-def _marked_by_position(positions: list[int], n_columns: int) -> set[int]:
+def _marked_by_position(positions: list[int], n_columns: int, argument: str) -> set[int]:
     if outside := [j for j in positions if not 0 <= j < n_columns]:
         raise ValueError(
-            f"categorical_features has the positions {listing(outside)}, but the columns of X "
+            f"{argument} has the positions {listing(outside)}, but the columns of X "
             f"are numbered 0 to {n_columns - 1}."
         )
     return set(positions)
 
 
-def _marked_by_name(marks: list[str], names: tuple[str, ...] | None) -> set[int]:
+def _marked_by_name(marks: list[str], names: tuple[str, ...] | None, argument: str) -> set[int]:
     if names is None:
         raise ValueError(
-            "categorical_features has names, but the columns of X are not all named by strings. "
+            f"{argument} has names, but the columns of X are not all named by strings. "
             "Give positions or a mask."
         )
     position_of = {name: j for j, name in enumerate(names)}
     if unknown := [name for name in marks if name not in position_of]:
         raise ValueError(
-            f"categorical_features names {listing(unknown)}, but the columns of X are "
-            f"{listing(names)}."
+            f"{argument} names {listing(unknown)}, but the columns of X are {listing(names)}."
         )
     return {position_of[name] for name in marks}

@@ -31,10 +31,12 @@ class TableSurvey:
     narrow: set[int]  # those that float32 holds
 
 
-def survey_table(X: Any, categorical_features: Any, whole: Collection[int] = ()) -> TableSurvey:
+def survey_table(
+    X: Any, categorical_features: Any, whole: Collection[int] = (), text_features: Any = None
+) -> TableSurvey:
     """List all values of the columns that have levels or are in `whole`, and some of others."""
     table = open_table(X)
-    blank, marked = blank_schema(table, categorical_features)
+    blank, marked = blank_schema(table, categorical_features, text_features)
     columns, sampled, narrow = [], set(), set()
     for j in range(table.n_columns):
         try:
@@ -43,14 +45,16 @@ def survey_table(X: Any, categorical_features: Any, whole: Collection[int] = ())
             raise error.naming(blank.names, j) from None
         if isinstance(column, Measured) and float_dtype(column.values.dtype) is np.float32:
             narrow.add(j)
-        if j not in marked and j not in whole and (sample := _sample(column)) is not None:
+        is_text = blank.kinds[j] == "text"
+        column = column.coded() if is_text else column
+        if j not in marked and j not in whole and (sample := _sample(column, is_text)) is not None:
             column = sample
             sampled.add(j)
         columns.append(_counted(column.coded()))
     return TableSurvey(blank, marked, columns, sampled, narrow)
 
 
-def _sample(column: Column) -> Column | None:
+def _sample(column: Column, is_text: bool) -> Column | None:
     """Some values that are read as all would be, with the extremes. None if it takes all."""
     rng = np.random.default_rng(0)
     if isinstance(column, Measured):
@@ -61,7 +65,7 @@ def _sample(column: Column) -> Column | None:
     with suppress(ColumnError):  # other parts may settle what this one leaves open
         used = column.used()
         if len(used.values) > _SAMPLE:
-            field = infer(column, False)[0]
+            field = infer(column, False, is_text)[0]
             if field.levels is None and field.kind != "ignored":
                 picks = rng.choice(len(used.values), _SAMPLE, replace=False)
                 values = [used.values[i] for i in picks]
@@ -85,7 +89,11 @@ def schema_of_parts(surveys: Sequence[TableSurvey]) -> tuple[Schema, np.dtype] |
     for j, kind in enumerate(first.blank.kinds):
         column = _joined([survey.columns[j] for survey in surveys])
         try:
-            field = IGNORED if kind == "ignored" else infer(column, j in first.marked)[0]
+            field = (
+                IGNORED
+                if kind == "ignored"
+                else infer(column, j in first.marked, kind == "text")[0]
+            )
             if field.kind == "datetime":
                 field = with_parts(field, encode(column, field).cells)
         except ColumnError as error:
@@ -93,7 +101,7 @@ def schema_of_parts(surveys: Sequence[TableSurvey]) -> tuple[Schema, np.dtype] |
         fields[j] = field
         if field.profile.n_rows and any(j in survey.sampled for survey in surveys):
             again.add(j)
-        if field.levels is None and field.kind != "ignored":
+        if field.levels is None and field.kind not in ("ignored", "text"):
             is_wide |= any(j not in survey.narrow for survey in surveys)
         if problem := check_case(field.levels):
             doubts.append(Doubt(column_label(first.blank.names, j), problem))

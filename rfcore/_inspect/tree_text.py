@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.text import printable
+from .._input import Schema
 from .._input.calendar import MONTHS, WEEKDAYS
 from .._model.model import Model
 from .tree_arrays import TreeArrays
@@ -42,6 +43,19 @@ def tree_text(
         raise ValueError(f"max_depth must be an int from 0 up, or None for all. Got {max_depth!r}.")
     writer = _Writer(model, arrays, named or {})
     return "\n".join(writer.lines(math.inf if max_depth is None else max_depth, least_rows))
+
+
+def tree_column_name(schema: Schema, column: int, has_word: bool = True) -> str:
+    """Such as `price`, `weekday of start` or `message has "prize"`."""
+    source, part = int(schema.sources[column]), schema.part_at(column)
+    name = f"x{source}" if schema.names is None else printable(schema.names[source])
+    if schema.kinds[source] != "text":
+        return f"{part.name} of {name}" if part else name
+    if part is None:
+        return f"word count of {name}"
+    is_number = part.name.startswith("#")
+    word = f"a {len(part.name)}-digit number" if is_number else f'"{printable(part.name)}"'
+    return f"{name} {'has' if has_word else 'lacks'} {word}"
 
 
 class _Writer:
@@ -79,9 +93,9 @@ class _Writer:
 
     def _rule(self, column: int, sign: str, threshold: float, reach: _Reach) -> str:
         schema = self._model.schema
-        source, part = int(schema.sources[column]), schema.part_at(column)
-        name = f"x{source}" if schema.names is None else printable(schema.names[source])
-        name = f"{part.name} of {name}" if part else name
+        name, part = tree_column_name(schema, column, sign == ">"), schema.part_at(column)
+        if column >= schema.n_dense:
+            return name
         if threshold == math.inf:
             return f"{name} is {'missing' if sign == '>' else 'present'}"
         if part:

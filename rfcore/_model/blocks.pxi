@@ -48,6 +48,14 @@ cdef void spread_row(Router router, char* row, const Source* source, size_t inde
                  0 if erase else cell_at(source, at * source.column_stride))
 
 
+cdef inline double code_at(const Source* source, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    """A sparse row stores all its cells up to the last category."""
+    if source.row_start == NULL:
+        return cell_at(source, row * source.row_stride + column * source.column_stride)
+    cdef int64_t at = source.row_start[row] + column
+    return cell_at(source, at * source.column_stride) if at < source.row_start[row + 1] else NAN
+
+
 cdef void locate_scores(Router router, Block* block, const Source* source, Py_ssize_t first,
                         Py_ssize_t n) noexcept nogil:
     """Missing cells stay NaN, and unseen levels get 0: the score of an average level."""
@@ -57,7 +65,7 @@ cdef void locate_scores(Router router, Block* block, const Source* source, Py_ss
     for i in range(n):
         for category in range(<Py_ssize_t>router.n_categories):
             column = router.category_columns[category]
-            code = cell_at(source, (first + i) * source.row_stride + column * source.column_stride)
+            code = code_at(source, first + i, column)
             score_at[0] = -1
             if 0 <= code < router.level_counts[column]:
                 score_at[0] = router.first_score[column] + <int32_t>code

@@ -138,12 +138,15 @@ class Model:
         return self.task.vote
 
     @cached_property
+    def tree_importances(self) -> np.ndarray:
+        """By the trees' columns, among which a date's parts and a text's words stand apart."""
+        if self.stated_importances is not None:
+            return self.stated_importances
+        return sum((m.weight * m.trees.importances() for m in self.members), np.zeros(1))
+
+    @property
     def importances(self) -> np.ndarray:
-        """By the user's columns."""
-        shares = self.stated_importances
-        if shares is None:
-            shares = sum((m.weight * m.trees.importances() for m in self.members), np.zeros(1))
-        return self.schema.summed(shares)
+        return self.schema.summed(self.tree_importances)
 
     @cached_property
     def handed_out(self) -> dict[str, Any]:

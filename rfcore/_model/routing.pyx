@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cython cimport floating
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -98,7 +98,7 @@ cdef class Router:
             source.row_stride = cnp.PyArray_STRIDE(data, 0)
             source.column_stride = cnp.PyArray_STRIDE(data, 1)
         else:
-            if X.by_column or X.shape[1] != self.n_columns or self.n_categories:
+            if X.by_column or X.shape[1] != self.n_columns:
                 raise ValueError("the sparse rows do not have this forest's columns")
             data = X.data
             source.column_stride = cnp.PyArray_ITEMSIZE(data)
@@ -128,6 +128,7 @@ cdef class Router:
         memset(block.cells, 0, n * block.row_bytes)
         for i in range(n):
             spread_row(self, block.cells + i * block.row_bytes, source, first + i, False)
+        locate_scores(self, block, source, first, n)
 
     cdef void next_row(self, Block* block, const Source* source, size_t row,
                        bint follows) noexcept nogil:
@@ -135,6 +136,7 @@ cdef class Router:
         if follows and source.row_start != NULL:
             spread_row(self, block.cells, source, row - 1, True)
             spread_row(self, block.cells, source, row, False)
+            locate_scores(self, block, source, row, 1)
         else:
             self.load_block(block, source, row, 1)
 

@@ -43,7 +43,7 @@ cdef bint reserve_sets(ColumnSets* sets, Router router, const Source* source, si
                        size_t n_rows, list memory) except -1:
     """False if sets would not pay for these rows."""
     cdef size_t start, n_values = 0
-    if source.row_start == NULL or n_rows < FEWEST_SET_ROWS:
+    if source.row_start == NULL or n_rows < FEWEST_SET_ROWS or router.n_categories:
         return False
     for start in range(first, first + n_rows, SET_ROWS):
         n_values = max(n_values, <size_t>(source.row_start[min(start + SET_ROWS, first + n_rows)]

@@ -32,6 +32,12 @@ class Columns:
 
 def read_columns(graph: Graph, schema: Schema, forests: Sequence[Trees]) -> Columns:
     """Add the inputs. Outputs have claimed their names already."""
+    if schema.texts:
+        raise ValueError(
+            f"ONNX cannot split free text into words as the forest does, and "
+            f"{column_label(schema.names, schema.texts[0])} is free text. Serve the forest in "
+            "Python, or fit again without the column or with it in categorical_features."
+        )
     texts = {j for j, levels in schema.level_arrays.items() if levels.dtype == object}
     for j in sorted(texts):
         _check_empty_level(schema, j, forests)

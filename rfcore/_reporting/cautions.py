@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._input import SparseMatrix
-from ..importance._columns import cells_of
+from .._input.matrices import cells_of
 from ..importance._training_rows import has_one_training_set
 from .blocks import Block, Paragraph, counted, listing, percent, quoted
 from .classification import claims
@@ -84,7 +84,7 @@ def _rare_classes(subject: Subject) -> Iterator[str]:
 
 def _identifiers(subject: Subject) -> Iterator[str]:
     schema, sample = subject.model.schema, subject.sample(SAMPLE_ROWS).matrix
-    if isinstance(sample, SparseMatrix):
+    if isinstance(sample, SparseMatrix) and not schema.n_words:
         return
     found = [
         quoted(name)

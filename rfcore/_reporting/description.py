@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._estimators.base import default_parameters
-from .._input import Schema, SparseMatrix
+from .._input import Matrix, Schema, SparseMatrix
+from .._input.matrices import cells_of
+from .._inspect.tree_text import tree_column_name
 from .._model.model import Model
-from ..importance._columns import cells_of, own_values, show_values
+from ..importance._columns import own_values, show_values
 from ..importance._training_rows import has_one_training_set
 from ..plot._drawing import shorten
 from ..plot._tuning import draw_losses
@@ -30,7 +32,9 @@ from .blocks import (
 from .privacy import CROWD, LEAST_FOR_QUANTILES, blurred, common_levels, is_identifier, quantiles
 from .subject import SAMPLE_ROWS, Subject
 
+_MOST_PARTS = 10
 _KINDS = {
+    "text": "Free text",
     "number": "Number",
     "datetime": "Date",
     "duration": "Duration",
@@ -165,7 +169,10 @@ def columns(subject: Subject, order: np.ndarray) -> list[Block]:
         gaps = "none" if filled.all() else percent(np.average(~filled, weights=weights))
         is_secret = is_identifier(cells, len(subject.distinct), schema, j)
         values = "" if is_secret else _describe(cells, weights, schema, j)
-        rows.append([*row, gaps, f"{len(np.unique(cells[filled])):,}", values])
+        distinct = f"{len(np.unique(cells[filled])):,}"
+        if schema.kinds[j] == "text":
+            distinct, values = "", f"A vocabulary of {counted(len(schema.fields[j].parts), 'word')}"
+        rows.append([*row, gaps, distinct, values])
     text = (
         "How each column was read, the most important first. Numbers, dates and ordered levels are "
         "split at a threshold, and a category into two sets of levels. A missing value goes to "
@@ -178,7 +185,23 @@ def columns(subject: Subject, order: np.ndarray) -> list[Block]:
         text += f" Only the first {len(rows):,} of {len(order):,} columns are listed."
     head, rest = ["Column", "Read as", "Missing", "Distinct", "Values"], rows[_UNFOLDED_COLUMNS:]
     blocks: list[Block] = [Paragraph(text), Table(head, rows[:_UNFOLDED_COLUMNS], (2, 3))]
-    return blocks + [Table(head, rest, (2, 3), counted(len(rest), "more column"))] * bool(rest)
+    blocks += [Table(head, rest, (2, 3), counted(len(rest), "more column"))] * bool(rest)
+    return blocks + _parts(subject, matrix)
+
+
+def _parts(subject: Subject, matrix: Matrix) -> list[Block]:
+    schema, shares = subject.model.schema, subject.model.tree_importances
+    order = schema.n_columns + np.argsort(-shares[schema.n_columns :], kind="stable")
+    rows = [
+        [tree_column_name(schema, k), percent(shares[k])]
+        for k in order[:_MOST_PARTS].tolist()
+        if shares[k] > 0 and np.count_nonzero(cells_of(matrix, k)) >= CROWD
+    ]
+    text = (
+        "The trees also split on the calendar parts of dates and the words of texts. These did the "
+        "most for their fit to the training rows. Elsewhere they count toward their own columns."
+    )
+    return [Paragraph(text), Table(["Part", "Share of the fit"], rows, (1,))] * bool(rows)
 
 
 def _describe(cells: np.ndarray, weights: np.ndarray, schema: Schema, column: int) -> str:

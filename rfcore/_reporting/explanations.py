@@ -11,10 +11,11 @@ from .._estimators.forest import Forest
 from .._fit.drawing import plan_draws
 from .._fit.settings import Settings
 from .._fit.training import train
+from .._input.matrices import cells_of
 from .._inspect.tree_text import tree_text
 from .._model.model import Model
-from ..importance._columns import cells_of, show_values
-from ..importance._dependence import PartialDependence, dependence_of, spread_values
+from ..importance._columns import show_values
+from ..importance._dependence import PartialDependence, dependence_of, spread_values, telling_words
 from ..importance._held_out import HeldOut
 from ..importance._impurity import impurity_decreases
 from ..importance._judging import (
@@ -164,7 +165,12 @@ def dependence(subject: Subject, ranking: Ranking) -> list[Block]:
     has_legend = model.task.positive is None and model.task.output_names is not None
     most, pictures = _MOST_WIDE_DEPENDENCES if has_legend else _MOST_DEPENDENCES, []
     for j in ranking.order[ranking.is_clear[ranking.order]][:most].tolist():
-        if len(axis := _grid(subject, cells_of(rows, j), weights, j)) < 2:
+        if is_text := model.schema.kinds[j] == "text":
+            axis, first = telling_words(model, j, _GRID_SIZE), model.schema.derived[j].start
+            axis = axis[[cells_of(rows, first + int(k)).sum() >= CROWD for k in axis]]
+        else:
+            axis = _grid(subject, cells_of(rows, j), weights, j)
+        if len(axis) < 2:
             continue
         result = dependence_of(model, rows, weights, [j], [axis], subject.forest.n_jobs)
         if result._positive is not None:
@@ -172,7 +178,8 @@ def dependence(subject: Subject, ranking: Ranking) -> list[Block]:
         caption, levels = _extremes(result), model.schema.levels[j]
         if levels is not None and len(levels) > len(axis):
             caption += f" These are the {len(axis)} commonest of {len(levels):,} levels."
-        height = 3.2 if levels is None else max(3.2, 0.8 + 0.16 * len(axis))
+        caption += " The text is one word, of those that the trees use most." * is_text
+        height = 3.2 if levels is None and not is_text else max(3.2, 0.8 + 0.16 * len(axis))
         size = FULL if has_legend else HALF, height
         pictures.append(picture(partial(plot.partial_dependence, result), caption, size))
     if not pictures:
@@ -254,7 +261,7 @@ def first_tree(subject: Subject) -> list[Block]:
     for j in set(tree.tree_.feature[tree.tree_.feature >= 0].tolist()) - named.keys():
         if (
             j < schema.n_columns
-            and isinstance(sample, np.ndarray)
+            and (isinstance(sample, np.ndarray) or schema.n_words)
             and is_identifier(cells_of(sample, j), len(subject.distinct), schema, j)
         ):
             named[j] = np.zeros(0, bool)

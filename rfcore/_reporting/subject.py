@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import starts_of
 from .._base.threads import Workers
 from .._estimators.base import Estimator
 from .._fit.oob import out_of_bag_figures
-from .._input import Matrix, SparseMatrix, read_like
+from .._input import Matrix, read_like
+from .._input.matrices import take_rows
 from .._input.targets import Targets
 from .._model.model import Model, OutOfBag
 from .._model.prediction import by_rows
@@ -172,7 +172,7 @@ class Subject:
         """Up to this many of the distinct rows, in their order."""
         rows, matrix = self.distinct[sample_of(len(self.distinct), most)], self.rows.matrix
         if len(rows) < self.n_rows:
-            matrix = _take(matrix, rows) if isinstance(matrix, SparseMatrix) else matrix[rows]
+            matrix = take_rows(matrix, rows)
         return Sample(by_rows(matrix), self.weights[rows], len(rows) < len(self.distinct))
 
 
@@ -180,15 +180,6 @@ class Sample(NamedTuple):
     matrix: Matrix  # by rows
     weights: np.ndarray
     is_part: bool
-
-
-def _take(table: SparseMatrix, rows: np.ndarray) -> SparseMatrix:
-    matrix = table.as_rows()
-    counts = np.diff(matrix.indptr)[rows]
-    starts = starts_of(counts)
-    stored = np.arange(starts[-1]) + (matrix.indptr[rows] - starts[:-1]).repeat(counts)
-    shape = len(rows), matrix.shape[1]
-    return SparseMatrix(shape, matrix.data[stored], matrix.indices[stored], starts, False)
 
 
 def sample_of(n: int, most: int) -> np.ndarray:

@@ -47,7 +47,12 @@ cdef inline size_t stored_cells(Search* s, Candidate candidate) noexcept nogil:
     cdef int32_t j = candidate.column, rank
     cdef uint64_t* items = s.items
     cdef size_t i, kept = 0
-    cdef size_t n_items = read_subtree(s, j) if s.subtree.covers_node else read_column(s, j)
+    cdef size_t n_items = s.n
+    if s.columns[j].first_level >= 0:  # a category stores all its cells
+        for i in range(n_items):
+            items[i] = keyed(dense_rank(s, &s.columns[j], s.samples[i].row), i)
+    else:
+        n_items = read_subtree(s, j) if s.subtree.covers_node else read_column(s, j)
     for i in range(n_items):
         rank = key_of(items[i])
         if candidate.gaps_first and rank == s.columns[j].gap_rank:

@@ -28,7 +28,10 @@ def store_columns(schema: Schema) -> dict[str, Any]:
     for j, position in sorted(schema.unseen_positions.items()):
         state[f"unseen_{j}"] = position
     for j, parts in schema.parts.items():
-        state[f"parts_{j}"] = [part._asdict() for part in parts]
+        if schema.kinds[j] == "text":
+            state[f"words_{j}"] = [part.name for part in parts]
+        else:
+            state[f"parts_{j}"] = [part._asdict() for part in parts]
     return state
 
 
@@ -55,14 +58,18 @@ def restore_columns(state: Any) -> Schema:
         for j, k in enumerate(kinds)
         if k == "datetime" and f"parts_{j}" in state
     }
+    texts = [j for j, kind in enumerate(kinds) if kind == "text" and f"words_{j}" in state]
+    words = {j: tuple(map(Part, _texts(stored, f"words_{j}"))) for j in texts}
+    require(all(part.name for each in words.values() for part in each), "a word is empty")
     known = {"names", "labels", "by_position", "kinds", "profiles"}
     known.update(f"levels_{j}" for j, kind in enumerate(kinds) if kind in KINDS_WITH_LEVELS)
     known.update(f"unseen_{j}" for j in unseen)
     known.update(f"parts_{j}" for j in parts)
+    known.update(f"words_{j}" for j in words)
     unknown = [key for key in state if key not in known]
     require(not unknown, f"model.columns has the unknown entries {unknown[:5]}")
     by_position = stored.flag("by_position")
-    return Schema(names, kinds, tuple(levels), unseen, profiles, labels, by_position, parts)
+    return Schema(names, kinds, tuple(levels), unseen, profiles, labels, by_position, parts | words)
 
 
 def _from_version_2(state: dict[str, Any]) -> dict[str, Any]:

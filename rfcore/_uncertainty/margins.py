@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._input import Matrix
+from .._input.matrices import cells_of, take_rows
 from .._model.margins import ROUNDING, Intervals, Margins, Sets
 from .._model.model import Model
 from .._model.prediction import predict_means
@@ -93,8 +94,12 @@ def _for_unseen_levels(
     margins: Margins, matrix: Any, n_jobs: int | None, widen: Callable[..., None]
 ) -> None:
     for each in margins.unseen:
-        if len(rows := np.flatnonzero(matrix[:, each.column] < 0)):
-            widen(rows, each.margins, predict_means(each.trees.router(), matrix[rows], n_jobs))
+        if len(rows := np.flatnonzero(cells_of(matrix, each.column) < 0)):
+            widen(
+                rows,
+                each.margins,
+                predict_means(each.trees.router(), take_rows(matrix, rows), n_jobs),
+            )
 
 
 def _checked_coverage(coverage: Any) -> float:

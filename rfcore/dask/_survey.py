@@ -82,7 +82,7 @@ def survey(
 def _survey_each(
     client: Client, blocks: list[Block], settings: Settings, whole: set[int]
 ) -> list[Part | None]:
-    marks = dask.delayed(settings.categorical_features, traverse=False)
+    marks = dask.delayed((settings.categorical_features, settings.text_features), traverse=False)
     shared = marks, sorted(whole), settings.task
     tasks = [dask.delayed(survey_partition)(*block, *shared) for block in blocks]
     return client.compute(tasks, sync=True)
@@ -104,7 +104,7 @@ def survey_partition(
             )
     if not len(X):
         return None
-    table, targets = survey_table(X, marks, whole), task.read(y, len(X))
+    table, targets = survey_table(X, marks[0], whole, marks[1]), task.read(y, len(X))
     weights = as_partition_weights(sample_weight, len(X))
     weighed = targets.values if weights is None else targets.values[weights > 0]
     slots = weighed.ravel() if targets.classes else np.empty(0, int)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input import Matrix, Schema, SparseMatrix
+from .._input import Schema
 
 TIME_DTYPES = {"datetime": "M8[us]", "duration": "m8[us]"}
 
@@ -36,20 +36,6 @@ class ColumnFinder:
             f"{argument} holds {column!r}, which is not a column of the forest. Use a name such "
             f"as {next(iter(known))!r}, or a position from 0 to {len(known) - 1}."
         )
-
-
-def cells_of(matrix: Matrix, column: int) -> np.ndarray:
-    """One column as float64. It may share memory with the matrix."""
-    if not isinstance(matrix, SparseMatrix):
-        return matrix[:, column].astype(float, copy=False)
-    cells = np.zeros(matrix.shape[0])
-    if matrix.by_column:
-        stored = slice(*matrix.indptr[column : column + 2])
-        cells[matrix.indices[stored]] = matrix.data[stored]
-    else:
-        places = np.flatnonzero(matrix.indices == column)
-        cells[matrix.indptr.searchsorted(places, "right") - 1] = matrix.data[places]
-    return cells
 
 
 def own_values(cells: np.ndarray, kind: str, levels: np.ndarray | None) -> np.ndarray:

@@ -11,9 +11,11 @@ from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
 from .._input import Matrix, Schema
 from .._input.deriving import with_derived
+from .._input.matrices import cells_of
 from .._input.weights import as_weights
+from .._input.words import words_of
 from .._model.model import Model
-from ._columns import ColumnFinder, cells_of, feature_names, own_values
+from ._columns import ColumnFinder, feature_names, own_values
 from ._forests import fitted_model
 from ._grid_sums import GridWalker
 from ._unseen import read_marked, unmarked
@@ -34,7 +36,7 @@ class PartialDependence:
     Attributes
     ----------
     grid : list of ndarray
-        Each column's values: levels, dates (in UTC), durations or numbers.
+        Each column's values: levels, words, dates (in UTC), durations or numbers.
     average : ndarray
         An axis for each column, then one for the classes or outputs, if there are any.
     feature_names : list of str
@@ -68,7 +70,8 @@ def partial_dependence(
     columns : name or position, or a list of one or two
     grid_size : int, default=20
         The most values for each column. Of more levels, the commonest in `X` are taken. Of more
-        numbers or dates, values that occur in `X`, at even steps through its rows.
+        numbers or dates, values that occur in `X`, at even steps through its rows. Free text
+        is set to single words: those that the trees use most.
     sample_weight : array-like of shape (rows,), optional
         How much each row counts, in the mean and in the choice of the grid.
 
@@ -94,7 +97,9 @@ def partial_dependence(
     if (weights := as_weights(sample_weight, matrix.shape[0])) is not None:
         weights = weights / weights.max()
     axes = [
-        _choose_grid(cells_of(matrix, j), weights, model.schema, j, int(grid_size))
+        telling_words(model, j, int(grid_size))
+        if model.schema.kinds[j] == "text"
+        else _choose_grid(cells_of(matrix, j), weights, model.schema, j, int(grid_size))
         for j in positions
     ]
     matrix = unmarked(matrix, model.schema)
@@ -119,16 +124,48 @@ def dependence_of(
     average = _mean_prediction(model, matrix, weights, columns, axes, n_jobs)
     return PartialDependence(
         [
-            own_values(a, schema.kinds[j], schema.levels[j])
+            own_values(a, schema.kinds[j], _levels(schema, j))
             for a, j in zip(axes, columns, strict=True)
         ],
         average.reshape(shape if names is None else (*shape, len(names))),
         [feature_names(schema)[j] for j in columns],
         names,
-        [schema.kinds[j] for j in columns],
+        ["category" if schema.kinds[j] == "text" else schema.kinds[j] for j in columns],
         model.task.quantity,
         model.task.positive,
     )
+
+
+def _levels(schema: Schema, column: int) -> np.ndarray | None:
+    if schema.kinds[column] != "text":
+        return schema.levels[column]
+    return np.array([part.name for part in schema.fields[column].parts], object)
+
+
+def telling_words(model: Model, column: int, size: int) -> np.ndarray:
+    """The codes of the words that a text's splits gain most from."""
+    schema = model.schema
+    codes = [k for k, part in enumerate(schema.fields[column].parts) if part.name[0] != "#"]
+    if not codes:
+        raise ValueError(
+            f"Column {feature_names(schema)[column]!r} has no words that recur to make a grid of. "
+            "Choose another column."
+        )
+    gains = model.tree_importances[schema.derived[column]][codes]
+    return np.array(codes, float)[np.argsort(-gains, kind="stable")[:size]]
+
+
+def _grid_rows(schema: Schema, columns: list[int], axes: list[np.ndarray]) -> Matrix:
+    """Row k holds the kth value of each axis, with its parts."""
+    n_rows, words = max(map(len, axes)), {}
+    grid = np.zeros((n_rows, schema.n_columns))
+    for j, axis in zip(columns, axes, strict=True):
+        grid[:, j] = np.resize(axis, n_rows)
+        if schema.kinds[j] == "text":
+            texts = own_values(grid[:, j], "text", _levels(schema, j))
+            words[j] = words_of(texts.tolist(), schema.fields[j])
+            grid[:, j] = words[j].lengths
+    return with_derived(grid, schema, words)
 
 
 def _choose_grid(
@@ -177,14 +214,12 @@ def _mean_prediction(
     routers, is_linear = [member.router for member in model.members], model.is_linear
     (n_rows, n_columns), width = matrix.shape, routers[0].width
     sizes = len(axes[0]), len(axes[1]) if len(axes) == 2 else 1
-    schema = model.schema
-    grid, axis_of = np.zeros((max(sizes), schema.n_columns)), np.full(schema.n_columns, 2, np.uint8)
-    for k, (column, axis) in enumerate(zip(columns, axes, strict=True)):
-        grid[: len(axis), column], axis_of[column] = axis, k
+    schema, axis_of = model.schema, np.full(model.schema.n_columns, 2, np.uint8)
+    axis_of[columns] = range(len(columns))
     n_points = sizes[0] * sizes[1]
     row_bytes = 8 * (n_columns + (0 if is_linear else n_points * width)) * len(routers)
     blocks = spans(n_rows, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes), 1)
-    layout = with_derived(grid, schema), axis_of[schema.sources], sizes, blocks[0][1]
+    layout = _grid_rows(schema, columns, axes), axis_of[schema.sources], sizes, blocks[0][1]
     thread, total = threading.local(), np.zeros((n_points, width))
 
     def sum_block(span: tuple[int, int]) -> np.ndarray:

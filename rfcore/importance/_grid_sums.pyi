@@ -10,7 +10,7 @@ class GridWalker:
         self,
         router: Router,
         X: Matrix,
-        grid: np.ndarray,
+        grid: Matrix,
         axes: np.ndarray,
         sizes: Sequence[int],
         block_rows: int,

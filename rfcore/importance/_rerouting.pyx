@@ -67,6 +67,7 @@ cdef class Table:
         cdef size_t n_bytes = reader.block.row_bytes
         if self.source.row_start != NULL:
             self.read_sparse(reader, row)
+            self.router.score_levels(&reader.block, tree, &only_row, 1)
         elif self.router.n_categories:  # each tree writes its own level scores, so on a copy
             memcpy(reader.block.cells, self.dense.cells + row * n_bytes, n_bytes)
             reader.block.score_at = self.dense.score_at + row * self.router.n_categories

@@ -9,7 +9,10 @@ import numpy as np
 from .._base.arrays import starts_of
 from .._base.threads import Workers, spans
 from .._estimators.base import Estimator
-from .._input import Matrix, Schema, SparseMatrix
+from .._input import Matrix, Schema
+from .._input.matrices import first_columns
+from .._input.reading import read_texts
+from .._input.words import texts_of
 from .._model.model import Member, Model
 from .._model.prediction import predict_means
 from ._columns import feature_names
@@ -47,7 +50,7 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
     """
     model = fitted_model(forest)
     schema, names = model.schema, model.task.output_names
-    matrix, cells = _read_rows(X, schema, type(forest).__name__)
+    matrix, cells, levels = _read_rows(X, schema, type(forest).__name__)
     with Workers(forest.n_jobs) as workers:
         values, base = explain_model(model, matrix, workers)
     base_values = np.tile(base, (len(values), 1))
@@ -59,19 +62,22 @@ def shap_values(forest: Estimator, X: Any) -> ShapleyValues:
         feature_names=feature_names(schema),
         _cells=cells,
         _kinds=schema.kinds,
-        _levels=schema.levels,
+        _levels=levels,
         _output_names=names,
         _positive=model.task.positive,
         _quantity=model.link.scores_are or model.task.quantity,
     )
 
 
-def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray]:
-    """The rows for the trees, and a dense copy in which every unseen level is -1."""
+def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray, tuple]:
+    """The rows for the trees, and their cells and levels for labels: an unseen level is -1, and
+    each text a level."""
     matrix = read_marked(X, schema, owner)
-    cells = matrix.as_dense() if isinstance(matrix, SparseMatrix) else matrix
-    cells = cells[:, : schema.n_columns].astype(float)
-    return unmarked(matrix, schema), cells
+    cells, levels = first_columns(matrix, schema.n_columns).astype(float), list(schema.levels)
+    for j, column in read_texts(X, schema, owner).items():
+        levels[j] = np.array([text or "" for text in texts_of(column)], object)
+        cells[:, j] = np.where(np.isnan(cells[:, j]), np.nan, column.codes)
+    return unmarked(matrix, schema), cells, tuple(levels)
 
 
 def explain_model(model: Model, matrix: Matrix, workers: Workers) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input import Matrix, Schema, read_like
+from .._input import Matrix, Schema, SparseMatrix, read_like
 from .._model.prediction import by_rows
 
 
@@ -20,7 +20,12 @@ def unmarked(matrix: Matrix, schema: Schema) -> Matrix:
     """The same rows as the trees must see them."""
     if not schema.unseen_positions:
         return matrix
-    cells = np.array(matrix, float)  # a table with levels is never sparse
+    if isinstance(matrix, SparseMatrix):
+        data = matrix.data.copy()
+        for j, position in schema.unseen_positions.items():
+            data[(matrix.indices == j) & (data < 0)] = position
+        return replace(matrix, data=data)
+    cells = np.array(matrix, float)
     for j, position in schema.unseen_positions.items():
         cells[cells[:, j] < 0, j] = position
     return cells

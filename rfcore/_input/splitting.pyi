@@ -1,0 +1,6 @@
+import numpy as np
+
+def is_unspaced(letter: str) -> bool: ...
+def find_words(
+    texts: list[str], code_of: dict[str, int], adds: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
