@@ -5,6 +5,7 @@ does the same, but so it will for new rows. Repeats are put down to chance if th
 are common enough, or if rows with equal columns often differ in their targets.
 """
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -29,15 +30,28 @@ class Copies(NamedTuple):
     counted: np.ndarray  # by row: whether it is the one that stands for its copies
 
 
+class RemoteRows(ABC):
+    """Stands for a matrix that other processes hold."""
+
+    shape: tuple[int, int]
+
+    @abstractmethod
+    def hashes(self) -> np.ndarray:
+        """By `hash_rows`."""
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> Matrix: ...
+
+
 def find_copies(
     matrix: Matrix, targets: Targets, workers: Workers, has_weight: np.ndarray | None = None
 ) -> Copies | None:
     """None if there are no copies. A row of no weight never stands for others."""
     matrix = by_rows(matrix)
-    of_x = _hash_rows(matrix, workers)
+    of_x = hash_rows(matrix, workers)
     if np.diff(np.sort(of_x)).all():
         return None
-    of_y = _hash_rows(targets.values.astype(float, copy=False), workers)
+    of_y = hash_rows(targets.values.astype(float, copy=False), workers)
     same_x, same_y, same_both = map(number_by_first_row, (of_x, of_y, of_x + 3 * of_y))
     if same_both.max() + 1 == len(same_both):
         return None
@@ -68,7 +82,9 @@ def find_copies(
     return Copies(number_by_first_row(np.where(rare_x, 2 * n + same_x, sets)), counted)
 
 
-def _hash_rows(matrix: Matrix, workers: Workers) -> np.ndarray:
+def hash_rows(matrix: Matrix, workers: Workers) -> np.ndarray:
+    if isinstance(matrix, RemoteRows):
+        return matrix.hashes()
     hashes = np.empty(matrix.shape[0], np.uint64)
     if isinstance(matrix, SparseMatrix):
         hash_sparse(matrix.data, matrix.indices, matrix.indptr, hashes)
@@ -121,6 +137,8 @@ def _expected_rows(matrix: Matrix, same_x: np.ndarray, wanted: np.ndarray) -> np
 
 def _cells(matrix: Matrix, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cells other than 0: each one's place in `rows`, its column, and a slot for its value."""
+    if isinstance(matrix, RemoteRows):
+        matrix, rows = matrix.take(rows), np.arange(len(rows))
     if isinstance(matrix, SparseMatrix):
         counts = np.diff(matrix.indptr)[rows]
         owners = np.arange(len(rows)).repeat(counts)

@@ -60,7 +60,7 @@ def plan_draws(
         classes=targets.values[:, 0].copy() if settings.class_sampling else None,
     )
     if settings.replace and groups is None and sampling.classes is None:
-        n_draws = _count_row_draws(settings.max_samples, n_rows, in_trees)
+        n_draws = count_row_draws(settings.max_samples, n_rows, in_trees)
     else:
         n_draws = _count_unit_draws(settings.max_samples, sampling)
     sampling = replace(sampling, n_draws=n_draws)
@@ -158,7 +158,7 @@ def _with_capped_odds(
     return weights, replace(capped, n_draws=each * len(strata))
 
 
-def _count_row_draws(max_samples: Any, n_rows: int, weights: np.ndarray | None) -> int:
+def count_row_draws(max_samples: Any, n_rows: int, weights: np.ndarray | None) -> int:
     if max_samples is None or isinstance(max_samples, Integral):
         return int(max_samples or n_rows)
     total = n_rows if weights is None else weights.sum()

@@ -38,14 +38,15 @@ class OutOfBagSums:
         self._rows, self._workers = by_rows(data.matrix), workers
         self._vote, self._link = vote, link
         calibration = link if isinstance(link, Calibration) else None
-        self._changes: list[np.ndarray] = []
+        self.changes: list[np.ndarray] = []  # trees x 3: what each adds to the curves' totals
         self.targets = targets
         self.sums = np.zeros((n_rows, targets.class_counts.sum() or targets.values.shape[1]))
         self.n_trees = np.zeros(n_rows, np.int32)
+        self.losses = np.zeros((n_rows, 3))  # the kernel's own
         self.weights = data.figure_weights
         self.is_scored = self.weights > 0
         self._tally = out_of_bag.Tally(
-            self.sums, self.n_trees, self.is_scored, targets.values, targets.first_slot
+            self.sums, self.n_trees, self.losses, self.is_scored, targets.values, targets.first_slot
         )
         if vote.threshold is not None:
             share = vote.threshold
@@ -76,14 +77,19 @@ class OutOfBagSums:
             spans(len(seeds), 20_000_000 // work, workers.n_threads),
             brief,
         )
-        changes = np.zeros((-(-n_rows // out_of_bag.GROUP), len(seeds), 3))
-        most = 2 * block_rows(router, self._rows, len(seeds))  # a tree skips most of a block
+        self.add_bags(router, first, bags, brief)
+
+    def add_bags(self, router: Router, first: int, bags: np.ndarray, brief: bool) -> None:
+        """Add the trees from `first` on. Each has a row of `bags`, with a bit for each row."""
+        workers, n_rows = self._workers, len(self.sums)
+        changes = np.zeros((-(-n_rows // out_of_bag.GROUP), len(bags), 3))
+        most = 2 * block_rows(router, self._rows, len(bags))  # a tree skips most of a block
         workers.map(
             lambda span: self._tally.add_trees(router, self._rows, *span, first, bags, changes),
             spans(n_rows, most, workers.n_threads, out_of_bag.GROUP),
             brief,
         )
-        self._changes.append(changes.sum(axis=0))
+        self.changes.append(changes.sum(axis=0))
 
     def scored_rows(self) -> np.ndarray | slice:
         rows = self.is_scored & (self.n_trees > 0)
@@ -101,7 +107,7 @@ class OutOfBagSums:
 
     def summarise(self, task: Task, metric: str | Callable | bool) -> OutOfBag:
         with np.errstate(invalid="ignore"):
-            n_rows, *sums = np.concatenate(self._changes).cumsum(axis=0).T
+            n_rows, *sums = np.concatenate(self.changes).cumsum(axis=0).T
             errors, briers = np.maximum(sums, 0) / n_rows
         means = self._link.apply(self.means())
         losses = errors if self.targets.classes is None else briers

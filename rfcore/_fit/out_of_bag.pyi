@@ -10,6 +10,7 @@ class Tally:
         self,
         sums: np.ndarray,
         n_trees: np.ndarray,
+        losses: np.ndarray,
         is_scored: np.ndarray,
         targets: np.ndarray,
         first_slot: np.ndarray,

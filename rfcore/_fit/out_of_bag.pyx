@@ -4,7 +4,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from rfcore._base.basics cimport address, scratch, zeroed
+from rfcore._base.basics cimport address, scratch
 from rfcore._model.routing cimport GROUP_ROWS, Block, Router, Source, add_leaf
 
 cnp.import_array()
@@ -26,7 +26,7 @@ cdef inline bint in_bag(const uint8_t* bits, size_t row) noexcept nogil:
 
 @cython.final
 cdef class Tally:
-    """Writes to `sums` and `n_trees`, which are by row. Threads may add to different rows."""
+    """Writes to `sums`, `n_trees` and `losses`, all by row. Threads may add to different rows."""
 
     cdef double* sums
     cdef int32_t* n_trees
@@ -40,13 +40,13 @@ cdef class Tally:
     cdef double threshold, floor
     cdef list memory
 
-    def __init__(self, sums, n_trees, is_scored, targets, first_slot):
+    def __init__(self, sums, n_trees, losses, is_scored, targets, first_slot):
         cdef list memory = []
         self.memory, self.positive = memory, -1
         self.sums = <double*>address(memory, sums, cnp.NPY_FLOAT64)
         self.n_trees = <int32_t*>address(memory, n_trees, cnp.NPY_INT32)
         self.is_scored = <uint8_t*>address(memory, is_scored, cnp.NPY_BOOL)
-        self.losses = <Losses*>zeroed(memory, len(sums) * sizeof(Losses))
+        self.losses = <Losses*>address(memory, losses, cnp.NPY_FLOAT64)
         if len(first_slot) == 1:
             self.targets = <double*>address(memory, targets, cnp.NPY_FLOAT64)
         else:

@@ -69,11 +69,7 @@ def train(
             _check_same_rows(earlier, data, digest, settings.oob_options[0])
             earlier = earlier.knowing(data.targets)
         grow = partial(grow, workers=workers) if grow else TreeBuilder(data, workers).grow
-        fit = _Fit(settings, data, task, workers, grow, earlier)
-        candidate = fit.choose(rules)
-        if settings.n_estimators == "auto":
-            fit.add_until_settled(candidate)
-        return fit.finish(candidate, digest)
+        return Fit(settings, data, task, workers, grow, earlier).run(rules, digest)
 
 
 def task_of(settings: Settings, data: TrainingSet, earlier: Model | None = None) -> Task:
@@ -109,7 +105,9 @@ class _Candidate:
     losses: list[float] = field(default_factory=list)  # after each step of "auto"
 
 
-class _Fit:
+class Fit:
+    """Only `grow`, `new_sums` and `side_forests` read the matrix, which Dask may have spread."""
+
     def __init__(
         self,
         settings: Settings,
@@ -125,6 +123,18 @@ class _Fit:
         self.n_kept = len(earlier.trees) if earlier else 0
         self.n_dropped = earlier.bagged.n_grown - self.n_kept if earlier else 0
         self.search: dict[int, float] | None = None
+
+    def new_sums(self, task: Task, link: Link) -> OutOfBagSums:
+        return OutOfBagSums(self.data, task.vote, self.workers, link)
+
+    def side_forests(self) -> SideForests:
+        return SideForests(self.data, self.seed, self.workers)
+
+    def run(self, rules: Rules, digest: int) -> Model:
+        candidate = self.choose(rules)
+        if self.settings.n_estimators == "auto":
+            self.add_until_settled(candidate)
+        return self.finish(candidate, digest)
 
     def choose(self, rules: Rules) -> _Candidate:
         """Grow under these rules, or under the best ones if some are left to the forest."""
@@ -163,7 +173,7 @@ class _Fit:
         if self.earlier:
             candidate.parts, candidate.n_trees = [self.earlier.trees], self.n_kept
         if self.settings.oob_options:
-            candidate.sums = OutOfBagSums(self.data, self.task.vote, self.workers)
+            candidate.sums = self.new_sums(self.task, Link())
             if self.earlier:
                 candidate.sums.add_runs(self.earlier.trees, self.earlier.runs)
         if self.settings.n_estimators != "auto":
@@ -219,7 +229,7 @@ class _Fit:
             bagging = replace(earlier.bagged, batch_trees=len(trees), kept=None)
             chosen = (chosen - _SHAPING) | (earlier.chosen & _SHAPING)
         model = Model(data.schema, self.task, (), runs, NO_OOB, chosen=chosen, bagging=bagging)
-        model, side = model.with_trees(trees, runs), SideForests(data, self.seed, self.workers)
+        model, side = model.with_trees(trees, runs), self.side_forests()
         if candidate.sums:
             model = self._with_out_of_bag(model, candidate.sums)
             warn_of_unnamed_entities(side)
@@ -231,7 +241,7 @@ class _Fit:
         check_unscored_rows(self.data, sums.n_trees, self.settings.oob_options[0])
         link, task = self._settle(sums)
         if not link.is_identity or task is not self.task:  # the error curve follows them too
-            sums = OutOfBagSums(self.data, task.vote, self.workers, link)
+            sums = self.new_sums(task, link)
             sums.add_runs(model.trees, model.runs)
         oob = sums.summarise(task, self.settings.oob_score)
         return replace(model, task=task, link=link, oob=oob)

@@ -41,6 +41,7 @@ cdef inline uint32_t priority(double fraction, double odds) noexcept nogil:
 cdef class Sampler:
     """Draws `n_draws` units, which are rows or whole groups. With no draws, takes each row once.
 
+    With no draws and no replacement, `weights` are the counts of a bag that was drawn elsewhere.
     `groups` are numbered in order of first appearance. `classes` are to be balanced: without
     groups each is a stratum that gets an even part of the draws; with groups, the drawn rows are
     thinned afterwards. `Sampling.is_drawable` states what the arguments must satisfy.
@@ -149,7 +150,7 @@ cdef class Sampler:
         cdef size_t row, stratum, first, n, wanted = self.n_draws // self.n_strata
         if self.n_draws == 0:
             for row in range(self.n_rows):
-                counts[row] = 1
+                counts[row] = 1 if self.odds == NULL else <uint32_t>self.odds[row]
             return
         memset(counts, 0, self.n_units * sizeof(uint32_t))
         for stratum in range(self.n_strata):
@@ -220,6 +221,21 @@ cdef class Sampler:
         with nogil:
             self.count(seed, &view[0])
         return np.arange(self.n_rows, dtype=np.int32).repeat(counts)
+
+    def counts(self, uint64_t seed, size_t first, size_t n):
+        """How often the tree with this seed grows on each of the `n` rows from `first` on."""
+        cdef bint in_part = self.plain and self.n_draws  # needs no room for the other rows
+        cdef uint32_t[::1] view
+        cdef size_t place
+        view = counts = np.zeros(n + 1 if in_part else self.n_rows, np.uint32)
+        with nogil:
+            if in_part:
+                for _ in range(self.n_draws):
+                    place = self.draw(&seed, 0, self.n_rows) - first
+                    view[min(place, n)] += 1
+            else:
+                self.count(seed, &view[0])
+        return counts[:n] if in_part else counts[first:first + n]
 
     def mark_in_bag(self, const uint64_t[::1] seeds, cnp.uint8_t[:, ::1] bits):
         """Set bit `row` of zeroed `bits[tree]`, lowest bit first, unless it is out of bag."""

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from problems import forest_for, make_problem
 
 import rfcore
@@ -29,9 +29,7 @@ pytestmark = pytest.mark.filterwarnings("error::rfcore.DataWarning")
 
 
 def assert_same_forest(one, other):
-    assert pickle.dumps(one.__getstate__()["_model"]) == pickle.dumps(
-        other.__getstate__()["_model"]
-    )
+    assert_equal(one.__getstate__()["_model"], other.__getstate__()["_model"])
 
 
 def frame_of(parts):
@@ -445,17 +443,15 @@ def test_prediction_refuses_what_it_cannot_do():
     forest, chunks = RandomForestRegressor(1), da.from_array(ROWS)
     with pytest.raises(ValueError, match="not fitted"):
         rfcore.dask.predict(forest, chunks)
-    with pytest.raises(TypeError, match="no probabilities"):
+    with pytest.raises(TypeError, match="not an rfcore estimator with predict_proba"):
         rfcore.dask.predict_proba(forest.fit(ROWS, LABELS), chunks)
     with pytest.raises(TypeError, match="X is a ndarray"):
         rfcore.dask.predict(forest, ROWS)
-    with pytest.raises(TypeError, match="Pass an rfcore forest"):
+    with pytest.raises(TypeError, match="not an rfcore estimator"):
         rfcore.dask.predict("forest", chunks)
 
 
 @pytest.mark.parametrize("kind", [rfcore.AutoForestClassifier, rfcore.AutoForestRegressor])
 def test_an_auto_forest_is_refused_by_name(kind):
-    with pytest.raises(TypeError, match=f"{kind.__name__}, which rfcore.dask does not take"):
+    with pytest.raises(TypeError, match=f"{kind.__name__}, which rfcore.dask.fit does not take"):
         rfcore.dask.fit(kind(), ROWS, LABELS)
-    with pytest.raises(TypeError, match=kind.__name__):
-        rfcore.dask.predict(kind(), da.from_array(ROWS))
