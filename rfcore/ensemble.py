@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from ._estimators.auto import AutoClassifier, AutoRegressor
 from ._estimators.base import Storable, estimator_from, with_defaults
 from ._estimators.classifier import ForestClassifier
+from ._estimators.isolation import Isolator
 from ._estimators.regressor import ForestRegressor
 from ._storage.files import read_file
 
@@ -55,6 +56,11 @@ class AutoForestClassifier(AutoClassifier):
 @_public
 class AutoForestRegressor(AutoRegressor):
     """Forests that tune, correct and blend themselves to lower the out-of-bag squared error."""
+
+
+@_public
+class IsolationForest(Isolator):
+    """A forest that finds odd rows by how few random cuts isolate them (Liu et al., 2008)."""
 
 
 def load(path: str | os.PathLike[str]) -> Any:

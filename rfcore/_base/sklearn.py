@@ -11,6 +11,7 @@ __all__ = [
     "DataConversionWarning",
     "InvalidParameterError",
     "NotFittedError",
+    "OutlierMixin",
     "RegressorMixin",
     "UndefinedMetricWarning",
 ]
@@ -43,18 +44,21 @@ class _Estimator:
 
 
 if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin, RegressorMixin
     from sklearn.exceptions import DataConversionWarning, NotFittedError, UndefinedMetricWarning
     from sklearn.utils._param_validation import InvalidParameterError
 else:
     try:
-        from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+        from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin, RegressorMixin
         from sklearn.exceptions import DataConversionWarning, NotFittedError, UndefinedMetricWarning
         from sklearn.utils._param_validation import InvalidParameterError
     except ModuleNotFoundError:
         BaseEstimator = _Estimator
 
         class ClassifierMixin:
+            pass
+
+        class OutlierMixin:
             pass
 
         class RegressorMixin:

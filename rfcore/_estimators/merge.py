@@ -45,8 +45,8 @@ def merge(forests: Iterable[AnyForest]) -> AnyForest:
     for forest in forests:
         if isinstance(forest, Estimator) and not isinstance(forest, Forest):
             raise TypeError(
-                f"merge cannot take an {type(forest).__name__}, whose forests were weighted for "
-                "its own rows. Fit it on all rows, or average the predictions of several."
+                f"merge cannot take an {type(forest).__name__}, whose answers are scaled to its "
+                "own rows. Fit it on all rows, or average the predictions of several."
             )
         if not isinstance(forest, Forest):
             raise TypeError(f"forests holds a {type(forest).__name__}. Pass only rfcore forests.")

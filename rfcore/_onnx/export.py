@@ -100,8 +100,23 @@ def _decide(graph: Graph, probabilities: str, vote: Vote) -> str:
     return graph.op("Where", wins, positive, negative)
 
 
+def _with_outliers(graph: Graph, lengths: str, model: Model) -> None:
+    task: Any = model.task
+    lengths = graph.op("Squeeze", lengths, np.array([1], np.int64))
+    if task.usual_length:
+        power = graph.op("Div", lengths, -task.usual_length)
+    else:
+        power = graph.op("Sub", lengths, 1.0)
+    scores = graph.op("Neg", graph.op("Pow", 2.0, power))
+    is_outlier = graph.op("Less", scores, task.offset)
+    graph.add_output("label", graph.op("Where", is_outlier, np.int64(-1), np.int64(1)), np.int64)
+    graph.add_output("score_samples", scores, float)
+    graph.add_output("decision_function", graph.op("Sub", scores, task.offset), float)
+
+
 # By task: the names of the graph's outputs, and what makes them.
 _ENDINGS: dict[str, tuple[Any, Any]] = {
     "classification": (_label_names, _with_labels),
+    "isolation": (lambda _: ["label", "score_samples", "decision_function"], _with_outliers),
     "regression": (lambda _: ["prediction"], _with_prediction),
 }

@@ -10,6 +10,7 @@ from .._input import MAX_COLUMNS
 from .._input.labels import as_labels
 from .._input.targets import MAX_CLASSES, class_counts
 from .._tasks import Classification, Regression, Task
+from .._tasks.isolation import Isolation
 from .._tasks.voting import Vote
 from .entries import Entries
 
@@ -66,8 +67,19 @@ def _classes(output: Entries) -> np.ndarray:
     return labels
 
 
+def _restore_isolation(stored: Entries) -> Isolation:
+    usual_length, offset = stored.real("usual_length"), stored.real("offset")
+    stored.check(0 <= usual_length < math.inf, "usual_length", "is not a length")
+    stored.check(-1 <= offset <= 0, "offset", "is not a score")
+    return Isolation(1, usual_length=usual_length, offset=offset)
+
+
 _FORMS: dict[str, tuple[Callable[[Any], dict[str, Any]], Callable[[Entries], Task]]] = {
     Classification.name: (_store_classification, _restore_classification),
+    Isolation.name: (
+        lambda task: {"usual_length": task.usual_length, "offset": task.offset},
+        _restore_isolation,
+    ),
     Regression.name: (
         lambda task: {"n_outputs": int(task.n_outputs)},
         lambda stored: Regression(stored.whole("n_outputs", 1, MAX_COLUMNS)),

@@ -101,7 +101,7 @@ def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.nd
     stored.check((node_counts % 2).all(), "node_counts", "has an even count")
     n_leaves = int((node_counts + 1).sum()) // 2
     # These have a byte or more for each leaf, so they vouch for the counts before those are used.
-    leaf_rows = stored.array("leaf_rows", np.uint32, (n_leaves,), (1, MAX_ROWS))
+    leaf_rows = stored.array("leaf_rows", np.uint32, (n_leaves,), (0, MAX_ROWS))
     leaf_weight = stored.array("leaf_weight", float, (n_leaves,), (math.ulp(0), LARGEST))
     if len(class_counts):
         values = _class_leaves(stored, n_leaves, class_counts)
