@@ -13,10 +13,10 @@ from .._model.model import Model
 from .._tasks import Classification, Regression
 from .._tasks.voting import split_outputs
 from .._uncertainty import margins
-from .attributes import OutOfBagAttributes
+from .attributes import ForwardAttributes
 
 
-class Classifier(ClassifierMixin, OutOfBagAttributes):
+class Classifier(ClassifierMixin, ForwardAttributes):
     _task = Classification
     decision_threshold: float | str | None
     pos_label: Any
@@ -75,6 +75,7 @@ class Classifier(ClassifierMixin, OutOfBagAttributes):
     def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Return the classes that each row may belong to, calibrated on the out-of-bag rows.
 
+        A row later than all training rows also gets the errors of the forward check.
         A set holds the most probable class, and any class with too few training rows to judge.
         A plain forest needs ``keep_rows=True``, a bootstrap and one output.
 
@@ -110,7 +111,7 @@ class Classifier(ClassifierMixin, OutOfBagAttributes):
         return metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
 
-class Regressor(RegressorMixin, OutOfBagAttributes):
+class Regressor(RegressorMixin, ForwardAttributes):
     _task = Regression
 
     @property
@@ -126,6 +127,7 @@ class Regressor(RegressorMixin, OutOfBagAttributes):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Return intervals whose width follows the row, calibrated on the out-of-bag rows.
 
+        A row later than all training rows also gets the errors of the forward check.
         A plain forest needs ``keep_rows=True``, a bootstrap and one output.
 
         Parameters

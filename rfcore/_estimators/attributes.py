@@ -6,6 +6,7 @@ import numpy as np
 
 from .._inspect.oob_report import OutOfBagReport
 from .._inspect.tree_view import TreeView, tree_views
+from .._model.forward import Forward
 from .._model.model import OutOfBag
 from .base import Estimator, Storable
 
@@ -82,6 +83,35 @@ class OutOfBagAttributes(Estimator, ColumnAttributes):
     def oob_report_(self) -> OutOfBagReport:
         """The out-of-bag figures, which print as a table and have ``as_dict()``."""
         return OutOfBagReport(self._decided(), self._model.classes, self._model.vote.positive)
+
+
+class ForwardAttributes(OutOfBagAttributes):
+    @property
+    def time_feature_(self) -> str | int | None:
+        """The name, or else the position, of the column that orders the rows; or None."""
+        j, names = self._fitted().time_column, self._model.schema.names
+        return names[j] if names and j is not None else j
+
+    def _forward(self) -> Forward:
+        if (forward := self._out_of_bag().forward) is not None:
+            return forward
+        cause = "it has no time column. Name one as time_feature"
+        if self.time_feature_ is not None:
+            cause = f"too few rows differ in {self.time_feature_!r}. Fit on more"
+        raise AttributeError(f"This forest made no forward check: {cause}.")
+
+    @property
+    def forward_score_(self) -> float:
+        """As `oob_score_`, but of fits on earlier rows: the mean over up to four later periods."""
+        if (score := self._forward().score) != score:
+            self._decided()
+        return score
+
+    @property
+    def forward_error_(self) -> float:
+        """As `oob_error_`, on those periods."""
+        self._decided()
+        return self._forward().error
 
 
 class TreeAttributes(OutOfBagAttributes):

@@ -51,6 +51,7 @@ class ForestClassifier(Classifier, Forest):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         text_features: Any = None,
+        time_feature: str | int | None = "auto",
         max_trees: int | None = None,
         class_weight: Any = None,
         voting: str = "soft",

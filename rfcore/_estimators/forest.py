@@ -56,6 +56,9 @@ PARAMETER_DOCS = """
         Columns to read as categories, beside those of text or category type.
     text_features : names, positions or a mask, optional
         Columns to read by their words, beside those that hold free text.
+    time_feature : "auto", a name, a position or None, default="auto"
+        The column that orders the rows. "auto" takes the date column that they follow best. A fit
+        that reads OOB rows then also checks how well earlier rows predict later ones.
     keep_rows : bool, default=False
         Whether to keep the training targets and each leaf's rows, also in model files. Quantiles,
         intervals, sets and similar rows need them.

@@ -42,6 +42,7 @@ class ForestRegressor(Regressor, Forest):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         text_features: Any = None,
+        time_feature: str | int | None = "auto",
         max_trees: int | None = None,
         replace: bool = True,
         keep_rows: bool = False,

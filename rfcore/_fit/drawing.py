@@ -96,6 +96,25 @@ def plan_even_draws(
     return TrainingSet(schema, matrix, targets, sampling, factors, weights, given is not None)
 
 
+def plan_part(settings: Settings, data: TrainingSet, kept: np.ndarray) -> TrainingSet:
+    """Draws from only the `kept` rows, as large a share of them as `data` takes of all."""
+    plain = Settings(
+        owner=settings.owner,
+        task=settings.task,
+        replace=settings.replace,
+        class_weight=settings.class_weight,
+        class_sampling=settings.class_sampling,
+    )
+    weights = data.weights.given(data.targets) * kept
+    part = plan_draws(plain, data.schema, data.matrix, data.targets, weights)
+    share, strata = 1.0, part.sampling.strata()
+    if settings.max_samples is not None:
+        share = data.sampling.n_draws / _count_unit_draws(None, data.sampling)
+    each = max(1, round(share * _count_unit_draws(None, part.sampling) / len(strata)))
+    each = each if settings.replace else min(each, *map(len, strata))
+    return replace(part, sampling=replace(part.sampling, n_draws=each * len(strata)))
+
+
 def read_weights(sample_weight: Any, targets: Targets) -> RowWeights:
     given = as_weights(sample_weight, len(targets.values))
     check_weight_range(given, "sample_weight")

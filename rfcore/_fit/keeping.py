@@ -5,6 +5,7 @@ from dataclasses import replace
 from .._grow.training_set import TrainingSet
 from .._model.kept_rows import KeptRows
 from .._model.model import Model
+from .forward import Forecasts
 from .margins import fit_margins
 from .oob import OutOfBagSums
 from .side_forests import SideForests
@@ -24,7 +25,9 @@ def check_kept_start(earlier: Model, data: TrainingSet, digest: int) -> None:
         )
 
 
-def with_kept_rows(model: Model, side: SideForests, sums: OutOfBagSums | None) -> Model:
+def with_kept_rows(
+    model: Model, side: SideForests, sums: OutOfBagSums | None, forecasts: Forecasts | None
+) -> Model:
     """`sums` are those of the finished forest, or None without a bootstrap."""
     values, task = side.data.targets.values, model.task
     numbers = values.copy() if values.dtype.kind == "f" else None  # y stays the caller's
@@ -32,4 +35,4 @@ def with_kept_rows(model: Model, side: SideForests, sums: OutOfBagSums | None) -
     if not sums or task.n_outputs > 1:
         return model
     means = task.as_whole_forest(sums.means(), sums.n_trees)
-    return replace(model, margins=fit_margins(task, side, means, model.importances))
+    return replace(model, margins=fit_margins(task, side, means, model.importances, forecasts))

@@ -11,6 +11,7 @@ from .._model.margins import ROUNDING, Ladders
 _COVERAGES = np.r_[
     np.arange(1, 100) / 100, 0.975, 1 - np.outer(0.1 ** np.arange(3, 9), [5, 2, 1]).ravel()
 ]
+TAIL = 0.02  # of errors, pulled in before they are averaged, so that outliers set no scale
 _STEPS = 128  # to a doubling of a distance, which widens an interval by 0.3% on average
 
 
@@ -37,6 +38,12 @@ def ladders_of(samples: list[Sample], rounded: Callable[[np.ndarray, int], np.nd
         ranks.append(below[rungs])
         counts[k] = len(rungs)
     return Ladders(counts, np.concatenate(values), np.concatenate(ranks))
+
+
+def pull_in(values: np.ndarray) -> np.ndarray:
+    """Clip both tails, unless nothing else varies."""
+    low, high = np.quantile(values, [TAIL, 1 - TAIL])
+    return values.clip(low, high) if low < high else values
 
 
 def round_up(distances: np.ndarray, n_rows: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +12,13 @@ from .._input.targets import Targets
 from .._model.margins import ROUNDING, Intervals, Margins, Sets, Trend, Unseen
 from .._tasks import Task
 from .entities import without_naming_columns
-from .ladders import Sample, ladders_of, round_up, round_up_doubts
+from .forward import Forecasts
+from .ladders import TAIL, Sample, ladders_of, pull_in, round_up, round_up_doubts
+from .later_margins import with_later_intervals, with_later_sets
 from .side_forests import SideForests
 
 _MOST_KNOTS, _KNOT_ROWS = 10, 150  # a mean distance from 150 rows is good to about 6%
 _KNOT_GROUPS = 30  # a group's rows may err together; with fewer, knots learn single groups
-_TAIL = 0.02  # of errors, pulled in before they are averaged, so that outliers set no scale
 _LEAST_SCALE = 0.02  # of the mean scale, for predictions that made no error out of bag
 _SPREAD_LEAF = 30  # rows; 15 to 50 gave about the same widths
 _SPREAD_GROUPS = 10  # in a leaf, on average; smaller leaves cost coverage on new groups
@@ -24,21 +26,29 @@ _ON_A_BOUND = 10  # rows that must share an extreme
 
 
 def fit_margins(
-    task: Task, side: SideForests, means: np.ndarray, importances: np.ndarray
+    task: Task,
+    side: SideForests,
+    means: np.ndarray,
+    importances: np.ndarray,
+    forecasts: Forecasts | None = None,
 ) -> Margins:
     """From out-of-bag predictions or probabilities, which are NaN where a row has none."""
     data, groups = side.data, side.data.sampling.groups
-    fit = _FITTERS[task.name]
+    fit, with_later = _FITTERS[task.name]
     unseen = tuple(
         Unseen(column, trees, fit(data, others, levels))
         for column, levels, trees, others in without_naming_columns(side, importances, means)
     )
-    margins: Margins = fit(data, means, groups, side)
-    return replace(margins, unseen=unseen)
+    # A later row cannot know how large the errors were at its own time.
+    blind = forecasts.timeline.column if forecasts else -1
+    margins: Margins = replace(
+        fit(data, means, groups, partial(side.grow, without=blind)), unseen=unseen
+    )
+    return with_later(margins, data, forecasts) if forecasts else margins
 
 
 def fit_sets(
-    data: TrainingSet, means: np.ndarray, groups: np.ndarray | None, _: SideForests | None = None
+    data: TrainingSet, means: np.ndarray, groups: np.ndarray | None, _: Callable | None = None
 ) -> Sets:
     codes, rows = data.targets.values[:, 0], _counted_rows(data, means)
     rows = rows[codes[rows].argsort(kind="stable")]
@@ -48,9 +58,9 @@ def fit_sets(
 
 
 def fit_intervals(
-    data: TrainingSet, means: np.ndarray, groups: np.ndarray | None, side: SideForests | None = None
+    data: TrainingSet, means: np.ndarray, groups: np.ndarray | None, grow: Callable | None = None
 ) -> Intervals:
-    """With `side`, a small forest learns from the columns where the errors are larger."""
+    """With `grow`, a small forest learns from the columns where the errors are larger."""
     rows = _counted_rows(data, means)
     targets, predictions = data.targets.values[rows, 0], means[rows, 0]
     errors, n_groups = targets - predictions, _count_groups(groups, rows)
@@ -59,11 +69,11 @@ def fit_intervals(
     trend = _fit_trend(predictions, errors, bins, n_groups)
     distances = np.abs(targets - trend.centre(predictions))
     trees, spread = None, np.ones(len(means), np.float32)
-    if side and distances.any():
-        excess, pulled_in = np.ones((len(means), 1)), _pull_in(distances / trend.scale(predictions))
+    if grow and distances.any():
+        excess, pulled_in = np.ones((len(means), 1)), pull_in(distances / trend.scale(predictions))
         excess[rows, 0] = pulled_in / pulled_in.mean()
         leaf = max(_SPREAD_LEAF, _SPREAD_GROUPS * len(rows) // n_groups)
-        trees, found = side.grow(Targets(excess, None), groups, leaf)
+        trees, found = grow(Targets(excess, None), groups, leaf)
         spread[:] = np.nan_to_num(found[:, 0], nan=1)
     distances /= trend.scale(predictions, spread[rows])
     parts = [np.arange(len(rows)), *filter(len, [_unsure_rows(errors, bins)])]
@@ -71,9 +81,9 @@ def fit_intervals(
     return Intervals(trend, ladders, *_bounds(data), trees, spread if trees else None)
 
 
-_FITTERS: dict[str, Callable[..., Margins]] = {
-    "classification": fit_sets,
-    "regression": fit_intervals,
+_FITTERS: dict[str, tuple[Callable[..., Margins], Callable[..., Margins]]] = {
+    "classification": (fit_sets, with_later_sets),
+    "regression": (fit_intervals, with_later_intervals),
 }
 
 
@@ -93,14 +103,8 @@ def _sample(
 
 def _unsure_rows(errors: np.ndarray, bins: list[np.ndarray]) -> np.ndarray:
     """The rows of the bins that make errors. Empty unless there are bins of the other kind too."""
-    unsure = [rows for rows in bins if np.count_nonzero(errors[rows]) > _TAIL * len(rows)]
+    unsure = [rows for rows in bins if np.count_nonzero(errors[rows]) > TAIL * len(rows)]
     return np.concatenate(unsure) if 0 < len(unsure) < len(bins) else np.empty(0, int)
-
-
-def _pull_in(values: np.ndarray) -> np.ndarray:
-    """Clip both tails, unless nothing else varies."""
-    low, high = np.quantile(values, [_TAIL, 1 - _TAIL])
-    return values.clip(low, high) if low < high else values
 
 
 def _bins(predictions: np.ndarray, n_groups: int) -> list[np.ndarray]:
@@ -123,9 +127,9 @@ def _fit_trend(
         return Trend(np.zeros(1), np.zeros(1), np.ones(1))
     knots = np.array([predictions[rows[len(rows) // 2]] for rows in bins])
     rows_per_group = len(errors) / n_groups
-    shifts = _shrunk_means([_pull_in(errors[rows]) for rows in bins], rows_per_group)
+    shifts = _shrunk_means([pull_in(errors[rows]) for rows in bins], rows_per_group)
     distances = np.abs(errors - np.interp(predictions, knots, shifts))
-    scales = np.array([_pull_in(distances[rows]).mean() for rows in bins])
+    scales = np.array([pull_in(distances[rows]).mean() for rows in bins])
     return Trend(knots, shifts, scales + (_LEAST_SCALE * scales.mean() or 1))
 
 

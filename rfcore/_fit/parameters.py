@@ -68,6 +68,11 @@ _OPTIONS = {
     "ccp_alpha": [real(0, math.inf)],
     "max_samples": [whole(1, MAX_ROWS), share(MAX_ROWS, ""), NONE],
     "max_trees": [whole(1, MAX_TREES), NONE],
+    "time_feature": [
+        instance("'auto', a column's name", str),
+        ("its position", lambda v: isinstance(v, Integral) and type(v) is not bool and int(v) >= 0),
+        NONE,
+    ],
     "replace": [FLAG],
     "keep_rows": [FLAG],
     "class_weight": [

@@ -46,6 +46,7 @@ class Settings:
     monotonic_cst: Any = None
     categorical_features: Any = "from_dtype"
     text_features: Any = None
+    time_feature: str | int | None = None
     max_trees: int | None = None
     replace: bool = True
     keep_rows: bool = False

@@ -31,6 +31,10 @@ def with_threshold(model: Model, value: Any, pos_label: Any) -> Model:
             error_curve=np.full_like(oob.error_curve, np.nan),
             confusions=tuple(cells[:0] for cells in oob.confusions),
             decided=False,
+            forward=oob.forward
+            and replace(
+                oob.forward, score=oob.forward.score if same_score else np.nan, error=np.nan
+            ),
         )
     return replace(model, task=task, oob=oob, chosen=model.chosen - {"decision_threshold"})
 

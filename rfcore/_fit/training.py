@@ -26,11 +26,14 @@ from .calibrating import fit_calibration
 from .cautions import check_unscored_rows, require_classes
 from .drawing import plan_draws
 from .entities import warn_of_unnamed_entities
+from .forward import forecast, smaller_forests, with_forward
 from .keeping import check_kept_start, with_kept_rows
 from .oob import OutOfBagSums
+from .probes import probes_of
 from .resolving import resolve_rules
 from .settings import Settings
 from .side_forests import SideForests
+from .timeline import Timeline, find_time_column, timeline_of
 
 NO_OOB = "the last fit did not ask for them. Fit with oob_score=True"
 _SHAPING = frozenset({"max_features", "min_samples_leaf"})  # choosing these takes a forest each
@@ -61,6 +64,8 @@ def train(
     """
     task = task_of(settings, data, earlier)
     rules = resolve_rules(settings, data.schema, data.targets)
+    time_column = find_time_column(settings, data.schema, data.matrix)
+    timeline = timeline_of(settings, data, time_column) if settings.oob_options else None
     with Workers(settings.n_jobs, settings.verbose) as workers:
         digest = digest_rows(data.matrix, data.targets, workers)
         if earlier and settings.keep_rows:
@@ -68,8 +73,9 @@ def train(
         if earlier and settings.oob_options:
             _check_same_rows(earlier, data, digest, settings.oob_options[0])
             earlier = earlier.knowing(data.targets)
-        grow = partial(grow, workers=workers) if grow else TreeBuilder(data, workers).grow
-        return Fit(settings, data, task, workers, grow, earlier).run(rules, digest)
+        probes = probes_of(data.matrix, workers)
+        fit = Fit(settings, data, task, workers, grow, earlier, probes=probes, timeline=timeline)
+        return replace(fit.run(rules, digest), time_column=time_column)
 
 
 def task_of(settings: Settings, data: TrainingSet, earlier: Model | None = None) -> Task:
@@ -114,11 +120,16 @@ class Fit:
         data: TrainingSet,
         task: Task,
         workers: Workers,
-        grow: Grow,
+        grow: Grow | None,
         earlier: Model | None,
+        *,
+        probes: np.ndarray | None = None,
+        timeline: Timeline | None = None,
     ) -> None:
         self.settings, self.data, self.task, self.workers = settings, data, task, workers
-        self.grow, self.earlier = grow, earlier
+        self.builder, self.earlier = TreeBuilder(data, workers), earlier
+        self.grow: Grow = partial(grow, workers=workers) if grow else self.builder.grow
+        self.probes, self.timeline = probes, timeline
         self.seed = draw_seed(settings.random_state)
         self.n_kept = len(earlier.trees) if earlier else 0
         self.n_dropped = earlier.bagged.n_grown - self.n_kept if earlier else 0
@@ -128,7 +139,7 @@ class Fit:
         return OutOfBagSums(self.data, task.vote, self.workers, link)
 
     def side_forests(self) -> SideForests:
-        return SideForests(self.data, self.seed, self.workers)
+        return SideForests(self.data, self.seed, self.workers, self.builder.ranks)
 
     def run(self, rules: Rules, digest: int) -> Model:
         candidate = self.choose(rules)
@@ -224,16 +235,24 @@ class Fit:
         )
         if n_new := len(trees) - self.n_kept:
             balanced = data.sampling.classes is not None
-            runs += (Run(n_new, rules.criterion, data.sampling, digest, data.weights, balanced),)
+            run = Run(n_new, rules.criterion, data.sampling, digest, data.weights, balanced)
+            runs += (replace(run, probes=self.probes),)
         elif earlier:  # no tree grew under the new rules
             bagging = replace(earlier.bagged, batch_trees=len(trees), kept=None)
             chosen = (chosen - _SHAPING) | (earlier.chosen & _SHAPING)
         model = Model(data.schema, self.task, (), runs, NO_OOB, chosen=chosen, bagging=bagging)
-        model, side = model.with_trees(trees, runs), self.side_forests()
+        model, side, forecasts = model.with_trees(trees, runs), self.side_forests(), None
         if candidate.sums:
             model = self._with_out_of_bag(model, candidate.sums)
             warn_of_unnamed_entities(side)
-        return with_kept_rows(model, side, candidate.sums) if self.settings.keep_rows else model
+        if self.timeline:
+            settings, ranks = self.settings, self.builder.ranks
+            refit = smaller_forests(model, settings, data, rules, self.workers, ranks)
+            forecasts = forecast(self.timeline, refit)
+            model = with_forward(model, forecasts, data, settings.oob_score)
+        if self.settings.keep_rows:
+            model = with_kept_rows(model, side, candidate.sums, forecasts)
+        return model
 
     def _with_out_of_bag(self, model: Model, sums: OutOfBagSums) -> Model:
         for name in self.settings.self_tuned:

@@ -40,6 +40,11 @@ class TreeBuilder:
     def __init__(self, data: TrainingSet, workers: Workers, ranks: Ranks | None = None) -> None:
         self._data, self._workers, self._ranks = data, workers, ranks
 
+    @property
+    def ranks(self) -> Ranks | None:
+        """For another builder on the same table; None before any tree has grown."""
+        return self._ranks
+
     def ranks_for(self, rules: Rules) -> Ranks:
         data, by_value = self._data, rules.random_thresholds
         if self._ranks is None or self._ranks.by_value != by_value:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._base.arrays import starts_of
+from .forward import Horizons
 from .trees import Trees
 
 # The part of a row's scale that follows the spread forest; the rest damps that forest's noise.
@@ -61,6 +62,22 @@ class Unseen:
 
 
 @dataclass(frozen=True, eq=False)
+class LaterIntervals:
+    """Around the prediction, a later row's scale is its size by horizon times its own scale."""
+
+    horizons: Horizons
+    sizes: np.ndarray  # by knot: the mean error; positive, and never falling
+    power: float  # to which the row's out-of-bag scale is raised, over the mean one
+    distances: Ladders
+
+
+@dataclass(frozen=True, eq=False)
+class LaterSets:
+    horizons: Horizons  # each knot ends a band
+    doubts: Ladders  # by band, and within it by class
+
+
+@dataclass(frozen=True, eq=False)
 class Intervals:
     """An interval reaches the same number of its row's scales either way from its centre."""
 
@@ -74,6 +91,7 @@ class Intervals:
     oob_spread: np.ndarray | None = None  # float32 by training row: that prediction, out of bag
     unseen: tuple[Unseen, ...] = ()
     holds_answer: bool = True  # whether an interval stretches to hold the prediction
+    later: LaterIntervals | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +101,7 @@ class Sets:
     doubts: Ladders  # by class: minus the out-of-bag probability
     unseen: tuple[Unseen, ...] = ()
     holds_answer: bool = True  # whether the most probable class is in every set
+    later: LaterSets | None = None
 
 
 Margins = Intervals | Sets

@@ -17,6 +17,7 @@ from .._input import Matrix, Schema
 from .._input.targets import Classes, Targets
 from .._tasks import Task
 from .._tasks.voting import Vote
+from .forward import Forward
 from .kept_rows import KeptRows
 from .links import Link
 from .margins import Margins
@@ -62,6 +63,7 @@ class OutOfBag:
     # False once the decision threshold has changed. The error curve is then NaN, the confusions
     # are empty, and the score is NaN unless its metric needs no threshold.
     decided: bool = True
+    forward: Forward | None = None  # it goes out of date with the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +106,7 @@ class Model:
     stated_importances: np.ndarray | None = None  # by the trees' columns, if not the members'
     steps: tuple[Step, ...] = ()  # of a search
     notes: tuple[str, ...] = ()  # sentences on its course
+    time_column: int | None = None  # the one that orders the rows
 
     def scores(self, matrix: Matrix, n_jobs: int | None) -> np.ndarray:
         rows = by_rows(matrix)

@@ -23,6 +23,7 @@ class Run:
     digest: int  # of the rows; see digest_rows
     weights: RowWeights = field(default_factory=RowWeights)
     balanced: bool = False  # whether the classes were drawn in equal numbers
+    probes: np.ndarray | None = None  # uint32: hashes of a few rows; see _fit/probes.py
 
     def knowing(self, targets: Targets) -> "Run":
         """With what a file withheld of its draws, given the targets of its rows."""

@@ -7,6 +7,7 @@ import numpy as np
 from .._input import SparseMatrix
 from .._input.matrices import cells_of
 from ..importance._training_rows import has_one_training_set
+from . import forecasts
 from .blocks import Block, Paragraph, counted, listing, percent, quoted
 from .classification import claims
 from .performance import view_of
@@ -25,13 +26,13 @@ _CALIBRATION_ROWS = 1000  # noise alone then gives a gap of about 0.04 at most
 def cautions(subject: Subject) -> list[Block]:
     checks = (
         _skill,
+        forecasts.caution,
         _rare_classes,
         _identifiers,
         _threshold,
         _sampling,
         _calibration,
         _few_rows,
-        _dates,
     )
     found: list[Block] = [Paragraph(text, "caution") for check in checks for text in check(subject)]
     general = (
@@ -39,6 +40,8 @@ def cautions(subject: Subject) -> list[Block]:
         "each other. Several rows from one person or place flatter them, unless they were fitted "
         "as groups."
     )
+    if subject.is_held_out:
+        general = "The scores hold for new rows that are like these held-out ones."
     return [*found, Paragraph("The checks on this fit found nothing. " * (not found) + general)]
 
 
@@ -105,6 +108,7 @@ def _threshold(subject: Subject) -> Iterator[str]:
     if (
         threshold is not None
         and "decision_threshold" not in chosen
+        and not subject.is_held_out
         and not isinstance(subject.oob, str)
     ):
         yield (
@@ -116,7 +120,7 @@ def _threshold(subject: Subject) -> Iterator[str]:
 
 def _sampling(subject: Subject) -> Iterator[str]:
     model = subject.model
-    if not has_one_training_set(model):
+    if not (has_one_training_set(model) or subject.is_held_out):
         yield (
             "The trees grew on different batches of rows. This page describes the columns from "
             f"the {counted(subject.n_rows, 'row')} that it was given, and cannot score the forest."
@@ -153,21 +157,10 @@ def _calibration(subject: Subject) -> Iterator[str]:
 
 
 def _few_rows(subject: Subject) -> Iterator[str]:
-    if (n_rows := len(subject.distinct)) < _FEW_ROWS and has_one_training_set(subject.model):
+    if (n_rows := len(subject.distinct)) < _FEW_ROWS and (
+        subject.is_held_out or has_one_training_set(subject.model)
+    ):
         yield (
             f"There {'is' if n_rows == 1 else 'are'} only {counted(n_rows, 'row')},"
             " so every figure here could change a good deal with another sample."
-        )
-
-
-def _dates(subject: Subject) -> Iterator[str]:
-    kinds = subject.model.schema.kinds
-    dates = [quoted(subject.names[j]) for j, kind in enumerate(kinds) if kind == "datetime"]
-    groups, copies = subject.rows.groups, subject.rows.copies
-    is_grouped = groups is not None and (copies is None or groups.max() < copies.max())
-    if dates and not is_grouped and not isinstance(subject.oob, str):
-        yield (
-            f"The rows have dates ({listing(dates)}). A tree that missed one day has seen the days "
-            "around it, so these scores may be better than those of a forecast. To predict the "
-            "future, test on later rows."
         )

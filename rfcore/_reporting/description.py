@@ -58,7 +58,9 @@ def introduction(subject: Subject) -> str:
         if subject.target_name:
             target = f"{quoted(subject.target_name)} ({target})"
     trees = counted(model.n_trees, "decision tree")
-    rows = f" It was fitted on {counted(subject.n_rows, 'row')}." * has_one_training_set(model)
+    n_fitted = model.runs[0].sampling.n_rows
+    rows = f" It was fitted on {counted(n_fitted, 'row')}." * has_one_training_set(model)
+    rows += f" This page is about {counted(subject.n_rows, 'held-out row')}." * subject.is_held_out
     return f"A forest of {trees} predicts {target} from {counted(n_columns, 'column')}.{rows}"
 
 

@@ -11,7 +11,7 @@ from .._estimators.forest import Forest
 from .._fit.drawing import plan_draws
 from .._fit.settings import Settings
 from .._fit.training import train
-from .._input.matrices import cells_of
+from .._input.matrices import cells_of, take_rows
 from .._inspect.tree_text import tree_text
 from .._model.model import Model
 from ..importance._columns import show_values
@@ -27,7 +27,7 @@ from ..importance._judging import (
 )
 from ..plot._drawing import INCHES_PER_BAR, shorten
 from ..plot._importances import draw_bars
-from . import reliance
+from . import reliance, shuffling
 from .blocks import (
     FULL,
     HALF,
@@ -49,6 +49,7 @@ _MOST_BARS = 15
 _MOST_SHUFFLED = 30  # columns: those whose splits do best out of bag
 _SHUFFLED_SUMS = 1 << 24  # rows x columns x classes
 _PROXY_LEAF = 3
+_HELD_OUT_ROWS = 5000
 _MOST_DEPENDENCES = 6
 _MOST_WIDE_DEPENDENCES = 4
 _DEPENDENCE_ROWS = 5000
@@ -71,7 +72,7 @@ class Ranking:
 def rank_columns(subject: Subject) -> Ranking:
     """By out-of-bag importance if there is any, else by the trees' own."""
     try:
-        return _rank_out_of_bag(subject)
+        return _rank_held_out(subject) if subject.is_held_out else _rank_out_of_bag(subject)
     except (UnavailableError, NothingToScoreError) as reason:
         caption = (
             "How much the trees' splits on each column improved their fit to the training rows. "
@@ -115,16 +116,7 @@ def _rank_out_of_bag(subject: Subject) -> Ranking:
             size,
         ),
     ]
-    leaders = [
-        subject.names[j] for j in np.argsort(-found.rise, kind="stable") if found.is_clear[j]
-    ]
-    text = "No column stands clear of noise."
-    if leaders:
-        text = f"The forest relies most on {listing(map(quoted, leaders[:3]))}."
-    text += (
-        " A column of noise scores about 0. Columns that say the same thing share their credit. "
-        "None of this shows cause."
-    )
+    text = _verdict(subject, found)
     if subject.judge is None:
         text += (
             " An AutoForest's trees only predict together, so this is measured on a random forest "
@@ -133,6 +125,37 @@ def _rank_out_of_bag(subject: Subject) -> Ranking:
     if len(rows) < len(counted):
         text += f" It is measured on a random {len(rows):,} of the rows."
     return Ranking(found.rise, found.is_clear, [Paragraph(text), Gallery(pictures)])
+
+
+def _rank_held_out(subject: Subject) -> Ranking:
+    subject.out_of_bag()
+    model, rows = subject.model, subject.distinct[sample_of(len(subject.distinct), _HELD_OUT_ROWS)]
+    order = np.argsort(-model.importances, kind="stable")
+    matrix, targets = take_rows(subject.rows.matrix, rows), subject.targets.take(rows)
+    found = shuffling.measure(model, matrix, targets, order[:_MOST_SHUFFLED], subject.forest.n_jobs)
+    hidden = [*subject.ignored, *order[_MOST_SHUFFLED:]]
+    bars = picture(
+        partial(_draw_bars, subject.names, found.rise, found.error, hidden),
+        f"How much the forest's {model.task.loss_name} rises on {len(rows):,} held-out rows when "
+        "the column's values are shuffled among them. Whiskers are one standard error.",
+        (FULL, _height(len(subject.names) - len(subject.ignored))),
+    )
+    return Ranking(
+        found.rise, found.is_clear, [Paragraph(_verdict(subject, found)), Gallery([bars])]
+    )
+
+
+def _verdict(subject: Subject, found: reliance.Reliance) -> str:
+    leaders = [
+        subject.names[j] for j in np.argsort(-found.rise, kind="stable") if found.is_clear[j]
+    ]
+    text = "No column stands clear of noise."
+    if leaders:
+        text = f"The forest relies most on {listing(map(quoted, leaders[:3]))}."
+    return text + (
+        " A column of noise scores about 0. Columns that say the same thing share their credit. "
+        "None of this shows cause."
+    )
 
 
 def _plain_forest(subject: Subject) -> Model:

@@ -13,7 +13,7 @@ from .._base.version import VERSION
 from .._estimators.base import Estimator
 from .._storage.archive import replacing
 from ..importance._forests import fitted_model
-from . import description, explanations, performance
+from . import description, explanations, forecasts, performance
 from .blocks import Block, Paragraph, UnavailableError
 from .cautions import cautions
 from .subject import Subject, read_subject
@@ -52,7 +52,7 @@ class Section:
 def report(forest: Estimator, X: Any, y: Any) -> Report:
     """Describe a fitted forest on one page, for a reader who did not fit it.
 
-    The page has cautions that apply to this fit, the out-of-bag scores and errors, importances,
+    The page has cautions that apply to this fit, scores and errors, a forward check, importances,
     partial dependence, the top of one tree, the settings and the columns. A section that the
     forest cannot supply is left out, with the reason. It needs the ``plot`` extra.
 
@@ -61,8 +61,8 @@ def report(forest: Estimator, X: Any, y: Any) -> Report:
     forest : fitted forest or AutoForest
         Its `n_jobs` sets the threads. It need not have kept out-of-bag figures.
     X, y
-        Its training rows and targets, in the same order. Any others are refused, unless its trees
-        grew on different rows, as after `partial_fit`.
+        Its training rows and targets, in the same order, or held-out rows, on which it is then
+        scored. A mix of both is refused.
 
     Returns
     -------
@@ -89,7 +89,11 @@ def report(forest: Estimator, X: Any, y: Any) -> Report:
     )
     page = environment.get_template("page.html").render(
         estimator=type(forest).__name__,
-        summary=[description.introduction(subject), *performance.headlines(subject)],
+        summary=[
+            description.introduction(subject),
+            *performance.headlines(subject),
+            *forecasts.headlines(subject),
+        ],
         sections=sections,
         version=VERSION,
     )
@@ -101,6 +105,7 @@ def _sections(subject: Subject) -> list[Section]:
     plan: list[tuple[str, str, Callable[[Subject], list[Block]]]] = [
         ("cautions", "Cautions", cautions),
         ("scores", "How well it predicts", performance.scores),
+        *[("later", "How well it predicts later rows", forecasts.section)] * bool(subject.forward),
         ("errors", "Where it errs", performance.errors),
         *performance.view_of(subject).SECTIONS,
         ("importance", "Which columns matter", lambda _: ranking.blocks),

@@ -23,10 +23,15 @@ def scores(subject: Subject) -> list[Block]:
         head = ["Score", "Forest", "Always guessing", "Meaning"]
         return [Table(head, view_of(subject).scores(output), (1, 2))]
 
-    text = (
+    rows = (
         "Each tree is grown on only some of the rows. Here every row is predicted by the trees "
         "that never saw it (it is “out of bag” for them), so these scores estimate how the forest "
-        f"does on new rows of the same kind. They cover {counted(int(subject.scored.sum()), 'row')}"
+        "does on new rows of the same kind" + " and the same period" * bool(subject.forward)
+    )
+    if subject.is_held_out:
+        rows = "These scores are on held-out rows, which played no part in the fit"
+    text = (
+        f"{rows}. They cover {counted(int(subject.scored.sum()), 'row')}"
         f". Always guessing means giving every row {view_of(subject).GUESS}."
     )
     notes = {
@@ -35,7 +40,7 @@ def scores(subject: Subject) -> list[Block]:
         "The forest's own trees saw some rows too often to judge them, so the figures come from "
         "trees grown in the same way, each without a fifth of the rows.": subject.has_stand_in,
         "The decision threshold was chosen again for each fifth of the rows, from the others.": (
-            "decision_threshold" in subject.model.chosen
+            "decision_threshold" in subject.model.chosen and not subject.is_held_out
         ),
     }
     text = " ".join([text, *(note for note, applies in notes.items() if applies)])

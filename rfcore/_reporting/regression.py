@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import metrics
 from .._model.margins import Intervals
-from .._uncertainty.margins import out_of_bag_intervals
+from .._uncertainty.margins import out_of_bag_intervals, predict_interval
 from . import blocks
 from .blocks import (
     HALF,
@@ -122,10 +122,22 @@ def intervals(subject: Subject) -> list[Block]:
         raise UnavailableError("Intervals need a forest with one output.")
     if not isinstance(margins := model.margins, Intervals):
         raise UnavailableError("The forest keeps nothing for intervals. Fit with keep_rows=True.")
-    bounds = out_of_bag_intervals(margins, means[:, 0], _COVERAGE)[subject.scored]
+    if subject.is_held_out:
+        bounds = predict_interval(model, subject.rows.matrix, _COVERAGE, subject.forest.n_jobs)
+        source = "The table shows how often it does on the held-out rows, and"
+    else:
+        bounds = out_of_bag_intervals(margins, means[:, 0], _COVERAGE)
+        source = "The ranges were sized on these rows, so the overall share is met by design. "
+        if margins.later:
+            source += (
+                "It says nothing of later rows, whose ranges come from the forward check and widen "
+                "with the distance. To check those, make a report on held-out later rows. "
+            )
+        source += "The quarters show"
+    bounds = bounds[subject.scored]
     rows = np.flatnonzero(~np.isnan(bounds[:, 0]))
     if len(rows) < _LEAST_INTERVAL_ROWS:
-        raise UnavailableError(f"It takes {_LEAST_INTERVAL_ROWS} out-of-bag rows to check them.")
+        raise UnavailableError(f"It takes {_LEAST_INTERVAL_ROWS} scored rows to check them.")
     rows = rows[np.argsort(output.predicted[rows], kind="stable")]
     passed = output.weights[rows].cumsum() - output.weights[rows] / 2
     ends = passed.searchsorted(output.weights[rows].sum() * np.array([0.25, 0.5, 0.75]))
@@ -141,8 +153,7 @@ def intervals(subject: Subject) -> list[Block]:
     table = list(map(list, zip(("All", *_QUARTERS), *cells, strict=True)))
     text = (
         f"The forest can give each prediction a range that should hold the true value "
-        f"{_COVERAGE:.0%} of the time. The ranges were sized on these rows, so the overall share "
-        "is met by design. The quarters show whether it also holds for low and high predictions."
+        f"{_COVERAGE:.0%} of the time. {source} whether it also holds for low and high predictions."
     )
     return [
         Paragraph(text),

@@ -19,7 +19,7 @@ from ..importance._held_out import HeldOut, deviation
 from ..importance._rerouting import shuffle
 from ..importance._tree_losses import predictions
 
-_FALSE_ALARMS = 0.02  # the chance that any of the columns is named for nothing
+FALSE_ALARMS = 0.02  # the chance that any of the columns is named for nothing
 
 
 class Reliance(NamedTuple):
@@ -57,7 +57,7 @@ def measure(held: HeldOut, wanted: np.ndarray, columns: np.ndarray) -> Reliance:
         error = deviation(by_unit) * len(by_unit) / np.sqrt(len(by_unit) - 1)
         return (weights * by_row).sum(), float(error)
 
-    plain, bar = predict(own), -NormalDist().inv_cdf(_FALSE_ALARMS / n_columns)
+    plain, bar = predict(own), -NormalDist().inv_cdf(FALSE_ALARMS / n_columns)
     for j, shift in zip(columns, shifts, strict=True):
         added = centred(plain - predict(own + shift))
         found.rise[j], found.error[j] = mean_and_error(added * (added + 2 * (truth - plain)))

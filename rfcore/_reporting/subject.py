@@ -1,6 +1,7 @@
 """The forest and rows that a report is about, read and checked once."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,10 +10,17 @@ import numpy as np
 
 from .._base.threads import Workers
 from .._estimators.base import Estimator
-from .._fit.oob import out_of_bag_figures
+from .._fit.copies import find_copies
+from .._fit.forward import forecast, forward_figures, smaller_forests
+from .._fit.oob import oob_figures, out_of_bag_figures
+from .._fit.probes import are_held_out
+from .._fit.resolving import resolve_rules
+from .._fit.timeline import timeline_of
+from .._grow.training_set import TrainingSet
 from .._input import Matrix, read_like
 from .._input.matrices import take_rows
 from .._input.targets import Targets
+from .._model.forward import Forward
 from .._model.model import Model, OutOfBag
 from .._model.prediction import by_rows
 from .._tasks.voting import split_outputs
@@ -39,6 +47,9 @@ from .blocks import UnavailableError
 MOST_OUTPUTS = 4
 SAMPLE_ROWS = 50_000  # for importances and for the description of the columns
 _TOO_FEW = "Fewer than two rows were ever out of bag. Fit on more rows, or with more trees."
+_REMEDY = (
+    "Pass the X and y that fit was given, in the same order, or only rows that it was not given."
+)
 _RARE = 0.8  # of an even share: above it, no class is the evident one to look for
 _OUT_OF_BAG = 0.37  # of the trees: so many stand-ins for each fold judge a row as steadily
 
@@ -78,6 +89,7 @@ class Subject:
     workers: Workers
     oob: OutOfBag | str = ""  # or why there is none
     judge: Model | None = None  # the trees whose out-of-bag rows are scored
+    is_held_out: bool = False  # then `oob` is about the whole forest on rows that it never saw
 
     @property
     def targets(self) -> Targets:
@@ -116,6 +128,34 @@ class Subject:
         if isinstance(self.oob, str):
             raise UnavailableError(self.oob)
         return self.oob
+
+    @cached_property
+    def forward(self) -> Forward | None:
+        """The fit's forward check, or one made now from the training rows."""
+        model, rows = self.model, self.rows
+        if isinstance(model.oob, OutOfBag) and model.oob.decided and model.oob.forward:
+            return model.oob.forward
+        if self.is_held_out or not model.bagging or isinstance(self.oob, str):
+            return model.oob.forward if isinstance(model.oob, OutOfBag) else None
+        settings, run = replace(self.forest._settings(), time_feature="auto"), model.runs[-1]
+        data = TrainingSet(
+            model.schema,
+            rows.matrix,
+            rows.targets,
+            run.sampling,
+            None,
+            run.weights,
+            figure_weights=rows.weights,
+        )
+        if (timeline := timeline_of(settings, data, model.time_column)) is None:
+            return None
+        rules = replace(
+            resolve_rules(settings, model.schema, rows.targets),
+            max_features=model.bagged.max_features,
+            min_leaf=model.bagged.min_leaf,
+        )
+        found = forecast(timeline, smaller_forests(model, settings, data, rules, self.workers))
+        return forward_figures(found, model, data, settings.oob_score, self.oob.means)
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -159,7 +199,7 @@ class Subject:
         task: Any = self.model.task
         classes, vote = task.classes, task.vote
         decided, slots = vote.decide(means, classes), self.targets.values[self.scored]
-        if "decision_threshold" in self.model.chosen:
+        if "decision_threshold" in self.model.chosen and not self.is_held_out:
             folds = deal_folds(self.rows)[self.scored]
             for others in (folds != fold for fold in range(N_FOLDS)):
                 if (slots[others] == vote.positive).any():
@@ -189,22 +229,45 @@ def sample_of(n: int, most: int) -> np.ndarray:
 
 def read_subject(forest: Estimator, X: Any, y: Any, workers: Workers) -> Subject:
     model = fitted_model(forest)
-    matrix = read_like(X, model.schema, type(forest).__name__)
+    matrix, name = read_like(X, model.schema, type(forest).__name__), getattr(y, "name", None)
+    name = name if isinstance(name, str) and name else None
     try:
-        if has_one_training_set(model):
-            model, rows = training_rows(model, matrix, y, workers)
-        else:
-            n_rows = matrix.shape[0]
-            rows = TrainingRows(matrix, model.task.read_again(y, n_rows), np.ones(n_rows))
+        targets = model.task.read_again(y, matrix.shape[0])
     except OtherRowsError as error:
-        raise ValueError(
-            f"The report needs the training rows, but {error}. Pass the X and y that fit was "
-            "given, in the same order."
-        ) from None
-    name = getattr(y, "name", None)
-    subject = Subject(
-        forest, model, rows, name if isinstance(name, str) and name else None, workers
-    )
+        raise ValueError(f"The report cannot score these rows: {error}. {_REMEDY}") from None
+    if has_one_training_set(model):
+        with suppress(OtherRowsError):
+            return _in_training(
+                Subject(forest, *training_rows(model, matrix, y, workers), name, workers)
+            )
+    rows = TrainingRows(matrix, targets, np.ones(matrix.shape[0]))
+    if copies := find_copies(matrix, targets, workers):
+        rows = replace(rows, copies=copies.groups, counted=copies.counted)
+    subject = Subject(forest, model, rows, name, workers)
+    # A later batch or a merge may have given levels and derived columns other numbers.
+    can_tell = has_one_training_set(model) or not (model.schema.level_arrays or model.schema.parts)
+    if can_tell and are_held_out(model.runs, take_rows(matrix, subject.distinct), workers):
+        return _held_out(subject)
+    if has_one_training_set(model):
+        cause = "many of them are training rows, but they differ from the fit's table"
+        if model.runs[0].probes is None:
+            cause = "they are not its training rows, and this model cannot tell if it has seen them"
+        raise ValueError(f"The report cannot score these rows: {cause}. {_REMEDY}")
+    return replace(subject, oob=f"{why_no_out_of_bag(model)}.")
+
+
+def _held_out(subject: Subject) -> Subject:
+    model, figures = subject.model, "Fewer than two rows cannot be scored. Pass more."
+    if len(subject.distinct) < 2:
+        return replace(subject, oob=figures, is_held_out=True)
+    outputs = model.outputs(subject.rows.matrix, subject.forest.n_jobs)
+    oob = oob_figures(model.task, subject.targets, outputs, slice(None), True, *np.zeros((2, 1)))
+    return replace(subject, oob=replace(oob, loss_curve=None), is_held_out=True)
+
+
+def _in_training(subject: Subject) -> Subject:
+    forest, model, rows, workers = subject.forest, subject.model, subject.rows, subject.workers
+    matrix = rows.matrix
     oob, judge = model.oob, None
     if model.bagging:  # its own trees can be scored again
         if problem := why_no_out_of_bag(model):

@@ -7,22 +7,31 @@ import numpy as np
 
 from .._input import MAX_ROWS, Schema
 from .._input.targets import class_counts
-from .._model.margins import Intervals, Ladders, Margins, Sets, Trend, Unseen
+from .._model.margins import (
+    Intervals,
+    Ladders,
+    LaterIntervals,
+    LaterSets,
+    Margins,
+    Sets,
+    Trend,
+    Unseen,
+)
 from .._tasks import Task
 from .._tasks.regression import MAX_TARGET
 from .entries import LARGEST, Entries, narrow_floats, narrow_integers
+from .forward import restore_horizons, store_horizons
 from .trees import restore_trees, store_trees
 
 _AMOUNTS = (-1e6 * MAX_TARGET, 1e6 * MAX_TARGET)  # predictions and errors; products stay finite
+_DOUBTS = (-1 - 1e-9, 0)
 _MOST_UNSEEN = 16
 
 
 def store_margins(margins: Margins) -> dict[str, Any]:
     ladders = margins.doubts if isinstance(margins, Sets) else margins.distances
-    stored = {
-        "rungs": narrow_integers(ladders.counts),
-        "values": narrow_floats(ladders.values),
-        "ranks": narrow_floats(ladders.ranks),
+    stored = _store_ladders(ladders) | {
+        "later": margins.later and _store_later(margins.later),
         "holds_answer": margins.holds_answer,
         "unseen": [
             {"column": u.column, "trees": store_trees(u.trees), "margins": store_margins(u.margins)}
@@ -42,13 +51,47 @@ def store_margins(margins: Margins) -> dict[str, Any]:
     }
 
 
+def _store_ladders(ladders: Ladders) -> dict[str, Any]:
+    return {
+        "rungs": narrow_integers(ladders.counts),
+        "values": narrow_floats(ladders.values),
+        "ranks": narrow_floats(ladders.ranks),
+    }
+
+
+def _store_later(later: LaterIntervals | LaterSets) -> dict[str, Any]:
+    stored = store_horizons(later.horizons)
+    if isinstance(later, LaterSets):
+        return stored | _store_ladders(later.doubts)
+    return stored | _store_ladders(later.distances) | {"sizes": later.sizes, "power": later.power}
+
+
+def _later_sets(stored: Entries, schema: Schema, n_classes: int) -> LaterSets:
+    horizons, doubts = restore_horizons(stored, schema), _ladders(stored, _DOUBTS)
+    n_ladders = len(horizons.knots) * n_classes
+    stored.check(len(doubts.counts) == n_ladders, "rungs", "miscounts the bands and classes")
+    return LaterSets(horizons, doubts)
+
+
+def _later_intervals(stored: Entries, schema: Schema) -> LaterIntervals:
+    horizons, distances = restore_horizons(stored, schema), _ladders(stored, (0, LARGEST))
+    sizes = stored.array("sizes", float, horizons.knots.shape, (math.ulp(0), _AMOUNTS[1]))
+    stored.check((np.diff(sizes) >= 0).all(), "sizes", "falls")
+    stored.check(0 <= stored.real("power") <= 1, "power", "is not from 0 to 1")
+    stored.check(len(distances.counts) == 1, "rungs", "is not for one ladder")
+    return LaterIntervals(horizons, sizes, stored.real("power"), distances)
+
+
 def restore_margins(stored: Entries, schema: Schema, task: Task) -> Margins:
     unseen = tuple(_unseen(u, schema, task) for u in stored.items("unseen", 0, _MOST_UNSEEN))
     holds_answer = stored.flag("holds_answer")
+    later = stored.part("later") if stored.has("later") else None
     if task.classes is not None:
-        doubts = _ladders(stored, (-1 - 1e-9, 0))
+        doubts = _ladders(stored, _DOUBTS)
         stored.check(len(doubts.counts) == task.width, "rungs", "miscounts the classes")
-        return Sets(doubts, unseen, holds_answer)
+        return Sets(
+            doubts, unseen, holds_answer, _later_sets(later, schema, task.width) if later else None
+        )
     knots = stored.array("knots", float, (None,), _AMOUNTS)
     stored.check(len(knots) and (np.diff(knots) > 0).all(), "knots", "is empty or does not ascend")
     trend = Trend(
@@ -66,7 +109,8 @@ def restore_margins(stored: Entries, schema: Schema, task: Task) -> Margins:
     usable = len(distances.counts) == 1 or (len(distances.counts) == 2 and distances.counts[1])
     stored.check(usable, "rungs", "is not for one or two ladders")
     ends = stored.span("limits"), stored.span("bounds")
-    return Intervals(trend, distances, *ends, spread, oob_spread, unseen, holds_answer)
+    ahead = _later_intervals(later, schema) if later else None
+    return Intervals(trend, distances, *ends, spread, oob_spread, unseen, holds_answer, ahead)
 
 
 def _ladders(stored: Entries, bounds: tuple[float, float]) -> Ladders:

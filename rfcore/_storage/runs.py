@@ -36,6 +36,7 @@ def store_run(run: Run, with_labels: bool) -> dict[str, Any]:
         "balanced": run.balanced,
         "weights": store_weights(run.weights),
         "digest": int(run.digest),
+        "probes": run.probes,
     }
 
 
@@ -62,6 +63,7 @@ def restore_run(stored: Entries, task: Task) -> Run:
         digest=stored.whole("digest", 0, 2**64 - 1),
         weights=restore_weights(stored.part("weights"), sampling.n_rows),
         balanced=stored.flag("balanced"),
+        probes=stored.optional("probes", np.uint32, (None,), (0, 2**32 - 1)),
     )
 
 

@@ -14,6 +14,7 @@ from .._model.trees import MAX_TREES, join_trees
 from .._tasks import Task
 from .columns import restore_columns, store_columns
 from .entries import Entries, narrow_floats, narrow_integers, require
+from .forward import restore_forward, store_forward
 from .kept_rows import restore_kept_rows, store_kept_rows
 from .margins import restore_margins, store_margins
 from .runs import restore_run, store_run
@@ -42,6 +43,7 @@ def store_model(model: Model) -> dict[str, Any]:
         "importances": model.stated_importances,
         "steps": [step._asdict() for step in model.steps],
         "notes": [{"text": note} for note in model.notes],
+        "time_column": model.time_column,
     }
 
 
@@ -73,6 +75,7 @@ def _store_oob(oob: OutOfBag) -> dict[str, Any]:
         "rows_scored": int(oob.n_scored),
         "confusions": [{"cells": narrow_integers(cells)} for cells in oob.confusions],
         "fit": [{"value": float(each)} for each in oob.fit],
+        "forward": oob.forward and store_forward(oob.forward),
     }
 
 
@@ -115,6 +118,8 @@ def restore_model(
         steps=tuple(map(_step, stored.items("steps", 0, math.inf))),
         notes=tuple(each.text("text") for each in stored.items("notes", 0, math.inf)),
     )
+    if stored.has("time_column"):
+        model = replace(model, time_column=stored.whole("time_column", 0, schema.n_columns - 1))
     if not stored.has("margins"):
         return model
     stored.check(task.n_outputs == 1, "margins", "is set for several outputs")
@@ -206,4 +211,5 @@ def _oob(stored: Entries, task: Task, runs: tuple[Run, ...], n_curve: int) -> Ou
         loss_curve=stored.optional("loss_curve", float, (n_curve,)),
         metric=stored.text("metric") if stored.has("metric") else None,
         decided=stored.flag("decided"),
+        forward=restore_forward(stored.part("forward")) if stored.has("forward") else None,
     )

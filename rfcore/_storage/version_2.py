@@ -24,8 +24,9 @@ def from_version_2(state: Any, parameters: dict[str, Any]) -> dict[str, Any]:
     new |= {"task": _task(old, new), "runs": [_run(each, old.has("outputs")) for each in runs]}
     if not isinstance(old.raw("oob"), str):
         oob, names = old.part("oob"), () if old.has("outputs") else ("r2", "rmse", "mae")
-        new["oob"] = oob.copy() | {"fit": [{"value": oob.real(name)} for name in names]}
-    return old.copy() | new
+        fit = [{"value": oob.real(name)} for name in names]
+        new["oob"] = oob.copy() | {"fit": fit, "forward": None}
+    return old.copy() | new | {"time_column": None}
 
 
 def _forest(old: Entries, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -97,12 +98,13 @@ def _run(run: Entries, classifies: bool) -> dict[str, Any]:
     # A classifier's odds may hold class weights, so they only say which rows had none.
     by_row = odds if odds is None or not classifies else (odds > 0) * 1.0
     weights = _NO_WEIGHTS | {"by_row": by_row}
-    return run.copy() | {"odds": odds, "weights": weights, "withheld": False, "balanced": False}
+    added = {"withheld": False, "balanced": False, "probes": None}
+    return run.copy() | added | {"odds": odds, "weights": weights}
 
 
 def _margins(old: Entries) -> dict[str, Any]:
     """Every row becomes a rung of its ladder."""
-    new = old.copy() | {"holds_answer": False, "unseen": []}
+    new: dict[str, Any] = old.copy() | {"holds_answer": False, "unseen": [], "later": None}
     if "class_rows" in new:
         rising = old.array("probabilities", float, (None,))
         counts = old.array("class_rows", np.int64, (None,), (0, len(rising)))

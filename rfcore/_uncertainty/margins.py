@@ -8,6 +8,7 @@ import numpy as np
 
 from .._input import Matrix
 from .._input.matrices import cells_of, take_rows
+from .._model.forward import grown
 from .._model.margins import ROUNDING, Intervals, Margins, Sets
 from .._model.model import Model
 from .._model.prediction import predict_means
@@ -42,6 +43,11 @@ def predict_interval(model: Model, matrix: Matrix, coverage: Any, n_jobs: int | 
         bounds[rows] = _hull(bounds[rows], *found.T)
 
     _for_unseen_levels(intervals, matrix, n_jobs, widen)
+    if later := intervals.later:
+        rows, horizons = later.horizons.of(cells_of(matrix, later.horizons.column))
+        scales = intervals.trend.scale(predictions, spread)[rows]
+        found = _around_later(intervals, predictions[rows], scales, horizons, coverage)
+        bounds[rows] = _hull(bounds[rows], *found.T)
     return _hull(bounds, predictions, predictions) if intervals.holds_answer else bounds
 
 
@@ -70,12 +76,33 @@ def _around(
     return np.stack([centre - reach, centre + reach], axis=1).clip(*ends)
 
 
+def _around_later(
+    intervals: Intervals,
+    predictions: np.ndarray,
+    scales: np.ndarray,
+    horizons: np.ndarray,
+    coverage: float,
+) -> np.ndarray:
+    later = intervals.later
+    assert later is not None
+    reach = later.distances.at(coverage) * grown(horizons, later.horizons.knots, later.sizes)
+    reach *= (scales / intervals.trend.scales.mean()) ** later.power
+    # A level that was the greatest so far, and stayed for a while, is no bound on the future.
+    return np.stack([predictions - reach, predictions + reach], axis=1).clip(*intervals.limits)
+
+
 def predict_set(model: Model, matrix: Matrix, coverage: Any, n_jobs: int | None) -> np.ndarray:
     """Rows x classes."""
     sets, coverage = model.margins, _checked_coverage(coverage)
     assert isinstance(sets, Sets)
     scores = model.scores(matrix, n_jobs)
-    held = reaching(sets, model.link.uncalibrated(scores), coverage)
+    shares = model.link.uncalibrated(scores)
+    held = reaching(sets, shares, coverage)
+    if later := sets.later:
+        rows, horizons = later.horizons.of(cells_of(matrix, later.horizons.column))
+        doubts = np.maximum.accumulate(later.doubts.at(coverage).reshape(-1, held.shape[1]))
+        bands = later.horizons.knots[:-1].searchsorted(horizons)
+        held[rows] |= shares[rows] >= -doubts[bands] * (1 - ROUNDING)
 
     def widen(rows: np.ndarray, other: Any, means: np.ndarray) -> None:
         held[rows] |= reaching(other, means, coverage)

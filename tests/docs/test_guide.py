@@ -90,4 +90,13 @@ def test_intervals_cover_and_follow_the_house(guide):
 
 
 def test_groups_lower_the_score(guide):
-    assert max(guide.new_town, guide.new_half_year) < guide.known - 0.05
+    assert guide.new_town < guide.known - 0.05
+
+
+def test_the_forecast_is_told_from_filling_in(guide):
+    forest, widths = guide.forecaster, guide.highest - guide.lowest
+    assert forest.time_feature_ == "day"
+    assert forest.forward_score_ < forest.oob_score_ - 0.1
+    assert widths[-14:].mean() > 1.2 * widths[:14].mean()
+    assert guide.sold[guide.future].between(guide.lowest, guide.highest).mean() > 0.8
+    assert "100 held-out rows" in guide.page._page

@@ -123,7 +123,6 @@ RARE = np.where(np.quantile(AMOUNT, 0.95) < AMOUNT, "fraud", "honest")
         ({"class_weight": "balanced"}, X, RARE, "probabilities can be too high"),
         ({"class_sampling": "balanced"}, X, RARE, "probabilities can be too high"),
         ({}, X.assign(no=RNG.permutation(400)), LABEL, "“no” looks like an identifier"),
-        ({}, X.assign(day=np.datetime64("2024-01-01")), LABEL, "have dates (“day”)"),
         ({}, X.assign(leak=LABEL)[["leak"]], LABEL, "nearly perfect"),
         ({}, X[["noise"]], LABEL, "no better than guessing"),
         ({}, X[:50], LABEL[:50], "only 50 rows"),
@@ -199,7 +198,7 @@ def test_the_file_depends_only_on_the_forest(tmp_path):
 
 
 def test_bad_input():
-    with pytest.raises(ValueError, match=r"report needs the training rows.*in its order"):
+    with pytest.raises(ValueError, match=r"cannot score these rows: many of them are training"):
         rfcore.report(classifier().fit(X, LABEL), X[::-1], LABEL[::-1])
     with pytest.raises(ValueError, match="Call fit first"):
         rfcore.report(classifier(), X, LABEL)
@@ -386,3 +385,41 @@ def test_an_ignored_column_is_listed_and_never_explained(read):
     assert [len(ax.get_yticklabels()) for ax in drawn] == [3] * 4
     with pytest.raises(ValueError, match="ignores column 'Unnamed: 0'"):
         importance.partial_dependence(forest, rows, "Unnamed: 0")
+
+
+DAYS = X.assign(day=pd.date_range("2024", periods=400))
+DRIFTING = AMOUNT + np.arange(400) / 2
+
+
+@pytest.mark.parametrize("keep_rows", [True, False])
+def test_both_scores_are_shown_with_their_rows(keep_rows, read):
+    forest = RandomForestRegressor(40, keep_rows=keep_rows, random_state=0).fit(DAYS, DRIFTING)
+    text = read(forest, DAYS, DRIFTING)
+    score = forest.set_params(keep_rows=True).fit(DAYS, DRIFTING).forward_score_
+    assert "between the training rows in “day”" in text["header"]
+    assert f"average R² of {blocks.scores(score)[0]}" in text["header"]
+    assert "2024-06-08|2024-08-07|60|" in text["later"].replace("\n", "")
+    assert "later rows much worse" in text["cautions"]
+    assert ("says nothing of later rows" in text["intervals"]) == keep_rows
+    assert "much worse" not in read(forest.fit(DAYS, AMOUNT), DAYS, AMOUNT)["cautions"]
+
+
+def test_held_out_rows_are_scored_as_such(read):
+    forest = RandomForestRegressor(40, keep_rows=True, random_state=0).fit(DAYS[:200], AMOUNT[:200])
+    rows, y = DAYS[200:], AMOUNT[200:]
+    text, (low, high) = read(forest, rows, y), forest.predict_interval(rows).T
+    assert "fitted on 200 rows. This page is about 200 held-out rows" in text["header"]
+    assert f"R²|{forest.score(rows, y):.3f}|" in text["scores"].replace("\n", "")
+    assert f"|{np.mean((low <= y) & (y <= high)):.1%}|" in text["intervals"].replace("\n", "")
+    assert "relies most on “age” and “city”." in text["importance"]
+    for mixed in slice(None), slice(100), slice(150, 300):
+        with pytest.raises(ValueError, match="many of them are training rows"):
+            read(forest, DAYS[mixed], AMOUNT[mixed])
+
+
+def test_held_out_rows_that_repeat_by_chance_or_are_sparse(read):
+    cells = RNG.integers(0, 2, (800, 3))
+    labels = cells[:, 1] + RNG.normal(0, 0.4, 800) > 0.5
+    for rows in cells, sparse.csr_array(cells):
+        forest = classifier().fit(rows[:400], labels[:400])
+        assert "relies most on “x1”." in read(forest, rows[400:], labels[400:])["importance"]
