@@ -65,7 +65,7 @@ clean:
 # Other builds run in a copy of the sources, so the kernels in rfcore/ stay as they are.
 COPY = build/copies/$@
 SHARED_VENV = $(if $(filter /%,$(VENV)),,../../../)$(VENV)
-SOURCES = rfcore tests docs examples .ci Makefile setup.py pyproject.toml README.md LICENSE
+SOURCES = rfcore tests docs examples .ci Makefile setup.py pyproject.toml README.md CHANGELOG.md LICENSE
 define copy_sources
 @mkdir -p $(COPY) && cd $(COPY) && rm -rf $(SOURCES)
 @tar -cf - --exclude='*.so' --exclude=__pycache__ $(SOURCES) | tar -xf - -C $(COPY)
