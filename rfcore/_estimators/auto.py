@@ -5,6 +5,7 @@ from typing import Any, Self
 from .._auto.summary import Summary
 from .._auto.training import search_model
 from .._fit.drawing import plan_even_draws
+from .._fit.screening import without_idle_parts
 from .._fit.training import read_table
 from .._input.pairing import warn_of_other_order
 from .answers import Classifier, Regressor
@@ -51,6 +52,7 @@ class AutoForest(OutOfBagAttributes):
         warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         settings = self._settings()
         data = plan_even_draws(settings, *read_table(settings, X, y), sample_weight, groups)
+        data = without_idle_parts(data, settings.n_jobs)
         self._model = search_model(settings, data)
         return self
 

@@ -13,6 +13,8 @@ from .._input.selection import in_column_order
 from .._input.targets import Targets
 from .settings import Settings
 
+_MOST_SHARE_WITH_WORDS = 0.3  # more is slower, and makes the trees too alike
+
 
 def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules:
     n_rows = len(targets.values)
@@ -31,7 +33,7 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
     n_drawable = schema.n_drawable if columns is None else len(columns)
     return Rules(
         criterion=settings.kernel_criterion,
-        max_features=_count_features(settings.max_features, n_drawable),
+        max_features=_count_candidates(settings.max_features, n_drawable, schema),
         max_depth=rows(settings.max_depth or n_rows),
         min_split=rows(settings.min_samples_split),
         min_leaf=1 if settings.min_samples_leaf == "oob" else rows(settings.min_samples_leaf),
@@ -45,6 +47,19 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
         keep_rows=bool(settings.keep_rows),
         columns=columns,
     )
+
+
+def _count_candidates(max_features: Any, n_drawable: int, schema: Schema) -> int:
+    """Words must not crowd out the other columns, which keep about the chance they had alone.
+
+    With the square root of all columns, a text of noise added a fifth to the loss on numbers.
+    """
+    count = _count_features(max_features, n_drawable)
+    n_others = n_drawable - schema.n_words - len(schema.texts)
+    if not (isinstance(max_features, str) and schema.n_words and n_others):
+        return count
+    share = min(_count_features(max_features, n_others) / n_others, _MOST_SHARE_WITH_WORDS)
+    return max(count, int(share * n_drawable))
 
 
 def _count_features(max_features: Any, n_columns: int) -> int:

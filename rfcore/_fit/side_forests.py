@@ -11,6 +11,7 @@ from .._grow.bagging import TreeBuilder
 from .._grow.ranks import Ranks
 from .._grow.rules import Rules
 from .._grow.training_set import TrainingSet
+from .._input import Matrix
 from .._input.targets import Targets
 from .._model.sampler import tree_seeds
 from .._model.sampling import Sampling, even_odds
@@ -28,10 +29,15 @@ class SideForests:
     """They draw evenly from the rows that count, and share one ranked table."""
 
     def __init__(
-        self, data: TrainingSet, seed: int, workers: Workers, ranks: Ranks | None = None
+        self,
+        data: TrainingSet,
+        seed: int,
+        workers: Workers,
+        ranks: Ranks | None = None,
+        n_trees: int = _TREES,
     ) -> None:
         self.data, self._workers, self._ranks = data, workers, ranks
-        self._seeds = tree_seeds(seed ^ _STREAM, 0, _TREES)
+        self._seeds = tree_seeds(seed ^ _STREAM, 0, n_trees)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -43,9 +49,6 @@ class SideForests:
         """The trees, and their out-of-bag means, which are NaN where a row has none."""
         n_rows, n_columns = self.data.matrix.shape
         n_counted = np.count_nonzero(self.rows)
-        n_units = n_counted if groups is None else np.count_nonzero(np.bincount(groups[self.rows]))
-        sampling = Sampling(n_rows, int(n_units), even_odds(self.rows, groups), groups=groups)
-        data = replace(self.data, targets=targets, sampling=sampling, row_weights=None)
         columns = np.flatnonzero(np.arange(n_columns) != without).astype(np.int32)
         rules = Rules(
             criterion=targets.usual_criterion,
@@ -56,8 +59,21 @@ class SideForests:
             else n_rows,
             columns=columns if 0 < len(columns) < n_columns else None,
         )
-        builder = TreeBuilder(data, self._workers, self._ranks)
+        builder = TreeBuilder(self._drawing(targets, groups), self._workers, self._ranks)
         trees, self._ranks = builder.grow(rules, self._seeds), builder.ranks_for(rules)
+        return trees, self.means(trees, targets, groups, self.data.matrix)
+
+    def means(
+        self, trees: Trees, targets: Targets, groups: np.ndarray | None, matrix: Matrix
+    ) -> np.ndarray:
+        """The out-of-bag means of trees from `grow`, if the rows had the cells of this matrix."""
+        data = replace(self._drawing(targets, groups), matrix=matrix)
         sums = OutOfBagSums(data, Vote(), self._workers)
-        sums.add(trees, sampling)
-        return trees, sums.means()
+        sums.add(trees, data.sampling)
+        return sums.means()
+
+    def _drawing(self, targets: Targets, groups: np.ndarray | None) -> TrainingSet:
+        n_units = np.count_nonzero(self.rows if groups is None else np.bincount(groups[self.rows]))
+        odds = even_odds(self.rows, groups)
+        sampling = Sampling(len(self.rows), int(n_units), odds, groups=groups)
+        return replace(self.data, targets=targets, sampling=sampling, row_weights=None)

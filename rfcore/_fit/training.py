@@ -31,6 +31,7 @@ from .keeping import check_kept_start, with_kept_rows
 from .oob import OutOfBagSums
 from .probes import probes_of
 from .resolving import resolve_rules
+from .screening import without_idle_parts
 from .settings import Settings
 from .side_forests import SideForests
 from .timeline import Timeline, find_time_column, timeline_of
@@ -51,7 +52,8 @@ def read_table(settings: Settings, X: Any, y: Any) -> tuple[Schema, Matrix, Targ
 def read_data(
     settings: Settings, X: Any, y: Any, sample_weight: Any, groups: Any = None
 ) -> TrainingSet:
-    return plan_draws(settings, *read_table(settings, X, y), sample_weight, groups)
+    data = plan_draws(settings, *read_table(settings, X, y), sample_weight, groups)
+    return without_idle_parts(data, settings.n_jobs)
 
 
 def train(

@@ -13,6 +13,7 @@ from .._model.model import Model
 from .._model.runs import newest_runs
 from .._model.trees import MAX_TREES, Trees
 from .drawing import plan_draws
+from .screening import without_idle_parts
 from .settings import SELF_TUNED, Settings
 from .training import read_table, train
 
@@ -52,11 +53,12 @@ def fit_batch(
     if model is None:
         schema, matrix, targets = read_table(settings, X, y)
     else:
-        model = _without_dead_levels(model)
+        model = _without_dead_words(_without_dead_levels(model))
         schema, matrix = read_extending(X, model.schema, settings.owner)
         targets = _read_like_targets(y, matrix.shape[0], model)
     targets = settings.task.for_batch(targets, classes, model.task if model else None)
     data = plan_draws(settings, schema, matrix, targets, sample_weight, groups)
+    data = without_idle_parts(data, settings.n_jobs, model.schema if model else None)
     if model is None:
         grown = train(settings, data)
     else:
@@ -102,6 +104,18 @@ def _without_dead_levels(model: Model) -> Model:
     return model.with_trees(
         trees.with_levels(schema.level_counts, new_codes), model.runs, schema=schema
     )
+
+
+def _without_dead_words(model: Model) -> Model:
+    """Likewise, so that a stream's vocabulary has room for the words of later batches."""
+    trees, schema = model.trees, model.schema
+    if model.bagged.n_grown == len(trees) or not schema.n_words:
+        return model
+    is_alive = np.arange(schema.width) < schema.n_dense
+    is_alive[trees.decrease_column] = is_alive[trees.unpacked()[0].clip(0)] = True
+    schema = schema.keeping(np.flatnonzero(is_alive))
+    trees = trees.with_columns(is_alive.cumsum(dtype=np.int32) - 1, schema.width)
+    return model.with_trees(trees, model.runs, schema=schema)
 
 
 def _read_like_targets(y: Any, n_rows: int, model: Model) -> Targets:

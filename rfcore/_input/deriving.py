@@ -50,6 +50,20 @@ def with_derived(
     )
 
 
+def narrowed(schema: Schema, matrix: Matrix, places: np.ndarray) -> tuple[Schema, Matrix]:
+    """Only these ascending columns of the trees, among them all of the user's."""
+    if not isinstance(matrix, SparseMatrix):
+        return schema.keeping(places), matrix[:, places]
+    new_places = np.full(schema.width, -1, np.int32)
+    new_places[places] = np.arange(len(places))
+    indices = new_places[matrix.indices]
+    kept, shape = indices >= 0, (matrix.shape[0], len(places))
+    starts = starts_of(kept)[matrix.indptr]
+    return schema.keeping(places), SparseMatrix(
+        shape, matrix.data[kept], indices[kept], starts, False
+    )
+
+
 def beside_words(
     dense: np.ndarray, rows: np.ndarray, places: np.ndarray, width: int
 ) -> SparseMatrix:

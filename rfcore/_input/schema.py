@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import compress
 from types import MappingProxyType
 from typing import Any
 
@@ -126,6 +127,12 @@ class Schema:
     def summed(self, values: np.ndarray) -> np.ndarray:
         """From a figure for each of the trees' columns, the total for each of the user's."""
         return np.bincount(self.sources, values, self.n_columns) if self.parts else values
+
+    def keeping(self, places: np.ndarray) -> "Schema":
+        """The schema with only those derived columns that stand at these places."""
+        is_kept = np.isin(np.arange(self.width), places)
+        parts = {j: tuple(compress(own, is_kept[self.derived[j]])) for j, own in self.parts.items()}
+        return replace(self, parts=parts)
 
     def places_in(self, wider: "Schema") -> np.ndarray:
         """Where each of the trees' columns stands in a schema that has all these parts."""

@@ -204,15 +204,15 @@ class Trees:
         return replace(self, class_counts=class_counts, share_slot=slots, node_stats=stats)
 
     def with_columns(self, places: np.ndarray, width: int) -> "Trees":
-        """The same trees among more derived columns, where column j has become places[j]."""
+        """The same trees among other derived columns, where column j has become places[j]."""
         if width == self.n_columns and (places == np.arange(width)).all():
             return self
         column, child, threshold, missing_left = self.unpacked()
         column = np.where(column < 0, column, places[column])
-        added = np.full(width - self.n_columns, -1, np.int32)
+        added = np.full(width, -1, np.int32)
         return replace(
             self,
-            level_counts=np.r_[self.level_counts, added],
+            level_counts=np.r_[self.level_counts, added][:width],
             nodes=packing.pack(column, child, threshold, missing_left, self.node_counts, width),
             decrease_column=places[self.decrease_column],
         )

@@ -63,6 +63,19 @@ def test_later_hours_are_predicted_by_the_clock_of_the_fit(zone):
         assert np.array_equal(forest.predict(elsewhere[900:]), expected)
 
 
+def test_parts_that_say_nothing_are_dropped():
+    rng = np.random.default_rng(0)
+    dates = pd.to_datetime(rng.integers(15 * 10**8, 16 * 10**8, 800), unit="s")
+    X, noise = pd.DataFrame({"d": dates, "x": rng.normal(size=800)}), rng.normal(size=800)
+    as_number = X.assign(d=dates.as_unit("us").astype("int64"))
+    assert np.array_equal(
+        fit(X, X["x"] + noise).predict(X), fit(as_number, X["x"] + noise).predict(as_number)
+    )
+    is_weekend = dates.day_of_week >= 5
+    for y in X["x"] + is_weekend / 2, X["x"] * np.where(is_weekend, 1, -1):
+        assert [part.name for part in fit(X, y + noise)._model.schema.parts[0]] == ["weekday"]
+
+
 def test_auto_forest_sees_the_parts():
     X, y = hourly(600)
     forest = AutoForestRegressor(random_state=0, n_jobs=1).fit(X[:450], y[:450])

@@ -203,6 +203,22 @@ def test_trees_with_other_words_join():
     assert first.estimators_[-1].predict([["w1 w2 w3 bonus w5 w6 w7 w8"]])[0]
 
 
+def test_a_stream_forgets_the_words_of_dropped_trees():
+    forest = RandomForestClassifier(3, max_trees=6, random_state=0, n_jobs=1)
+    for seed, word in enumerate(["prize", "bonus", "gift", "offer"]):
+        X, y = messages(seed=seed, telling=word)
+        before = seed and forest.estimators_[-1].predict_proba(X)
+        forest.partial_fit(X, y)
+    assert np.array_equal(forest.estimators_[2].predict_proba(X), before)
+    assert b"prize" not in pickle.dumps(forest)
+
+
+def test_words_leave_the_other_columns_their_chance():
+    X = messages()[0].assign(**{f"x{j}": np.random.default_rng(j).random(400) for j in range(16)})
+    forest = fit(X, X["x0"] > 0.5, n_trees=1)
+    assert forest.max_features_ == forest._model.schema.width // 4
+
+
 def test_auto_forest_reads_words():
     X, y = mixed(300)
     y = X["message"].str.contains("prize", case=False, na=False) & (X["side"] == "left")
