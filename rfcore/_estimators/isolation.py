@@ -43,6 +43,8 @@ class Isolator(OutlierMixin, Estimator, ColumnAttributes):
         Whether `fit` adds to the trees of the last fit.
     categorical_features : "from_dtype", None, names, positions or a mask, default="from_dtype"
         Columns to read as categories, beside those of text or category type.
+    text_features : names, positions or a mask, optional
+        Columns to read as free text, beside those that look like it.
     """
 
     _task = Isolation
@@ -61,6 +63,7 @@ class Isolator(OutlierMixin, Estimator, ColumnAttributes):
         verbose: int = 0,
         warm_start: bool = False,
         categorical_features: Any = "from_dtype",
+        text_features: Any = None,
     ) -> None:
         self._keep_parameters(locals())
 

@@ -24,6 +24,7 @@ cnp.import_array()
 cdef enum:
     # A tree of n rows has under 2n nodes that hold rows, and each adds at most two empty screens.
     NODES_PER_ROW = 12
+    OWN_TURN = 4  # a column with many derived ones is itself tried first once in so many draws
     RUN = 16  # rows that are tested at once for whether any was drawn
 
 cdef double RARE_SHARE = 0.1  # the chance that a tree finds a cell rare falls to 0 at this share
@@ -302,7 +303,9 @@ cdef class Cutter:
         So a date or a text is cut as often as any other column, however many parts it has.
         """
         cdef int32_t first = self.parts[2 * column], n = self.parts[2 * column + 1] - first
-        cdef int32_t k, part = column, place = random_below(&self.random, n + 1)
+        cdef int32_t k, part = column, place = n
+        if random_below(&self.random, min(n + 1, OWN_TURN)):
+            place = random_below(&self.random, n)
         for k in range(place, place + n + 1):
             part = column if k == n else first + k % (n + 1)
             cells[0] = self.read(part, start, end)

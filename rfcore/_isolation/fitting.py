@@ -47,7 +47,9 @@ def fit_isolation(
     if earlier:
         schema, matrix = read_extending(X, earlier.schema, settings.owner)
     else:
-        schema, matrix = read_training(X, settings.categorical_features)
+        schema, matrix = read_training(
+            X, settings.categorical_features, text_features=settings.text_features
+        )
     schema, matrix = _without_orders(schema), by_rows(matrix)
     sampling = _plan_draws(settings, matrix.shape[0], sample_weight)
     n_drawn = _count_columns(settings.max_features, schema)

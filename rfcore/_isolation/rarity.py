@@ -7,6 +7,7 @@ import numpy as np
 from .._base.arrays import starts_of
 from .._base.threads import spans
 from .._input import Matrix, SparseMatrix
+from .._input.matrices import cells_of
 
 _BLOCK_CELLS = 1 << 20
 
@@ -29,10 +30,10 @@ def measure_rarity(matrix: Matrix, level_counts: np.ndarray, weights: np.ndarray
     weights = np.ones(n_rows) if weights is None else weights
     total, starts = weights.sum(), starts_of(np.maximum(level_counts, 0))
     unseen, levels = np.zeros(n_columns), np.empty(starts[-1])
-    for j in np.flatnonzero(level_counts >= 0):
-        assert isinstance(matrix, np.ndarray)
-        rows = ~np.isnan(matrix[:, j]) & (weights > 0)
-        codes = matrix[rows, j].astype(np.intp) + 1  # 0 for the one-offs that were not kept
+    for j in np.flatnonzero(level_counts >= 0).tolist():
+        cells = cells_of(matrix, j)
+        rows = ~np.isnan(cells) & (weights > 0)
+        codes = cells[rows].astype(np.intp) + 1  # 0 for the one-offs that were not kept
         counts = np.bincount(codes, minlength=level_counts[j] + 1)
         held = np.bincount(codes, weights[rows], level_counts[j] + 1) / total
         unseen[j] = held[0] + held[1:][counts[1:] == 1].sum()

@@ -101,6 +101,18 @@ def test_an_odd_hour_is_odd():
     assert 0 in IsolationForest(random_state=0).fit(X).score_samples(X).argsort()[:5]
 
 
+def test_odd_texts_are_odd_beside_categories():
+    rng = np.random.default_rng(0)
+    words = ["parcel", "late", "thanks", "order", "where", "is", "my", "please"]
+    notes = [" ".join(rng.choice(words, rng.integers(4, 9))) for _ in range(250)]
+    notes[:5] = ["win a free prize now"] * 5
+    X = pd.DataFrame({"note": notes, "way": rng.choice(["mail", "chat"], 250)})
+    X.loc[5, "way"], X.loc[6, "note"] = "fax", None
+    forest = IsolationForest(text_features=["note"], random_state=0).fit(X)
+    assert set(range(7)) <= set(forest.score_samples(X).argsort()[:12])
+    assert importance.shap_values(forest, X[:7]).values.argmin(axis=1).tolist() == [0] * 5 + [1, 0]
+
+
 @pytest.fixture(scope="module")
 def table():
     rng, n = np.random.default_rng(0), 4000
