@@ -20,8 +20,8 @@ from .drawing import plan_part
 from .settings import Settings
 from .timeline import Timeline
 
-# Of the forest's trees, at each origin. Four origins then cost about 40% of the forest.
-_TREE_SHARE, _LEAST_TREES, _MOST_TREES = 0.15, 8, 50
+# Of the forest's trees, at each origin. Four origins then cost about a third of the forest.
+_TREE_SHARE, _LEAST_TREES, _MOST_TREES = 1 / 8, 8, 50
 
 
 class Forecast(NamedTuple):
