@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from ._estimators.auto import AutoClassifier, AutoRegressor
 from ._estimators.base import Storable, estimator_from, with_defaults
 from ._estimators.classifier import ForestClassifier
+from ._estimators.imputer import Imputer
 from ._estimators.isolation import Isolator
 from ._estimators.regressor import ForestRegressor
 from ._storage.files import read_file
@@ -61,6 +62,11 @@ class AutoForestRegressor(AutoRegressor):
 @_public
 class IsolationForest(Isolator):
     """A forest that finds odd rows by how few random cuts isolate them (Liu et al., 2008)."""
+
+
+@_public
+class ForestImputer(Imputer):
+    """Fills each column's gaps with the predictions of a forest that reads the other columns."""
 
 
 def load(path: str | os.PathLike[str]) -> Any:

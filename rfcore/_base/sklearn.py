@@ -1,6 +1,7 @@
 """scikit-learn's base classes where it is installed, and small stand-ins where it is not."""
 
 import inspect
+import sys
 from typing import TYPE_CHECKING, Any, Self
 
 from .pickling import publish
@@ -13,7 +14,9 @@ __all__ = [
     "NotFittedError",
     "OutlierMixin",
     "RegressorMixin",
+    "TransformerMixin",
     "UndefinedMetricWarning",
+    "renames_output",
 ]
 
 
@@ -43,13 +46,32 @@ class _Estimator:
         return f"{type(self).__name__}({', '.join(changed)})"
 
 
+def renames_output(transformer: Any) -> bool:
+    """Whether `set_output` or scikit-learn's configuration puts its own names on the result."""
+    sklearn = sys.modules.get("sklearn")
+    general = {"transform": sklearn.get_config()["transform_output"] if sklearn else "default"}
+    return (general | getattr(transformer, "_sklearn_output_config", {}))["transform"] != "default"
+
+
 if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin, RegressorMixin
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        OutlierMixin,
+        RegressorMixin,
+        TransformerMixin,
+    )
     from sklearn.exceptions import DataConversionWarning, NotFittedError, UndefinedMetricWarning
     from sklearn.utils._param_validation import InvalidParameterError
 else:
     try:
-        from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin, RegressorMixin
+        from sklearn.base import (
+            BaseEstimator,
+            ClassifierMixin,
+            OutlierMixin,
+            RegressorMixin,
+            TransformerMixin,
+        )
         from sklearn.exceptions import DataConversionWarning, NotFittedError, UndefinedMetricWarning
         from sklearn.utils._param_validation import InvalidParameterError
     except ModuleNotFoundError:
@@ -62,6 +84,9 @@ else:
             pass
 
         class RegressorMixin:
+            pass
+
+        class TransformerMixin:
             pass
 
         class DataConversionWarning(UserWarning):
