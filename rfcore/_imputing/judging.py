@@ -1,16 +1,21 @@
 """How far to believe a column's values, and its forest's out-of-bag predictions."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 # In standard errors. On noise about one column in a hundred passes, and is then trusted little.
 _LEAST_CORRELATION, _LEAST_LEAD = 3.5, 2.0
 _FENCE = 3  # times the range of all but 1% at each end
 
 
+def centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Ties share the mean of their ranks."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts + len(values)) / 2)[places]
+
+
 def follows_numbers(truth: np.ndarray, predicted: np.ndarray) -> bool:
     """Whether they correlate beyond chance. By ranks, so that no wild value decides."""
-    a, b = (rankdata(each) - (len(each) + 1) / 2 for each in (truth, predicted))
+    a, b = centred_ranks(truth), centred_ranks(predicted)
     shared, total = np.sum(a * b), np.sum(a * a) * np.sum(b * b)
     return bool(
         shared > 0 and (len(a) - 2) * shared**2 > _LEAST_CORRELATION**2 * (total - shared**2)

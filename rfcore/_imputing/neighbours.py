@@ -5,11 +5,11 @@ the closest of thousands would pick lucky noise, which out-of-bag rows would the
 """
 
 import numpy as np
-from scipy.stats import rankdata
 
 from .._base.threads import spans
 from .._input import Schema
 from .._model.sampler import tree_seeds
+from .judging import centred_ranks
 from .sheet import Sheet
 
 MOST_INPUTS = 40
@@ -68,8 +68,8 @@ def _views(cells: np.ndarray, is_category: bool, seed: int) -> np.ndarray:
         levels, codes = np.unique(cells[present], return_inverse=True)
         own = (tree_seeds(seed, 0, 2 * len(levels)) / 2.0**64).reshape(2, -1)[:, codes]
     else:
-        ranks = rankdata(cells[present])
-        own = np.array([ranks, abs(ranks - ranks.mean())])
+        ranks = centred_ranks(cells[present])
+        own = np.array([ranks, abs(ranks)])
     own -= own.mean(axis=1, keepdims=True)
     views[:, present] = own * (_UNIT / own.std(axis=1, keepdims=True).clip(1e-6))
     return views.round().clip(-127, 127)

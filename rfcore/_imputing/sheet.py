@@ -1,7 +1,6 @@
 """A matrix whose gaps are filled, and filled again."""
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from .._input import Matrix, SparseMatrix
 
@@ -14,6 +13,8 @@ class Sheet:
         self._places: dict[int, np.ndarray] = {}  # of the gaps, in `_data`
         self.gaps: dict[int, np.ndarray] = {}
         if isinstance(matrix, SparseMatrix):
+            from scipy.sparse import csc_array
+
             matrix = matrix.as_columns()
             arrays = matrix.data.astype(float), matrix.indices, matrix.indptr
             self._cells = csc_array(arrays, matrix.shape)

@@ -138,7 +138,7 @@ def test_words_and_weekdays_help():
     days = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(700, size=n), "D")
     team = rng.choice(["refund", "login"], n)
     notes = [f"please help with my {word} number {k % 50}" for k, word in enumerate(team)]
-    whole = pd.DataFrame({"day": days, "shut": days.dayofweek // 5 * 1.0, "note": notes})
+    whole = pd.DataFrame({"day": days, "shut": days.day_of_week // 5 * 1.0, "note": notes})
     gappy = whole.assign(team=team)
     gappy.loc[:40, ["shut", "team"]], gappy.loc[41, "note"] = None, None
     imputer = ForestImputer(text_features=["note"], random_state=0).fit(gappy)
