@@ -1,6 +1,7 @@
 """Turns settings into the rules for one table, and refuses what does not fit it."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
@@ -62,11 +63,19 @@ def _count_candidates(max_features: Any, n_drawable: int, schema: Schema) -> int
     return max(count, int(share * n_drawable))
 
 
+_FEATURE_RULES: dict[str, Callable[[int], float]] = {
+    "sqrt": math.isqrt,
+    "log2": math.log2,
+    "auto": lambda n_columns: 1.5 * math.sqrt(n_columns),
+    "oob": math.isqrt,  # where the search starts
+}
+
+
 def _count_features(max_features: Any, n_columns: int) -> int:
     if max_features is None:
         return n_columns
     if isinstance(max_features, str):
-        count = math.log2(n_columns) if max_features == "log2" else math.isqrt(n_columns)
+        count = _FEATURE_RULES[max_features](n_columns)
     else:
         count = max_features * (1 if isinstance(max_features, Integral) else n_columns)
     return min(max(1, int(count)), n_columns)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.threads import Workers, spans
 from .._input import Schema
-from .._model.members import Members
+from .._model.members import Members, members_by_tree
 from .._model.trees import Trees
 from .gathering import Gatherer
 from .growth import Grower
@@ -39,6 +39,7 @@ class TreeBuilder:
 
     def __init__(self, data: TrainingSet, workers: Workers, ranks: Ranks | None = None) -> None:
         self._data, self._workers, self._ranks = data, workers, ranks
+        self._relabelling = data.targets.relabelling(data.weights.in_trees(data.targets))
 
     @property
     def ranks(self) -> Ranks | None:
@@ -69,7 +70,8 @@ class TreeBuilder:
         else:
             problem.set_sparse(*ranks.storage)
         first_slot = None if targets.classes is None else targets.first_slot
-        problem.set_targets(targets.values, first_slot, self._data.row_weights, rules.criterion)
+        values = (self._relabelling or targets).values
+        problem.set_targets(values, first_slot, self._data.row_weights, rules.criterion)
         problem.set_rules(
             max_features=rules.max_features,
             max_depth=rules.max_depth,
@@ -96,6 +98,7 @@ class TreeBuilder:
     def grow(self, rules: Rules, seeds: np.ndarray) -> Trees:
         """A tree depends on its seed alone, not on the thread or batch that grows it."""
         data, workers = self._data, self._workers
+        lists_rows = rules.keep_rows or self._relabelling is not None
         problem, sampler = self.problem_for(rules), data.sampling.sampler
         batches = spans(len(seeds), self._trees_per_batch(rules), workers.n_threads)
         gatherer = Gatherer(len(batches))
@@ -104,12 +107,15 @@ class TreeBuilder:
         def grow(number: int) -> tuple[Members, ...]:
             thread, own_seeds = threading.get_ident(), seeds[slice(*batches[number])]
             if thread not in growers:
-                growers[thread] = Grower(problem, sampler, Splitter, batches[0][1], rules.keep_rows)
+                growers[thread] = Grower(problem, sampler, Splitter, batches[0][1], lists_rows)
             fields = growers[thread].grow(own_seeds)
             members = fields.pop("members", ())
+            if self._relabelling:
+                fields |= self._relabelling.leaves(fields["leaf_rows"], *members)
             gatherer.add(number, fields)
             workers.report_trees(len(own_seeds))
-            return members
+            counts = fields["node_counts"], fields["leaf_rows"]
+            return members_by_tree(*counts, *members) if rules.keep_rows else ()
 
         workers.expect_trees(len(seeds))
         members = tuple(chain.from_iterable(workers.map(grow, range(len(batches)))))

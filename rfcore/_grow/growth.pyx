@@ -20,7 +20,6 @@ from rfcore._model.sampler cimport Sampler
 
 import numpy as np
 
-from rfcore._model.members import members_by_tree
 from rfcore._model.packing import column_bits, node_dtype
 
 cnp.import_array()
@@ -181,8 +180,7 @@ cdef class Grower:
                     record.n_shares if name.startswith("share") else record.n_decreases)
             fields[name] = array[:used]
         if self.members:
-            fields["members"] = members_by_tree(
-                fields["node_counts"], fields["leaf_rows"], *self.members)
+            fields["members"] = tuple([each[:record.n_members] for each in self.members])
         return fields
 
     def split_root(self, uint64_t seed, double lower=-INFINITY, double upper=INFINITY):

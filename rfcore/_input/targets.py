@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,6 +14,17 @@ from .labels import encode_labels, label_family
 MAX_CLASSES = 65_535
 
 Classes = tuple[np.ndarray, ...]  # by output
+
+
+class Relabelling(Protocol):
+    """For trees that split on other numbers than the targets, and whose leaves are no means."""
+
+    values: np.ndarray  # what the trees split on: float64, rows x any number of outputs
+
+    def leaves(
+        self, leaf_rows: np.ndarray, rows: np.ndarray, weights: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """Arrays of `Trees`, from each leaf's count of rows, and those rows leaf after leaf."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,10 @@ class Targets:
             for each in (means, np.einsum("i,ik->k", shares, truth))
         )
         return float(loss / baseline) if baseline > 1e-15 * loss else 0.0
+
+    def relabelling(self, weights: np.ndarray) -> Relabelling | None:
+        """None if the trees split on the values, and their leaves hold the means of those."""
+        return None
 
     def take(self, rows: np.ndarray | slice) -> "Targets":
         return Targets(self.values[rows], self.classes)

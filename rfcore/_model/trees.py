@@ -25,6 +25,7 @@ ByNode = Annotated[np.ndarray, "node"]
 ByStat = Annotated[np.ndarray, "stat"]
 ByLeaf = Annotated[np.ndarray, "leaf"]
 ByShare = Annotated[np.ndarray, "share"]
+ByStep = Annotated[np.ndarray, "step"]
 ByDecrease = Annotated[np.ndarray, "decrease"]
 ByListedScore = Annotated[np.ndarray, "listed score"]
 
@@ -61,6 +62,10 @@ class Trees:
     listed_counts: ByTree = field(default_factory=lambda: np.empty(0, np.int64))
     listed_keys: ByListedScore = field(default_factory=lambda: np.empty(0, np.int64))
     listed_scores: ByListedScore = field(default_factory=lambda: np.empty(0, np.float32))
+    # For a task whose leaves also hold a step function, such as a hazard over time.
+    leaf_steps: ByLeaf = field(default_factory=lambda: np.empty(0, np.uint32))  # how many it has
+    step_place: ByStep = field(default_factory=lambda: np.empty(0, np.uint32))  # rises in a leaf
+    step_size: ByStep = field(default_factory=lambda: np.empty(0))  # from 0 to 1
 
     members: tuple[Members, ...] = ()  # by tree; empty unless the rows are kept
     room: Piles | None = None  # for trees that expect more; see `extensible`
@@ -90,6 +95,11 @@ class Trees:
         return starts_of(self.node_counts)
 
     @cached_property
+    def step_start(self) -> np.ndarray:
+        """By leaf."""
+        return starts_of(self.leaf_steps)
+
+    @cached_property
     def score_start(self) -> np.ndarray:
         """Each column's start in `scores_of`."""
         return starts_of(np.maximum(self.level_counts, 0))
@@ -105,6 +115,7 @@ class Trees:
             "stat": starts_of(self.stat_counts),
             "leaf": leaves,
             "share": starts_of(self.leaf_classes)[leaves] if len(self.leaf_classes) else nowhere,
+            "step": self.step_start[leaves] if len(self.leaf_steps) else nowhere,
             "decrease": starts_of(self.decrease_counts),
             "listed score": starts_of(self.listed_counts) if self.is_listed else nowhere,
         }

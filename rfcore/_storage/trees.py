@@ -54,7 +54,31 @@ def store_trees(trees: Trees) -> dict[str, Any]:
     else:
         stored["leaf_value"] = narrow_floats(trees.leaf_value)
         stored["leaf_impurity"] = exceptions(trees.leaf_impurity, 0)
+    if len(trees.leaf_steps):
+        stored["steps"] = _store_steps(trees)
     return stored
+
+
+def _store_steps(trees: Trees) -> dict[str, Any]:
+    """Sizes are ratios of small counts, so the same few recur."""
+    sizes = np.unique(trees.step_size)
+    return {
+        "counts": narrow_integers(trees.leaf_steps),
+        "places": narrow_integers(trees.step_place),
+        "sizes": sizes,
+        "size_codes": narrow_integers(sizes.searchsorted(trees.step_size)),
+    }
+
+
+def _steps(stored: Entries, n_leaves: int, n_places: int) -> dict[str, Any]:
+    counts = stored.array("counts", np.uint32, (n_leaves,), (0, n_places))
+    by_step = (int(counts.sum(dtype=np.int64)),)
+    places = stored.array("places", np.uint32, by_step, (0, n_places - 1))
+    falls = np.flatnonzero(places[1:] <= places[:-1]) + 1
+    stored.check(np.isin(falls, starts_of(counts)).all(), "places", "does not rise within a leaf")
+    sizes = stored.array("sizes", float, (None,), (0, 1))
+    codes = stored.array("size_codes", np.uint32, by_step, (0, len(sizes) - 1))
+    return {"leaf_steps": counts, "step_place": places, "step_size": sizes[codes]}
 
 
 def _store_scores(trees: Trees) -> Any:
@@ -92,7 +116,9 @@ def _in_tree(splits: np.ndarray, node_counts: np.ndarray) -> np.ndarray:
     return splits - np.repeat(node_counts.cumsum() - node_counts, node_counts // 2)
 
 
-def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.ndarray) -> Trees:
+def restore_trees(
+    stored: Entries, level_counts: np.ndarray, class_counts: np.ndarray, *, n_step_places: int = 0
+) -> Trees:
     """Impurities get no bounds: they steer no kernel, and extreme weights can overflow them."""
     seeds = stored.array("seeds", np.uint64, (None,))
     n_trees, n_columns = len(seeds), len(level_counts)
@@ -107,6 +133,8 @@ def restore_trees(stored: Entries, level_counts: np.ndarray, class_counts: np.nd
         values = _class_leaves(stored, n_leaves, class_counts)
     else:
         values = _real_leaves(stored, n_leaves)
+    if n_step_places:
+        values |= _steps(stored.part("steps"), n_leaves, n_step_places)
     width = int(class_counts.sum()) or values["leaf_value"].shape[1]
     stat_counts = node_counts * stored.bits("has_node_stats", n_trees)
     fits = len(class_counts) < 2 or not stat_counts.any()

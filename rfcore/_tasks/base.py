@@ -29,6 +29,7 @@ class Task(ABC):
     name: ClassVar[str]  # in model files
     criteria: ClassVar[dict[str, str]]  # from the parameter's values to the kernels' criteria
     metrics: ClassVar[tuple[str, ...]]  # of `METRICS`; the first is the default
+    feature_rules: ClassVar[tuple[str, ...]] = ("sqrt", "log2")  # that `max_features` may name
     loss_name: ClassVar[str]  # of `Targets.squared_loss`
     quantity: ClassVar[str] = "prediction"  # what an output is
     figure_names: ClassVar[tuple[str, ...]] = ()  # of the `fit` of `figures`
@@ -93,6 +94,11 @@ class Task(ABC):
     @property
     def width(self) -> int:
         return int(self.class_counts.sum()) or self.n_outputs
+
+    @property
+    def n_step_places(self) -> int:
+        """Where the step functions of its leaves may step. 0 if they hold none."""
+        return 0
 
     @property
     def output_names(self) -> list[str] | None:
