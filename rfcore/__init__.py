@@ -16,6 +16,7 @@ from .ensemble import (
     IsolationForest,
     RandomForestClassifier,
     RandomForestRegressor,
+    RandomSurvivalForest,
     load,
 )
 
@@ -30,6 +31,7 @@ __all__ = [
     "IsolationForest",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RandomSurvivalForest",
     "load",
     "merge",
     "metrics",

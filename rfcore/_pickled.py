@@ -13,9 +13,11 @@ from ._inspect.tree_arrays import TreeArrays, restore_tree_arrays
 from ._inspect.tree_view import ClassTreeView, TreeView, restore_view
 from ._model.model import Step
 from ._storage.old_names import register_old_names
+from ._uncertainty.curves import StepFunction
 from ._uncertainty.neighbours import SimilarRows
 from .ensemble import RandomForestClassifier, RandomForestRegressor, load
 
 publish(__name__, SimilarRows, Step, Summary, restore_report, restore_tree_arrays, restore_view)
+publish(__name__, StepFunction)
 publish("rfcore", merge)
 register_old_names(sys.modules[__name__])

@@ -9,6 +9,7 @@ from ._estimators.classifier import ForestClassifier
 from ._estimators.imputer import Imputer
 from ._estimators.isolation import Isolator
 from ._estimators.regressor import ForestRegressor
+from ._estimators.survival import SurvivalForest
 from ._storage.files import read_file
 
 _Kind = TypeVar("_Kind", bound=type[Storable])
@@ -67,6 +68,11 @@ class IsolationForest(Isolator):
 @_public
 class ForestImputer(Imputer):
     """Fills each column's gaps with the predictions of a forest that reads the other columns."""
+
+
+@_public
+class RandomSurvivalForest(SurvivalForest):
+    """A random forest for right-censored times to an event (Ishwaran et al., 2008)."""
 
 
 def load(path: str | os.PathLike[str]) -> Any:

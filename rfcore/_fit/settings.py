@@ -50,6 +50,7 @@ class Settings:
     max_trees: int | None = None
     replace: bool = True
     keep_rows: bool = False
+    low_memory: bool = False
     class_weight: Any = None
     voting: str = "soft"
     pos_label: Any = None

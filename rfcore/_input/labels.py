@@ -104,7 +104,10 @@ def as_array(values: Any, name: str) -> np.ndarray:
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must not hold complex numbers.")
     if array.dtype.kind == "V":
-        raise ValueError(f"{name} is a structured array. Pass one of its fields.")
+        raise ValueError(
+            f"{name} is a structured array. Pass one of its fields; or, if they are an event and "
+            "its time, use RandomSurvivalForest and the survival metrics."
+        )
     if np.ma.is_masked(values):
         return np.where(np.ma.getmaskarray(values), np.array(None), array.astype(object))
     if array.dtype.kind == "T":

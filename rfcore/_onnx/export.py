@@ -119,4 +119,5 @@ _ENDINGS: dict[str, tuple[Any, Any]] = {
     "classification": (_label_names, _with_labels),
     "isolation": (lambda _: ["label", "score_samples", "decision_function"], _with_outliers),
     "regression": (lambda _: ["prediction"], _with_prediction),
+    "survival": (lambda _: ["prediction"], _with_prediction),
 }

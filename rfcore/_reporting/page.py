@@ -10,6 +10,7 @@ from typing import Any
 
 from .._base.threads import Workers
 from .._base.version import VERSION
+from .._estimators.answers import Classifier, Regressor
 from .._estimators.base import Estimator
 from .._storage.archive import replacing
 from ..importance._forests import fitted_model
@@ -77,6 +78,11 @@ def report(forest: Estimator, X: Any, y: Any) -> Report:
             'rfcore.report needs Matplotlib and Jinja2: pip install "rfcore[plot]"'
         ) from error
     fitted_model(forest)
+    if not isinstance(forest, Classifier | Regressor):
+        raise TypeError(
+            f"rfcore.report describes classifiers and regressors, and {type(forest).__name__} is "
+            "neither. Use rfcore.importance and rfcore.plot."
+        )
     with Workers(forest.n_jobs) as workers:
         subject = read_subject(forest, X, y, workers)
         sections = _sections(subject)

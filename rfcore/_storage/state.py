@@ -132,7 +132,9 @@ def _member(stored: Entries, schema: Schema, task: Task, is_bagged: bool) -> Mem
     stored.check(floor is None or 0 < floor < _LARGEST, "floor", "is not a positive number")
     # Trees that only correct others hold numbers, whatever the task.
     counts = task.class_counts[: None if is_bagged or floor is not None else 0]
-    trees = restore_trees(stored.part("trees"), schema.level_counts, counts, n_step_places=task.n_step_places)
+    trees = restore_trees(
+        stored.part("trees"), schema.level_counts, counts, n_step_places=task.n_step_places
+    )
     stored.check(trees.width == task.width, "trees", "has another number of outputs than the model")
     return Member(trees, weight, floor)
 

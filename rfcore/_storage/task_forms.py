@@ -8,11 +8,13 @@ import numpy as np
 
 from .._input import MAX_COLUMNS
 from .._input.labels import as_labels
+from .._input.lifetimes import MAX_TIME
 from .._input.targets import MAX_CLASSES, class_counts
 from .._tasks import Classification, Regression, Task
 from .._tasks.isolation import Isolation
+from .._tasks.survival import Survival
 from .._tasks.voting import Vote
-from .entries import Entries
+from .entries import Entries, narrow_floats
 
 
 def store_task(task: Task) -> dict[str, Any]:
@@ -74,6 +76,12 @@ def _restore_isolation(stored: Entries) -> Isolation:
     return Isolation(1, usual_length=usual_length, offset=offset)
 
 
+def _restore_survival(stored: Entries) -> Survival:
+    times = stored.array("times", float, (None,), (0, MAX_TIME))
+    stored.check(len(times) and (np.diff(times) > 0).all(), "times", "is not a list that rises")
+    return Survival(1, times=times, has_curves=stored.flag("has_curves"))
+
+
 _FORMS: dict[str, tuple[Callable[[Any], dict[str, Any]], Callable[[Entries], Task]]] = {
     Classification.name: (_store_classification, _restore_classification),
     Isolation.name: (
@@ -83,5 +91,9 @@ _FORMS: dict[str, tuple[Callable[[Any], dict[str, Any]], Callable[[Entries], Tas
     Regression.name: (
         lambda task: {"n_outputs": int(task.n_outputs)},
         lambda stored: Regression(stored.whole("n_outputs", 1, MAX_COLUMNS)),
+    ),
+    Survival.name: (
+        lambda task: {"times": narrow_floats(task.times), "has_curves": task.has_curves},
+        _restore_survival,
     ),
 }

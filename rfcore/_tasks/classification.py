@@ -20,7 +20,7 @@ from .._input.targets import (
     unite_classes,
 )
 from .base import OtherRowsError, Task, require_same
-from .metrics import METRICS, Metric
+from .metrics import METRICS, OF_CLASSES, Metric
 from .voting import Vote, to_labels
 
 _FAR_RARER = 0.35  # of the rows: closer to a half, neither class is the evident one to look for
@@ -31,7 +31,7 @@ _BY_TREE = 'use class_weight="balanced_subsample"'
 class Classification(Task):
     name = "classification"
     criteria: ClassVar = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
-    metrics = tuple(name for name, each in METRICS.items() if each.family != "numbers")
+    metrics = tuple(name for name, each in METRICS.items() if each.family in OF_CLASSES)
     loss_name = "Brier score"
     quantity = "probability"
     read_cells = staticmethod(as_labels)

@@ -16,9 +16,11 @@ from ..metrics._confusion import balanced_accuracy_score
 from ..metrics._precision_recall import f1_score, precision_score, recall_score
 from ..metrics._probabilities import brier_score_loss, log_loss
 from ..metrics._regression import r2_score
+from ..metrics._survival import concordance
 from .voting import Vote, split_outputs
 
-Family = Literal["numbers", "accuracy", "ratio", "ranking", "loss"]
+Family = Literal["numbers", "accuracy", "ratio", "ranking", "loss", "lifetimes"]
+OF_CLASSES = ("accuracy", "ratio", "ranking", "loss")
 Weights = np.ndarray | None
 
 
@@ -56,6 +58,7 @@ METRICS = {
     "average_precision": Metric("ranking", average_precision_score, of_positive=True),
     "neg_brier_score": Metric("loss", brier_score_loss),
     "neg_log_loss": Metric("loss", log_loss),
+    "concordance": Metric("lifetimes", concordance),
 }
 
 
@@ -65,6 +68,10 @@ def flat(values: np.ndarray) -> np.ndarray:
 
 def _numbers(metric: Any, truth: Targets, means: np.ndarray, vote: Vote, weights: Weights) -> Any:
     return metric.function(flat(truth.values), flat(means), sample_weight=weights)
+
+
+def _lifetimes(metric: Any, truth: Any, means: np.ndarray, vote: Vote, weights: Weights) -> Any:
+    return metric.function(truth.turns, means[:, 0], weights)
 
 
 def _accuracy(metric: Any, truth: Any, means: np.ndarray, vote: Vote, weights: Weights) -> Any:
@@ -112,4 +119,5 @@ _SCORERS: dict[Family, Callable[..., Any]] = {
     "ratio": _ratio,
     "ranking": _ranking,
     "loss": _loss,
+    "lifetimes": _lifetimes,
 }

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import metrics
 from .._input.labels import as_real_targets
+from .._input.lifetimes import warn_of_lifetimes
 from .._input.targets import Targets, as_columns
 from .base import Task
 
@@ -29,6 +30,8 @@ class Regression(Task):
     @classmethod
     def read(cls, y: Any, n_rows: int) -> Targets:
         values = as_columns(y, n_rows, as_real_targets)
+        if values.shape[1] == 2:
+            warn_of_lifetimes(y, values)
         low, high = values.min(axis=0), values.max(axis=0)
         if max(-low.min(), high.max()) > MAX_TARGET:
             raise ValueError(f"y has values beyond ±{MAX_TARGET:g}. Divide it by a constant.")

@@ -110,7 +110,7 @@ def _by_blocks(
 
         def work(span: tuple[int, int]) -> None:
             nodes = np.empty((span[1] - span[0], n_trees), np.int64)
-            router.leaves(_block(matrix, *span), 0, len(nodes), nodes)
+            router.leaves(block_of(matrix, *span), 0, len(nodes), nodes)
             if repeats is None:
                 answer(index, nodes, [out[slice(*span)] for out in outs], workers.stop)
             elif len(rows := repeats.new_rows(nodes, span[0])):
@@ -157,7 +157,7 @@ def _index_of(model: Model) -> LeafIndex:
     return _indexes[kept]
 
 
-def _block(matrix: Matrix, first: int, last: int) -> Matrix:
+def block_of(matrix: Matrix, first: int, last: int) -> Matrix:
     if not isinstance(matrix, SparseMatrix):
         return matrix[first:last]
     starts = matrix.indptr[first : last + 1]

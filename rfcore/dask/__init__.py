@@ -11,6 +11,8 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from None
 
+from .._estimators.answers import Classifier as _Classifier
+from .._estimators.answers import Regressor as _Regressor
 from .._estimators.base import Estimator as _Estimator
 from .._estimators.forest import Forest as _Forest
 from ._in_memory import fit_in_memory
@@ -63,6 +65,11 @@ def fit(
             raise TypeError(
                 f"{name} is a Dask collection, but X is in memory. Pass {name}.compute()."
             )
+    if dask.is_dask_collection(X) and not isinstance(estimator, _Classifier | _Regressor):
+        raise TypeError(
+            f"{type(estimator).__name__} needs all rows in one place, and X is a Dask collection. "
+            "Pass X and y in memory: the cluster then shares out the trees."
+        )
     try:
         client = client or distributed.get_client()
     except ValueError:

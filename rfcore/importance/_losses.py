@@ -12,6 +12,7 @@ from .._base.threads import spans
 from .._input.targets import Targets
 from .._model.model import Model
 from .._tasks.metrics import Metric
+from .._tasks.voting import Vote
 from ..metrics._areas import roc_auc_score
 from ..metrics._probabilities import log_loss, surprise
 from ..metrics._ratios import ratio
@@ -51,6 +52,13 @@ class Outcomes:
         values = values.astype(float, copy=False)
         return (values[: self.n_rows] * self.weights).sum() + self.changes(values)
 
+    def by_state(self, values: np.ndarray) -> Iterator[np.ndarray]:
+        """Each state's value for each row, from a value by outcome."""
+        for state in range(self.n_states):
+            own, moved = values[: self.n_rows].copy(), self._state == state
+            own[self._place[moved]] = values[self.n_rows :][moved]
+            yield own
+
     def tallies(self, bins: np.ndarray, n_bins: int) -> Iterator[np.ndarray]:
         """The weight in each bin, up to a factor, as states x bins, for a few states at a time."""
         # Whole numbers, so that a bin which loses all its rows holds exactly 0.
@@ -80,6 +88,8 @@ def scores_by_state(
     means, truth = predictions(router, tree, leaves), targets.values[outcomes.rows]
     if metric.family == "numbers":
         return _r2(outcomes, truth, means[leaf])
+    if metric.family == "lifetimes":
+        return _scored_anew(metric, outcomes, targets, means[leaf], vote)
     first_slot = targets.first_slot
     if metric.family == "ranking":
         return _ranking_score(metric, outcomes, truth, means, leaf, first_slot, vote.positive)
@@ -99,6 +109,16 @@ def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     distinct = np.flatnonzero(counts)
     counts[distinct] = np.arange(len(distinct))
     return distinct.astype(np.uint32), counts.take(numbers)
+
+
+def _scored_anew(
+    metric: Metric, outcomes: Outcomes, targets: Targets, means: np.ndarray, vote: Vote
+) -> np.ndarray:
+    """For a metric of pairs of rows, which has no sum that only the moved rows change."""
+    truth = targets.take(outcomes.rows[: outcomes.n_rows])
+    return np.array(
+        [metric(truth, own, vote, outcomes.weights) for own in outcomes.by_state(means)]
+    )
 
 
 def _r2(outcomes: Outcomes, truth: np.ndarray, means: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Classification, ranking and regression metrics with scikit-learn's signatures, on NumPy alone."""
+"""Metrics for classes, rankings, numbers and lifetimes, with scikit-learn's signatures."""
 
 from .._base.pickling import publish
 from ._areas import average_precision_score, roc_auc_score
@@ -27,6 +27,7 @@ from ._regression import (
     root_mean_squared_error,
 )
 from ._report import classification_report
+from ._survival import concordance_index, integrated_brier_score
 
 __all__ = [
     "accuracy_score",
@@ -35,10 +36,12 @@ __all__ = [
     "best_threshold",
     "brier_score_loss",
     "classification_report",
+    "concordance_index",
     "confusion_counts",
     "confusion_matrix",
     "f1_score",
     "fbeta_score",
+    "integrated_brier_score",
     "log_loss",
     "mean_absolute_error",
     "mean_squared_error",

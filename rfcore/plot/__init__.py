@@ -4,6 +4,7 @@ from .._base.pickling import publish
 from ._classification import calibration, confusion_matrix, precision_recall, roc
 from ._dependence import partial_dependence
 from ._importances import importances
+from ._survival import survival
 from ._tuning import max_features_search, oob_curve
 from ._waterfall import waterfall
 
@@ -16,6 +17,7 @@ __all__ = [
     "partial_dependence",
     "precision_recall",
     "roc",
+    "survival",
     "waterfall",
 ]
 
