@@ -8,11 +8,6 @@ import numpy as np
 from .fields import Part
 from .zones import offsets_of
 
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June", "July", "August"),
-    *("September", "October", "November", "December"),
-)
 DAY = 86_400  # seconds
 # By part, the seconds that training must span for it to recur. Half a cycle would only repeat what
 # the instant says; from most of one, later rows find their like at the start of training.

@@ -5,17 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .amounts import BOOLEANS
 from .cells import FAMILIES, FAMILY_WORDS, Instant, plain_value, show
 from .checks import LEAST_UNSEEN_ROWS, check_unseen, check_zones
 from .columns import Coded, Column, Measured
-from .dates import parse_date
 from .errors import ColumnError
 from .fields import Field
 from .levels import EXACT_IN_FLOAT32, LevelLookup
 from .parsing import NOT_NUMBERS, parse_numbers
 from .schema import Schema
-from .spelling import GAP_WORDS, folded
-from .text import BOOLEANS, parse_number
+from .text import is_gap, read_later
 from .zones import rezoned
 
 # These cells need no reduction to plain values when they stand in a column of numbers.
@@ -43,11 +42,11 @@ def encode(column: Column, field: Field) -> Encoded:
         return Encoded(rezoned(cells, column.zone, profile.zone), check_zones(dates, profile))
     column = column.coded().used()
     dtype = np.float32 if set(map(type, column.values)) == {bool} else np.float64
-    if field.kind == "number":
+    if field.kind == "number" and field.profile.notation.decimal != ",":
         numbers, flags = parse_values(column)
         if not flags & NOT_NUMBERS:
             return Encoded(column.spread(numbers, dtype))
-    measures: list[Any] = [_measure(value, field) for value in column.values]
+    measures: list[Any] = _measures(column.values, field)
     if field.kind != "datetime":
         return Encoded(column.spread(measures, dtype))
     zones, times = np.array([getattr(date, "zone", None) for date in measures]), np.array(measures)
@@ -120,7 +119,10 @@ def _encode_cell(cell: Any, field: Field, may_doubt_unseen: bool) -> float | Non
     if value is None:
         return math.nan
     if field.lookup is None:
-        measure = _measure(value, field)
+        try:
+            measure = _measures([value], field)[0]
+        except ColumnError:  # the column's other rows may settle it
+            return None
         if type(measure) is not Instant:
             return measure
         is_doubtful = check_zones([measure], profile)
@@ -134,6 +136,17 @@ def _encode_cell(cell: Any, field: Field, may_doubt_unseen: bool) -> float | Non
     return field.unseen if code < 0 else code
 
 
+def _measures(values: list[Any], field: Field) -> list[float]:
+    texts = [value for value in values if type(value) is str]
+    spelled: dict[str, float] = {}
+    if texts and field.kind == "number":
+        spelled = {text: BOOLEANS[text] for text in texts if text in BOOLEANS}
+    if texts and field.kind != "duration":
+        texts = [text for text in texts if text not in spelled]
+        spelled |= read_later(texts, field.kind, field.profile.notation).values
+    return [spelled[v] if v in spelled else _measure(v, field) for v in values]
+
+
 def _measure(value: Any, field: Field) -> float:
     family, kind = FAMILIES[type(value)], field.kind
     if family == kind:
@@ -141,14 +154,7 @@ def _measure(value: Any, field: Field) -> float:
             return value if kind == "datetime" else float(value)
         except OverflowError:
             raise ColumnError("an integer is too large for float64. Rescale the column.") from None
-    parsed: float | None = None
-    if family == "text" and kind == "number":
-        parsed = BOOLEANS[value] if value in BOOLEANS else parse_number(value)
-    elif family == "text" and kind == "datetime":
-        parsed = parse_date(value)
-    if parsed is not None:
-        return parsed
-    if family == "text" and folded(value) in GAP_WORDS:
+    if family == "text" and is_gap(value):
         return math.nan
     raise ColumnError(
         f"{show(value)} does not belong: the column was read as {FAMILY_WORDS[kind]} at fit. "

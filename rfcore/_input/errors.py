@@ -1,11 +1,12 @@
 """Errors and doubts about one column. They arise where its name is not known, and gain it later."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from .._base.warn import DataWarning, warn
 
 _MOST_EXPLAINED = 3  # doubts in one warning; further columns are only named
+_MOST_NAMED = 100  # columns in one error
 
 
 class ColumnError(Exception):
@@ -18,6 +19,18 @@ class ColumnError(Exception):
     def naming(self, names: Sequence[str] | None, position: int) -> Exception:
         """Return the error that the user sees."""
         return self.error_type(f"In {column_label(names, position)} of X, {self}")
+
+
+def refuse(errors: Mapping[int, ColumnError], names: Sequence[str] | None) -> None:
+    """Raise one error that names every column that has one, if any has."""
+    if not errors:
+        return
+    found = [error.naming(names, j) for j, error in errors.items()]
+    lines = list(map(str, found[:_MOST_EXPLAINED]))
+    if further := [column_label(names, j) for j in list(errors)[_MOST_EXPLAINED:]]:
+        more = f" and {len(further) - _MOST_NAMED:,} more" if len(further) > _MOST_NAMED else ""
+        lines.append(f"Also refused: {', '.join(further[:_MOST_NAMED])}{more}.")
+    raise type(found[0])("\n".join(lines))
 
 
 class Doubt(NamedTuple):

@@ -9,6 +9,15 @@ import numpy as np
 from .levels import LevelLookup
 
 
+class Notation(NamedTuple):
+    """How a column's text spells numbers or dates. None is what training did not show."""
+
+    decimal: str | None = None  # "." or ","
+    unit: str | None = None  # such as "$", "%" or "kg"; it does not change the value
+    order: str | None = None  # "dmy", "mdy" or "ymd"
+    first_year: int | None = None  # of the hundred that two digits stand for
+
+
 class Profile(NamedTuple):
     """What training showed about a column, beyond its kind and levels.
 
@@ -27,6 +36,8 @@ class Profile(NamedTuple):
         The time zone of the dates. With None they are read by their own clock.
     doubted : "bare", "zoned" or None
         The dates that have two meanings, because `zone` is only a stand-in for an unknown one.
+    notation : Notation
+        For numbers and dates that came as text.
     """
 
     n_rows: int = 0
@@ -35,6 +46,7 @@ class Profile(NamedTuple):
     spellings: tuple[str, ...] = ()
     zone: str | None = None
     doubted: str | None = None
+    notation: Notation = Notation()
 
     @property
     def is_identifier(self) -> bool:

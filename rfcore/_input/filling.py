@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .columns import float_dtype
-from .errors import ColumnError
+from .errors import ColumnError, refuse
 from .parsing import LIKE_CODES, NOT_NUMBERS, parse_numbers
 from .tables import Table
 
@@ -36,12 +36,13 @@ def fill_matrix(
     if len(parsed) == len(positions):
         return numbers
 
-    singles = {}
+    singles, errors = {}, {}
     for j in sorted(set(range(len(positions))).difference(copied, parsed)):
         try:
             singles[j] = read_column(j)
         except ColumnError as error:
-            raise error.naming(names, j) from None
+            errors[j] = error
+    refuse(errors, names)
     dtypes = {number_dtypes[positions[j]] for j in copied} | {c.dtype for c in singles.values()}
     is_wide = parsed or any(float_dtype(np.dtype(each)) is np.float64 for each in dtypes)
     dtype = np.float64 if is_wide else np.float32

@@ -8,13 +8,12 @@ import numpy as np
 
 from .cells import FAMILIES, Instant
 from .columns import Coded, Column, Measured
-from .dates import parse_date
 from .encoding import parse_values
-from .fields import NUMBER, TEXT, Field, Profile
+from .fields import NUMBER, TEXT, Field, Notation, Profile
 from .gathering import gather_levels
 from .levels import common_family
 from .tables import Table
-from .text import kind_of_text, spells_numbers
+from .text import Reading, is_gap, read_first, read_later
 from .words import is_free_text, with_vocabulary
 from .zones import zone_that_fits
 
@@ -66,32 +65,32 @@ def infer(
         numbers, flags = parse_values(used)
         if not flags and bool not in map(type, used.values):  # the quick way to the same kind
             return NUMBER, Measured(used.spread(numbers, np.float64))
-        if (kind := _kind_of(used.values)) == "datetime":
-            used = replace(used, values=[_as_date(value) for value in used.values])
-        if kind != "category":
-            return Field(kind, profile=_zoned(used)), used
+        notation = Notation()
+        if reading := _read_texts(used.values):
+            values = [reading.values[v] if type(v) is str else v for v in used.values]
+            used = replace(used, values=[v if v == v else None for v in values]).used()
+            notation = reading.notation
+        # An empty column is a number, since libraries disagree on its dtype.
+        if (kind := common_family(used.values) or "number") != "text":
+            return Field(kind, profile=_zoned(used)._replace(notation=notation)), used
         if is_free_text(used) and (field := with_vocabulary(TEXT, used)).parts:
             return field, used
     kind = "ordered" if coded.declared == "ordered" else "ignored"  # until its levels show more
     return gather_levels(coded, Field(kind, profile=_zoned(used))), coded
 
 
-def _as_date(value: Any) -> Any:
-    return parse_date(value) if type(value) is str else value
-
-
-def _kind_of(values: list[Any]) -> str:
+def _read_texts(values: list[Any]) -> Reading | None:
+    """Text may stand beside the numbers or dates that it spells, as in [1, "2", "?"]."""
     texts = list({value: None for value in values if type(value) is str})
-    if texts and len(texts) < len(values):
-        # Numbers or dates beside text that spells the same: [1, "2"] is numeric.
-        others = {FAMILIES[type(value)] for value in values} - {"text"}
-        if others == {"number"} and spells_numbers(texts):
-            return "number"
-        if others and others == {kind_of_text(texts)}:
-            return others.pop()
-    # An empty column is a number, since libraries disagree on its dtype.
-    family = common_family(values) or "number"
-    return kind_of_text(texts) if family == "text" else family
+    others = {FAMILIES[value_type] for value_type in set(map(type, values))} - {"text"}
+    if not texts:
+        return None
+    if others and all(map(is_gap, texts)):
+        return Reading(min(others), Notation(), dict.fromkeys(texts, np.nan))
+    if others == {"number"} and all(map(str.isdigit, texts)) and "0" not in {t[0] for t in texts}:
+        return read_later(texts, "number", Notation())  # however long they are
+    reading = read_first(texts)
+    return reading if reading and others <= {reading.kind} else None
 
 
 def _zoned(column: Coded) -> Profile:

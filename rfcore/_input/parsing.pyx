@@ -41,7 +41,7 @@ cdef bint is_digits(const char* text, const char* end) noexcept nogil:
 
 
 cdef int parse_text(str text, double* number) except -1:
-    """Accepts no more than `text.parse_number`, which judges whatever this does not."""
+    """Accepts no more than `amounts.parse_number`, which judges whatever this does not."""
     cdef Py_ssize_t length
     cdef const char* start
     cdef char* end

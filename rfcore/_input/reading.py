@@ -197,6 +197,7 @@ def _read(
         return cells
 
     others = {j for j, kind in enumerate(schema.kinds) if kind != "number"} | (marked or set())
+    others.update(j for j, each in schema.profiles.items() if each.notation.decimal == ",")
     matrix: Matrix | None = None
     if len(others) == schema.n_columns - len(schema.used) < schema.n_columns:
         sparse = table.sparse([positions[j] for j in schema.used.tolist()])

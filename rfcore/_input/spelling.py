@@ -5,9 +5,9 @@ import re
 import unicodedata
 from collections.abc import Hashable
 
+from .amounts import BOOLEANS, parse_exact_number
 from .cells import FAMILIES, Value
 from .dates import parse_date
-from .text import BOOLEANS, parse_exact_number
 
 # How libraries write a missing value when they turn a column into text.
 GAP_TEXTS = ("", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaT", "None", "null", "NULL")

@@ -11,7 +11,7 @@ from .checks import check_case
 from .columns import Coded, Column, Measured, float_dtype
 from .deriving import with_parts
 from .encoding import encode
-from .errors import ColumnError, Doubt, column_label, warn_of
+from .errors import ColumnError, Doubt, column_label, refuse, warn_of
 from .fields import IGNORED
 from .inference import infer
 from .reading import blank_schema, open_table
@@ -85,7 +85,7 @@ def schema_of_parts(surveys: Sequence[TableSurvey]) -> tuple[Schema, np.dtype] |
     first = max(surveys, key=lambda survey: survey.columns[0].n_rows)
     if len({(survey.blank.names, survey.blank.n_columns) for survey in surveys}) > 1:
         raise ValueError("The partitions of X differ in their columns. Make them agree.")
-    fields, doubts, again, is_wide = {}, [], set(), False
+    fields, errors, doubts, again, is_wide = {}, {}, [], set(), False
     for j, kind in enumerate(first.blank.kinds):
         column = _joined([survey.columns[j] for survey in surveys])
         try:
@@ -97,7 +97,8 @@ def schema_of_parts(surveys: Sequence[TableSurvey]) -> tuple[Schema, np.dtype] |
             if field.kind == "datetime":
                 field = with_parts(field, encode(column, field).cells)
         except ColumnError as error:
-            raise error.naming(first.blank.names, j) from None
+            errors[j] = error
+            continue
         fields[j] = field
         if field.profile.n_rows and any(j in survey.sampled for survey in surveys):
             again.add(j)
@@ -105,6 +106,7 @@ def schema_of_parts(surveys: Sequence[TableSurvey]) -> tuple[Schema, np.dtype] |
             is_wide |= any(j not in survey.narrow for survey in surveys)
         if problem := check_case(field.levels):
             doubts.append(Doubt(column_label(first.blank.names, j), problem))
+    refuse(errors, first.blank.names)
     if again:
         return again
     warn_of(doubts)

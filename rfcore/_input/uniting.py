@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .checks import check_case
 from .errors import ColumnError, Doubt, column_label, listing, warn_of
-from .fields import NUMBER, Field, Profile
+from .fields import NUMBER, Field, Notation, Profile
 from .gathering import spell_levels
 from .levels import LevelLookup, common_family, level_array, level_values
 from .schema import Schema
@@ -118,7 +119,19 @@ def _unite_profiles(profiles: list[Profile], label: str) -> Profile:
         spellings=tuple(sorted({text for each in profiles for text in each.spellings})),
         zone=zone,
         doubted=doubted,
+        notation=_unite_notations([each.notation for each in profiles], label),
     )
+
+
+def _unite_notations(notations: list[Notation], label: str) -> Notation:
+    """Where forests saw other spellings, later text must settle its own."""
+    shown: list[set[Any]] = [set(each) - {None} for each in zip(*notations, strict=True)]
+    if len(units := sorted({each.unit for each in notations if each.unit})) > 1:
+        raise ValueError(
+            f"One forest read {label} in {units[0]!r} and another in {units[1]!r}. Convert the "
+            "amounts to one unit, and fit again."
+        )
+    return Notation._make(each.pop() if len(each) == 1 else None for each in shown)
 
 
 def _check_same_columns(first: Schema, other: Schema) -> None:

@@ -17,7 +17,7 @@ from .splitting import find_words, is_unspaced
 MOST_CHARACTERS = 1_000_000  # in one cell
 _MOST_WORDS = 2000  # from one table
 _MOST_WORDS_OF_BATCHES = 10_000
-_LEAST_ROWS = 5  # of a word; a rarer one teaches little, and may be somebody's name
+_LEAST_ROWS = 5  # with a word; a rarer one teaches little, and may be somebody's name
 _LEAST_TEXTS, _LEAST_LENGTH = 20, 3
 _JUDGED_TEXTS, _JUDGED_CHARACTERS = 200, 200
 
@@ -32,7 +32,7 @@ class Words(NamedTuple):
 
 def is_free_text(column: Coded) -> bool:
     """Whether values of several words are mostly distinct. Longer ones may repeat more."""
-    texts = column.values
+    texts = {each for each in column.values if type(each) is str}
     if len(texts) < _LEAST_TEXTS:
         return False
     # Sorted, so that the order in which a library lists them does not count.
@@ -50,10 +50,14 @@ def _spaced_length(text: str) -> float:
 
 def with_vocabulary(field: Field, column: Coded) -> Field:
     """The field with the commonest words of these rows, after those that it has."""
-    code_of: dict[str, int] = {}
-    starts, codes, _ = find_words([text or "" for text in texts_of(column)], code_of, adds=True)
-    rows = np.bincount(codes, column.counts.repeat(np.diff(starts)), len(code_of))
-    least = np.clip(column.n_rows // 20, 2, _LEAST_ROWS)
+    column, code_of = column.used(), dict[str, int]()
+    texts, counts = [text or "" for text in texts_of(column)], column.counts
+    if is_free_text(column):  # a message that is sent many times does not make its names common
+        texts = list(dict.fromkeys(texts))
+        counts = np.ones(len(texts))
+    starts, codes, _ = find_words(texts, code_of, adds=True)
+    rows = np.bincount(codes, counts.repeat(np.diff(starts)), len(code_of))
+    least = np.clip(counts.sum() // 20, 2, _LEAST_ROWS)
     words = list(code_of)
     recurring = sorted((-rows[k], words[k]) for k in np.flatnonzero(rows >= least).tolist())
     new = [Part(word) for _, word in recurring[:_MOST_WORDS] if word not in field.word_codes]

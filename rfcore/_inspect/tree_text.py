@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.text import printable
 from .._input import Schema
-from .._input.calendar import MONTHS, WEEKDAYS
+from .._input.dates import MONTHS, WEEKDAYS
 from .._model.model import Model
 from .tree_arrays import TreeArrays
 

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._input import MAX_COLUMNS, Schema
+from .._input.amounts import DECIMAL_MARKS
 from .._input.calendar import CALENDAR_PARTS
-from .._input.fields import Part, Profile
+from .._input.dates import ORDERS
+from .._input.fields import Notation, Part, Profile
 from .._input.schema import KINDS, KINDS_WITH_LEVELS
 from .entries import Entries, require
 
@@ -36,8 +38,11 @@ def store_columns(schema: Schema) -> dict[str, Any]:
 
 
 def _store_profile(j: int, profile: Profile) -> dict[str, Any]:
-    entries = profile._asdict().items()
-    return {"column": j} | {name: list(v) if type(v) is tuple else v for name, v in entries}
+    entries = {"column": j} | profile._asdict() | {"spellings": list(profile.spellings)}
+    entries["notation"] = profile.notation._asdict()
+    if profile.notation == Notation():
+        del entries["notation"]
+    return entries
 
 
 def restore_columns(state: Any) -> Schema:
@@ -161,4 +166,14 @@ def _profile(stored: Entries, levels: np.ndarray | None) -> Profile:
         spellings=spellings,
         zone=stored.text("zone") if stored.has("zone") else None,
         doubted=stored.text("doubted", ("bare", "zoned")) if stored.has("doubted") else None,
+        notation=_notation(stored.part("notation")) if "notation" in stored.copy() else Notation(),
+    )
+
+
+def _notation(stored: Entries) -> Notation:
+    return Notation(
+        stored.text("decimal", DECIMAL_MARKS) if stored.has("decimal") else None,
+        stored.text("unit") if stored.has("unit") else None,
+        stored.text("order", ORDERS) if stored.has("order") else None,
+        stored.whole("first_year", 1000, 9000) if stored.has("first_year") else None,
     )

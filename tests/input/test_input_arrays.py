@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from rfcore._input import MAX_COLUMNS, MAX_ROWS, Schema, read_extending, read_like, read_training
+from rfcore._input.amounts import parse_number
 from rfcore._input.parsing import LIKE_CODES, NOT_NUMBERS, parse_numbers
-from rfcore._input.text import parse_number
 
 NAN = np.nan
 GRID = np.arange(12.0).reshape(4, 3)
