@@ -1,12 +1,14 @@
 """The transformer that fills gaps."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from .._base.sklearn import TransformerMixin, renames_output
 from .._fit.parameters import FLAG, check_values, whole
+from .._fit.recounting import read_counting_copies_once
 from .._imputing.fitting import Plan, fit_imputation
 from .._imputing.imputation import Imputation
 from .._imputing.sheet import Sheet
@@ -94,9 +96,9 @@ class Imputer(TransformerMixin, ColumnAttributes):
         own = self._parameters()
         check_values(type(self).__name__, own, _OPTIONS)
         plan = Plan(**{name: own[name] for name in Plan.__annotations__})
-        schema, matrix = read_training(
-            X, own["categorical_features"], text_features=own["text_features"]
-        )
+        marks, texts = own["categorical_features"], own["text_features"]
+        read = partial(read_training, X, marks, text_features=texts)
+        schema, matrix, _ = read_counting_copies_once(read, None, own["n_jobs"])
         self._model = fit_imputation(plan, schema, matrix, None if is_sparse(X) else open_table(X))
         return self
 

@@ -30,6 +30,7 @@ from .forward import forecast, smaller_forests, with_forward
 from .keeping import check_kept_start, with_kept_rows
 from .oob import OutOfBagSums
 from .probes import probes_of
+from .recounting import read_counting_copies_once
 from .resolving import resolve_rules
 from .screening import without_idle_parts
 from .settings import Settings
@@ -43,10 +44,9 @@ Grow = Callable[..., Trees]  # from rules and seeds
 
 
 def read_table(settings: Settings, X: Any, y: Any) -> tuple[Schema, Matrix, Targets]:
-    schema, matrix = read_training(
-        X, settings.categorical_features, text_features=settings.text_features
-    )
-    return schema, matrix, settings.task.read(y, matrix.shape[0])
+    marks, texts = settings.categorical_features, settings.text_features
+    read = partial(read_training, X, marks, text_features=texts)
+    return read_counting_copies_once(read, partial(settings.task.read, y), settings.n_jobs)
 
 
 def read_data(

@@ -1,18 +1,20 @@
 """Adds trees to a fitted model: warm starts, and batches for `partial_fit`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._base.warn import warn
 from .._grow.training_set import TrainingSet
-from .._input import Schema, read_extending
+from .._input import Matrix, Schema, read_extending
 from .._input.targets import Targets, class_counts
 from .._model.model import Model
 from .._model.runs import newest_runs
 from .._model.trees import MAX_TREES, Trees
 from .drawing import plan_draws
+from .recounting import read_counting_copies_once
 from .screening import without_idle_parts
 from .settings import SELF_TUNED, Settings
 from .training import read_table, train
@@ -30,8 +32,7 @@ def read_warm_start(
             f"n_estimators={n_trees} must be larger or equal to the {len(model.trees)} trees "
             "already grown when warm_start=True. Raise it, or set warm_start=False."
         )
-    schema, matrix = read_extending(X, model.schema, settings.owner, new_parts=False)
-    targets = _read_like_targets(y, matrix.shape[0], model)
+    schema, matrix, targets = _read_further(settings, model, X, y, new_parts=False)
     model.task.require_same(targets)
     if n_trees == len(model.trees):
         warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
@@ -54,8 +55,7 @@ def fit_batch(
         schema, matrix, targets = read_table(settings, X, y)
     else:
         model = _without_dead_words(_without_dead_levels(model))
-        schema, matrix = read_extending(X, model.schema, settings.owner)
-        targets = _read_like_targets(y, matrix.shape[0], model)
+        schema, matrix, targets = _read_further(settings, model, X, y, new_parts=True)
     targets = settings.task.for_batch(targets, classes, model.task if model else None)
     data = plan_draws(settings, schema, matrix, targets, sample_weight, groups)
     data = without_idle_parts(data, settings.n_jobs, model.schema if model else None)
@@ -118,7 +118,14 @@ def _without_dead_words(model: Model) -> Model:
     return model.with_trees(trees, model.runs, schema=schema)
 
 
-def _read_like_targets(y: Any, n_rows: int, model: Model) -> Targets:
+def _read_further(
+    settings: Settings, model: Model, X: Any, y: Any, new_parts: bool
+) -> tuple[Schema, Matrix, Targets]:
+    read = partial(read_extending, X, model.schema, settings.owner, new_parts)
+    return read_counting_copies_once(read, partial(_read_like_targets, model, y), settings.n_jobs)
+
+
+def _read_like_targets(model: Model, y: Any, n_rows: int) -> Targets:
     targets = model.task.read(y, n_rows)
     if targets.values.shape[1] != model.trees.n_outputs:
         raise ValueError(

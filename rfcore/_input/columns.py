@@ -79,6 +79,10 @@ class Coded:
     def n_rows(self) -> int:
         return len(self.codes) if self.weights is None else int(self.weights.sum())
 
+    def counting(self, counted: np.ndarray | None) -> "Coded":
+        """Return the column in which only the rows of a mask count."""
+        return self if counted is None else dataclasses.replace(self, weights=counted)
+
     def orders(self) -> list[list[Any]]:
         """Each chunk's list of values."""
         spans = itertools.pairwise([*self.starts, len(self.values)])

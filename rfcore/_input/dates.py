@@ -88,7 +88,7 @@ def parse_date(text: str) -> Instant | None:
 def likely_orders(dates: Sequence[Written]) -> tuple[str, ...]:
     """A year of two digits seldom comes first: only if it is no day, or the last field is one."""
     first, last = ({int(each.fields[k]) for each in dates if each.fields} for k in (0, 2))
-    return ORDERS if max(first) > 31 or len(last) > max(12, len(first)) else ORDERS[:2]
+    return ORDERS if max(first, default=0) > 31 or len(last) > max(12, len(first)) else ORDERS[:2]
 
 
 def first_year_of(dates: Sequence[Written], order: str) -> int | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .amounts import BOOLEANS
 from .cells import FAMILIES, Instant
 from .columns import Coded, Column, Measured
 from .encoding import parse_values
@@ -52,7 +53,10 @@ def _numbers_rows(column: Column, name: str, is_named: bool) -> bool:
 
 
 def infer(
-    column: Column, marked_as_category: bool, marked_as_text: bool = False
+    column: Column,
+    marked_as_category: bool,
+    marked_as_text: bool = False,
+    counted: np.ndarray | None = None,
 ) -> tuple[Field, Column]:
     """Describe a training column. It comes back too, with any text that was parsed on the way."""
     if marked_as_text:
@@ -73,10 +77,22 @@ def infer(
         # An empty column is a number, since libraries disagree on its dtype.
         if (kind := common_family(used.values) or "number") != "text":
             return Field(kind, profile=_zoned(used)._replace(notation=notation)), used
-        if is_free_text(used) and (field := with_vocabulary(TEXT, used)).parts:
+        if (
+            is_free_text(once := used.counting(counted))
+            and (field := with_vocabulary(TEXT, once)).parts
+        ):
             return field, used
     kind = "ordered" if coded.declared == "ordered" else "ignored"  # until its levels show more
-    return gather_levels(coded, Field(kind, profile=_zoned(used))), coded
+    return gather_levels(coded.counting(counted), Field(kind, profile=_zoned(used))), coded
+
+
+def with_notation(field: Field, column: Coded) -> Field:
+    """The field with what a further batch settles of its notation."""
+    texts = [each for each in column.used().values if type(each) is str and each not in BOOLEANS]
+    notation = read_later(texts, field.kind, field.profile.notation).notation
+    if not texts or notation == field.profile.notation:
+        return field
+    return replace(field, profile=field.profile._replace(notation=notation))
 
 
 def _read_texts(values: list[Any]) -> Reading | None:

@@ -16,7 +16,7 @@ from .fields import IGNORED, TEXT, Field
 from .filling import fill_matrix
 from .frames import frame_table
 from .gathering import gather_levels
-from .inference import infer, saved_indexes
+from .inference import infer, saved_indexes, with_notation
 from .limits import MAX_ROWS, check_shape
 from .matrices import Matrix
 from .schema import Schema
@@ -46,10 +46,12 @@ def read_training(
     report: Report = warn_of,
     *,
     text_features: Any = None,
+    counted: np.ndarray | None = None,
 ) -> tuple[Schema, Matrix]:
     """Decide the kind of each column of X, and read it. X is never modified.
 
-    `report` gets the doubts about X. By default they become one DataWarning.
+    `report` gets the doubts about X. By default they become one DataWarning. Only the rows in
+    the mask `counted` show whether levels recur.
 
     The matrix is of aligned native float32 or float64, and may be a view of X. Missing cells are
     NaN, and dates and durations are microseconds. A level is its position in the schema's levels,
@@ -69,7 +71,7 @@ def read_training(
     schema, marked = blank_schema(table, categorical_features, text_features)
 
     def learn(column: Column, j: int) -> tuple[Field, Column]:
-        return infer(column, j in marked, schema.kinds[j] == "text")
+        return infer(column, j in marked, schema.kinds[j] == "text", counted)
 
     return _read(table, list(range(table.n_columns)), schema, [], report, learn, marked)
 
@@ -88,9 +90,8 @@ def blank_schema(
         )
     labels = None if names else label_texts(table.labels)
     schema = replace(Schema.of_numbers(table.n_columns, names), labels=labels)
-    known = dict.fromkeys(saved_indexes(table, names) - marked, IGNORED) | dict.fromkeys(
-        texts, TEXT
-    )
+    known = dict.fromkeys(saved_indexes(table, names) - marked, IGNORED)
+    known |= dict.fromkeys(texts, TEXT)
     return schema.with_fields(known) if known else schema, marked
 
 
@@ -136,7 +137,13 @@ def read_texts(X: Any, schema: Schema, owner: str) -> dict[int, Coded]:
 
 
 def read_extending(
-    X: Any, schema: Schema, owner: str = "RandomForestClassifier", new_parts: bool = True
+    X: Any,
+    schema: Schema,
+    owner: str = "RandomForestClassifier",
+    new_parts: bool = True,
+    *,
+    report: Report = warn_of,
+    counted: np.ndarray | None = None,
 ) -> tuple[Schema, Matrix]:
     """Read X as `read_like` does, but append new levels and parts to the schema.
 
@@ -149,15 +156,17 @@ def read_extending(
         field = schema.fields[j]
         if field.levels is not None or field.kind == "ignored":
             column = as_fitted(column, field)
-            field = gather_levels(column.coded(), field, is_narrow(column))
+            field = gather_levels(column.coded().counting(counted), field, is_narrow(column))
         elif field.kind == "text" and new_parts:
             field = with_vocabulary(field, column := column.coded())
+        elif field.kind in ("number", "datetime") and isinstance(column, Coded):
+            field = with_notation(field, column)
         return field, column
 
     table = open_table(X)
     doubts: list[Doubt] = []
     positions = locate_columns(table, schema, owner, doubts)
-    return _read(table, positions, schema, doubts, warn_of, extend, new_parts=new_parts)
+    return _read(table, positions, schema, doubts, report, extend, new_parts=new_parts)
 
 
 def _read(
@@ -209,9 +218,9 @@ def _read(
     if doubts:
         report(doubts)
     schema = schema.with_fields(learned) if learned else schema
-    return schema, matrix if isinstance(matrix, SparseMatrix) else with_derived(
-        matrix, schema, words
-    )
+    if isinstance(matrix, SparseMatrix):
+        return schema, matrix
+    return schema, with_derived(matrix, schema, words)
 
 
 def _read_sparse_like(X: Any, schema: Schema, owner: str) -> SparseMatrix:

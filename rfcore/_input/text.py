@@ -57,7 +57,7 @@ def read_later(texts: Sequence[str], kind: str, known: Notation) -> Reading:
         return _with_gaps(read({t: _split(split, t) for t in texts if not is_gap(t)}, known), texts)
     except NoReadingError as error:
         raise ColumnError(
-            f"{error}, and the column was read as {FAMILY_WORDS[kind]} at fit. Convert it to "
+            f"{error}; the column was read as {FAMILY_WORDS[kind]} at fit. Convert it to "
             f"{FAMILY_WORDS[kind]}, with None for gaps, or fit again with the column in "
             "categorical_features."
         ) from None
@@ -175,7 +175,7 @@ def _read_dates(cells: dict[str, Written], known: Notation | None) -> Reading:
 
 def _require_split(cells: dict[str, Any], noun: str) -> None:
     if strangers := [text for text, each in cells.items() if each is None]:
-        raise NoReadingError(f"{show(min(strangers))} is not {noun}")
+        raise NoReadingError(f"{show(min(strangers))} does not belong: it is not {noun}")
 
 
 def _complete(readings: dict[str, list], texts: list[str], words: dict[str, str]) -> list[str]:

@@ -1,6 +1,7 @@
 """One call of an isolation forest's `fit`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +11,7 @@ from .._base.seeds import draw_seed
 from .._base.threads import Workers
 from .._base.warn import warn
 from .._fit.parameters import SHARE, named, share, whole
+from .._fit.recounting import read_counting_copies_once
 from .._fit.settings import Settings
 from .._fit.updating import widened_trees
 from .._input import Schema, read_extending, read_training
@@ -45,11 +47,11 @@ def fit_isolation(
 ) -> Model:
     """In a warm start, add to the trees of `earlier`."""
     if earlier:
-        schema, matrix = read_extending(X, earlier.schema, settings.owner)
+        read = partial(read_extending, X, earlier.schema, settings.owner)
     else:
-        schema, matrix = read_training(
-            X, settings.categorical_features, text_features=settings.text_features
-        )
+        marks, texts = settings.categorical_features, settings.text_features
+        read = partial(read_training, X, marks, text_features=texts)
+    schema, matrix, _ = read_counting_copies_once(read, None, settings.n_jobs)
     schema, matrix = _without_orders(schema), by_rows(matrix)
     sampling = _plan_draws(settings, matrix.shape[0], sample_weight)
     n_drawn = _count_columns(settings.max_features, schema)

@@ -94,7 +94,7 @@ def test_iso_text_gives_the_forest_of_real_dates(hold):
 
 @pytest.mark.parametrize("hold", NAMED.values(), ids=NAMED)
 @pytest.mark.parametrize(
-    "cells", [["1,5", "2,25", "3,75"], ["12", "7", "?"], ["03/04/2024", "04/04/2024", "05/04/2024"]]
+    "cells", [["1,5", "2.25", "3"], ["12", "7", "<5"], ["03/04/2024", "04/04/2024", "05/04/2024"]]
 )
 def test_text_that_nearly_is_numbers_or_dates_is_refused(hold, cells):
     X = hold({"fine": [1, 2, 3], "odd": cells})

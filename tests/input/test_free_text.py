@@ -88,6 +88,7 @@ def test_only_mostly_distinct_values_of_several_words_are_free_text():
 def test_words_decide_and_rare_ones_are_not_stored():
     X, y = messages()
     X.loc[:3, "message"] += " Zebulon 5550199"
+    X.loc[4:20, "message"], y[4:21] = X["message"][0], y[0]
     forest, (later, truth) = fit(X, y), messages(seed=1)
     assert forest.feature_kinds_ == ["text"]
     assert forest.feature_importances_ == pytest.approx([1])

@@ -101,6 +101,18 @@ def test_no_one_off_value_is_stored(rows, tmp_path):
             assert b"person" not in pickle.dumps(stored)
 
 
+@pytest.mark.parametrize("n_copies", [90, 210, 300])
+def test_copies_of_a_row_do_not_make_its_identifier_recur(n_copies):
+    X, y = (pd.concat([each, each[:n_copies]]) for each in people())
+    for fitted in (
+        forest().fit(X, y),
+        forest().fit(*people(1000)).partial_fit(X, y),
+        rfcore.IsolationForest(n_estimators=5).fit(X),
+    ):
+        assert fitted.feature_kinds_[1] == "ignored"
+        assert b"person" not in pickle.dumps(fitted)
+
+
 @pytest.mark.parametrize("n_regulars", [0, 20])
 def test_what_recurs_in_an_identifier_is_learned(n_regulars):
     X, y = with_regulars()

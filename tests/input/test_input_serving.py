@@ -437,7 +437,7 @@ def test_dates_with_one_reading_are_dates(dates):
     forest = fit_four(dates)
     assert forest.feature_kinds_ == ["datetime"]
     assert_right(forest, pd.to_datetime(dates))
-    with pytest.raises(ValueError, match="'03/04/2024' does not belong"):
+    with pytest.raises(ValueError, match="'03/04/2024' has two readings"):
         forest.predict(column(["03/04/2024"]))
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rfcore._input import read_like, read_training, unite_schemas
+from rfcore._input import read_extending, read_like, read_training, unite_schemas
 from rfcore._storage.columns import restore_columns, store_columns
 
 MARCH_4 = 1_709_510_400e6
@@ -163,6 +163,11 @@ def test_the_notation_of_the_fit_holds_later(cells, later, expected, refused, n_
         assert_array_equal(read_like(X, schema)[:, 0], expected)
     with pytest.raises(ValueError, match=rf"column 'c'.*{re.escape(repr(refused))}"):
         read_like(table([refused] * n_rows), schema)
+
+
+def test_a_further_batch_settles_what_the_first_left_open():
+    schema = read_extending(table(["25/03/2024"]), read_training(table(["2024-01-01"]))[0])[0]
+    assert read_like(table(["04/03/2024"]), schema)[0, 0] == MARCH_4
 
 
 def test_merged_columns_keep_what_their_notations_agree_on():
