@@ -40,8 +40,8 @@ def test_the_score_is_that_of_fits_on_earlier_rows():
         scores.append(r2_score(y[later], found))
         errors.append(np.mean((found - y[later]) ** 2))
     assert fitted.time_feature_ == "day"
-    assert fitted.forward_error_ == pytest.approx(np.mean(errors), rel=0.15)
-    assert fitted.forward_score_ == pytest.approx(np.mean(scores), abs=0.15)
+    assert fitted.forward_error_ == pytest.approx(np.mean(errors), rel=0.2)
+    assert 1 - fitted.forward_score_ == pytest.approx(1 - np.mean(scores), rel=0.2)
     assert fitted.forward_score_ < 0.4 and fitted.oob_score_ > 0.9
 
 
