@@ -30,11 +30,12 @@ _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?:"
     r"(\d{4}|\d\d?)[-/.年] ?(\d\d?)[-/.月] ?(\d{4}|\d\d?)[.日]?"
     rf"|(\d{{4}}|\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?({_MONTH})\.?[-/ ,]*(\d{{4}}|\d\d?)"
-    rf"|({_MONTH})\.?[-/ ]{_DAY}[-/, ]+{_YEAR}"
+    rf"|({_MONTH})\.?[-/ ]+{_DAY}[-/, ]+{_YEAR}"
     rf"|()({_MONTH}|\d\d?(?=/))\.?[-/ ,]+(\d{{4}})|(\d{{4}})-(\d\d)()"
     r")(?:(?:T|,? +|:| at )(?P<time>\d\d?(?:[:.]\d\d| ?[ap]m).*))?",
     re.I | re.A,
 )
+_YEAR_AFTER_TIME = re.compile(r"([A-Za-z ]+\d\d?) (\d\d:\S+(?: \S+)?) (\d{4})")  # as from ctime
 _TIME = re.compile(
     r"(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?)? ?([ap]m)? ?(z|utc|gmt)?([-+]\d\d(?::?\d\d)?)?", re.I
 )
@@ -63,6 +64,8 @@ def split_date(text: str) -> Written | None:
     text = text.strip().replace("\u202f", " ").replace("\xa0", " ")
     if _ISO.fullmatch(text) and (moment := _from_iso(text)) is not None:
         return Written(moment)
+    if late := _YEAR_AFTER_TIME.fullmatch(text):
+        text = f"{late[1]} {late[3]} {late[2]}"
     if (match := _DATE.fullmatch(text)) is None:
         return None
     fields = [each for each in match.groups()[:-1] if each is not None]

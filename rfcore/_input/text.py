@@ -72,7 +72,9 @@ def read_first(texts: Sequence[str]) -> Reading | None:
     dates: dict[str, Any] = {}
     others = []
     for text in texts:
-        if amount := _split(parse_amount, text):
+        if dates and (date := _split(split_date, text)) and not text.strip().isdigit():
+            dates[text] = date  # spares a column of dates the attempt at numbers
+        elif amount := _split(parse_amount, text):
             amounts[text] = amount
         elif date := _split(split_date, text):
             dates[text] = date

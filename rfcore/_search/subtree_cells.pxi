@@ -8,6 +8,9 @@ cdef enum:
     MOST_ROWS_READ = 16
     SURE_ROWS = 64  # so few rows pay for their copy even if it serves one node
     FEWEST_LEVELS = 8  # of the tree that a larger copy must be able to serve
+    # Of copying a cell, over passing over it. A node that would pass over that many more cells of
+    # other rows takes a copy of its own, as when a third of the columns are candidates.
+    COPY_COST = 3
     ROWS_AHEAD = 3
 
 
@@ -23,8 +26,11 @@ cdef int reserve_subtree(Subtree* t, const Task* task, list memory) except -1:
 cdef inline bint subtree_pays(const Search* s) noexcept nogil:
     cdef const Task* task = s.task
     cdef size_t i, n_cells = 0
-    if s.n > SURE_ROWS and (s.n * task.max_features > MOST_ROWS_READ * task.n_columns
-                            or task.max_leaves or s.node.depth + FEWEST_LEVELS > task.max_depth):
+    cdef size_t n_read = s.subtree.end - s.subtree.start if s.subtree.covers_node else task.n_rows
+    if s.n * COPY_COST * task.n_columns > n_read * task.max_features and (
+            s.subtree.covers_node or s.n > SURE_ROWS and (
+                s.n * task.max_features > MOST_ROWS_READ * task.n_columns
+                or task.max_leaves or s.node.depth + FEWEST_LEVELS > task.max_depth)):
         return False
     for i in range(s.n):
         n_cells += task.row_start[s.samples[i].row + 1] - task.row_start[s.samples[i].row]
@@ -38,7 +44,7 @@ cdef inline void enter_sparse_node(Search* s) noexcept nogil:
     cdef Subtree* t = &s.subtree
     cdef size_t start = place_in_half(s.bag, s.samples)
     t.covers_node = t.start <= start and start + s.n <= t.end
-    if not t.covers_node and subtree_pays(s):
+    if subtree_pays(s):
         number_columns(s)
         copy_cells(s)
         t.start, t.end, t.covers_node = start, start + s.n, True
