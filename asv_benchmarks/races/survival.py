@@ -1,6 +1,5 @@
 """Survival forests against scikit-survival's forest and Cox model, and comprisk, on one thread."""
 
-import json
 import pickle
 import time
 from collections.abc import Callable
@@ -19,6 +18,7 @@ from rfcore.metrics import concordance_index, integrated_brier_score
 
 from ..benchmarks.workloads import FOLDER, Workload, as_codes, sized, split
 from .common import Column, Part, Row, amount, command_line, figure, matching, named, ratio, run
+from .remembering import add_cache_option, remembered
 
 TABLES = ["pbc", "gbsg2", "rotterdam", "unemployment", "dialysis", "flchain", "support2"]
 GENERATED = ["crossing", "strong", "staggered"]
@@ -110,15 +110,9 @@ def measure(name: str, work: Workload) -> Row:
 
 
 def race(peers: list[str], cache: Path | None, table: str) -> Row:
-    work = load(table)
-    known = json.loads(cache.read_text()) if cache and cache.exists() else {}
-    row = {}
+    work, row = load(table), {}
     for peer in peers:
-        if (key := f"{peer} on {table}") not in known:
-            known[key] = measure(peer, work)
-            if cache:
-                cache.write_text(json.dumps(known))
-        row |= named(peer, known[key])
+        row |= named(peer, remembered(cache, f"{peer} on {table}", partial(measure, peer, work)))
     return row | named("rfcore", measure("rfcore", work))
 
 
@@ -127,9 +121,7 @@ def gain(peer: str) -> Column:
 
 
 if __name__ == "__main__":
-    parser = command_line(__doc__)
-    parser.add_argument("--cache", type=Path, help="a JSON file that keeps the peers' figures")
-    options = parser.parse_args()
+    options = add_cache_option(command_line(__doc__)).parse_args()
     columns = [figure("rfcore C"), *(gain(peer)._replace(worst=min) for peer in PEERS)]
     columns += [ratio(f"Brier over {p}'s", "rfcore Brier", f"{p} Brier", max) for p in PEERS]
     columns.append(amount("rfcore fit", "ms"))
