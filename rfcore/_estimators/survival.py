@@ -41,9 +41,9 @@ class SurvivalForest(Forest):
         The most splits from the root to a leaf.
     min_samples_split : int or float, default=6
         The fewest distinct rows, or share of rows, that a node needs to be split.
-    min_samples_leaf : int, float or "oob", default=12
-        The fewest distinct rows, or share of rows, in a leaf. "oob" chooses among 1, 3, 10, 30, ...
-        by `oob_score`.
+    min_samples_leaf : int, float, "auto" or "oob", default="auto"
+        The fewest distinct rows, or share of rows, in a leaf. "auto" is the cube root of the row
+        count. "oob" chooses among 1, 3, 10, 30, ... by `oob_score`.
     min_weight_fraction_leaf : float, default=0.0
         The least share of a tree's weight in a leaf.
     max_features : int, float, "auto", "sqrt", "log2", "oob" or None, default="auto"
@@ -85,7 +85,7 @@ class SurvivalForest(Forest):
         *,
         max_depth: int | None = None,
         min_samples_split: float = 6,
-        min_samples_leaf: float | str = 12,
+        min_samples_leaf: float | str = "auto",
         min_weight_fraction_leaf: float = 0.0,
         max_features: float | str | None = "auto",
         max_leaf_nodes: int | None = None,

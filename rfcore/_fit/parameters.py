@@ -53,6 +53,7 @@ _OPTIONS = {
     "min_samples_split": [whole(2), SHARE],
     "min_samples_leaf": [whole(1), share(math.nextafter(1, 0), " and below 1"), named("oob")],
     "min_weight_fraction_leaf": [real(0, 0.5)],
+    "max_features": [whole(1), SHARE, named("sqrt", "log2", "oob"), NONE],
     "max_leaf_nodes": [whole(2), NONE],
     "min_impurity_decrease": [real(0, math.inf)],
     "bootstrap": [FLAG],
@@ -108,9 +109,8 @@ def check_parameters(settings: Settings, names: Iterable[str]) -> None:
     task = settings.task
     own = {
         "criterion": [named(*task.criteria)],
-        "max_features": [whole(1), SHARE, named(*task.feature_rules, "oob"), NONE],
         "oob_score": [FLAG, CALLABLE, named(*task.metrics)],
-    }
+    } | {name: [*_OPTIONS[name], named("auto")] for name in task.takes_auto}
     check_values(settings.owner, {name: getattr(settings, name) for name in names}, own)
     if settings.criterion == "friedman_mse":
         warn('criterion="friedman_mse" is an old name; use "squared_error".', FutureWarning)

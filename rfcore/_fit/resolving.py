@@ -24,6 +24,7 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
         count = value if isinstance(value, Integral) else math.ceil(value * n_rows)
         return min(int(count), n_rows + 1)
 
+    leaf_rules = {"oob": 1, "auto": round(n_rows ** (1 / 3))}
     balance = settings.class_weight == "balanced_subsample"
     directions, columns = _directions(settings.monotonic_cst, schema, targets), None
     if directions is not None and schema.parts:
@@ -37,7 +38,7 @@ def resolve_rules(settings: Settings, schema: Schema, targets: Targets) -> Rules
         max_features=_count_candidates(settings.max_features, n_drawable, schema),
         max_depth=rows(settings.max_depth or n_rows),
         min_split=rows(settings.min_samples_split),
-        min_leaf=1 if settings.min_samples_leaf == "oob" else rows(settings.min_samples_leaf),
+        min_leaf=rows(leaf_rules.get(settings.min_samples_leaf, settings.min_samples_leaf)),
         max_leaves=rows(settings.max_leaf_nodes or 0),
         min_weight_share=float(settings.min_weight_fraction_leaf),
         min_decrease=float(settings.min_impurity_decrease),

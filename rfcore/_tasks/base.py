@@ -29,7 +29,7 @@ class Task(ABC):
     name: ClassVar[str]  # in model files
     criteria: ClassVar[dict[str, str]]  # from the parameter's values to the kernels' criteria
     metrics: ClassVar[tuple[str, ...]]  # of `METRICS`; the first is the default
-    feature_rules: ClassVar[tuple[str, ...]] = ("sqrt", "log2")  # that `max_features` may name
+    takes_auto: ClassVar[tuple[str, ...]] = ()  # parameters that may follow the table's size
     loss_name: ClassVar[str]  # of `Targets.squared_loss`
     quantity: ClassVar[str] = "prediction"  # what an output is
     figure_names: ClassVar[tuple[str, ...]] = ()  # of the `fit` of `figures`

@@ -50,7 +50,7 @@ class Survival(Task):
     name = "survival"
     criteria: ClassVar = {"logrank": "squared_error"}
     metrics = ("concordance",)
-    feature_rules = ("auto", "sqrt", "log2")
+    takes_auto = ("max_features", "min_samples_leaf")
     loss_name = "squared error"
     quantity = "risk"
 

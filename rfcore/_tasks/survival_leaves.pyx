@@ -19,6 +19,8 @@ def summarise_leaves(const uint32_t[::1] leaf_rows, const uint32_t[::1] rows,
     cdef const uint64_t* items
     cdef double at_risk, leaving, hazard, risk, error
     cdef uint32_t turn
+    if np.sum(leaf_rows, dtype=np.uint64) != end:
+        raise ValueError("leaf_rows does not count the rows.")
     # All goes backwards. The weight at risk then only grows, so that no weight is lost by
     # subtraction, and the risk of one who lives to a time follows from that at the next.
     with nogil:

@@ -205,10 +205,12 @@ def test_tuning_keeps_the_best_concordance():
     assert 100 <= small("auto").fit(X, Y).n_estimators_ <= 400
 
 
-def test_only_survival_has_the_rule_auto():
-    assert small(1).fit(np.tile(X, 9), Y).max_features_ == 9
-    with pytest.raises(ValueError, match="max_features"):
-        rfcore.RandomForestRegressor(max_features="auto").fit(X, TIME)
+def test_only_survival_has_the_auto_rules():
+    wide = small(1).fit(np.tile(X, 9), Y)
+    assert (wide.max_features_, wide.min_samples_leaf_) == (9, 7)
+    for name in "max_features", "min_samples_leaf":
+        with pytest.raises(ValueError, match=name):
+            rfcore.RandomForestRegressor(**{name: "auto"}).fit(X, TIME)
 
 
 def test_importances_find_the_two_columns(forest):
