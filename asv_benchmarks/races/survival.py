@@ -94,7 +94,7 @@ def measure(name: str, work: Workload) -> Row:
     times, sizes = scoring_times(work.y), []
     fit, predict = contestant(name, work, times)
     seconds: list[float] = []
-    while len(seconds) < 3 and sum(seconds) < 0.5:
+    while len(seconds) < 5 and sum(seconds) < 0.5:
         start = time.process_time()
         model = fit()
         seconds.append(time.process_time() - start)

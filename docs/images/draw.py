@@ -1,4 +1,4 @@
-"""Redraws pictures: the main race's, the guide's by running its code, and the report's."""
+"""Redraws pictures: the main race's, the guides' by running their code, and the report's."""
 
 import argparse
 import re
@@ -18,11 +18,11 @@ PAGE_WIDTH = 1010
 PAGE_HEIGHT = 1380
 
 
-def run_guide(folder: Path) -> dict[str, Any]:
-    """Write the pictures to `folder`, and return the guide's variables."""
+def run_guide(folder: Path, page: Path = GUIDE) -> dict[str, Any]:
+    """Write the pictures to `folder`, and return the page's variables."""
     variables: dict[str, Any] = {"__name__": "guide"}
-    for code, picture in BLOCK.findall(GUIDE.read_text(encoding="utf-8")):
-        exec(compile(code, GUIDE.name, "exec"), variables)
+    for code, picture in BLOCK.findall(page.read_text(encoding="utf-8")):
+        exec(compile(code, page.name, "exec"), variables)
         if picture:
             pyplot.savefig(folder / picture, dpi=80, metadata={"Software": None})
             pyplot.close()
@@ -87,5 +87,6 @@ if __name__ == "__main__":
     source, images = parser.parse_args().race, GUIDE.parent / "images"
     draw_race((source or GUIDE.with_name("benchmarks.md")).read_text("utf-8"), images / "race.png")
     if not source:
+        run_guide(images, GUIDE.with_name("survival.md"))
         guide = run_guide(images)
         draw_report(rfcore.report(guide["forest"], guide["X"], guide["y"]), images / "report.png")
