@@ -2,6 +2,7 @@
 
 import inspect
 import time
+from argparse import Namespace
 from functools import cache, partial
 from typing import Any
 
@@ -15,6 +16,7 @@ import rfcore
 from ..benchmarks.workloads import Workload, available, generate, read, sized, split
 from .accuracy import ONE_THREAD, OURS, fit_and_score
 from .common import Part, Row, amount, command_line, figure, matching, named, ratio, run
+from .remembering import add_cache_option, remembered
 
 TIME_COLUMNS = {"bike": "timestamp", "hotel_rates": "arrival_date"}
 TABLES = [*TIME_COLUMNS, "sms_spam", "salaries"]
@@ -44,7 +46,6 @@ def hand_made(work: Workload) -> Workload:
     return work._replace(X=X[: len(work.y)], X_test=X[len(work.y) :])
 
 
-@cache
 def practitioner(name: str) -> Row:
     import lightgbm
 
@@ -53,12 +54,13 @@ def practitioner(name: str) -> Row:
     return fit_and_score(work.estimator(lightgbm, "LGBM")(**settings, **ONE_THREAD), work)
 
 
-def losses(peers: str, name: str, names_time: bool = False) -> Row:
-    work, row = table(name), named("practitioner", practitioner(name))
-    for ours in matching(peers, ["AutoForest"] if names_time else OURS):
+def losses(options: Namespace, name: str, names_time: bool = False) -> Row:
+    theirs = remembered(options.cache, f"practitioner {name}", partial(practitioner, name))
+    work, row = table(name), named("practitioner", theirs)
+    for ours in matching(options.peers, ["AutoForest"] if names_time else OURS):
         kind = work.estimator(rfcore, OURS[ours])
-        options = {"time_feature": TIME_COLUMNS[name]} if names_time else {}
-        row |= named(ours, fit_and_score(kind(random_state=0, **options), work))
+        extra = {"time_feature": TIME_COLUMNS[name]} if names_time else {}
+        row |= named(ours, fit_and_score(kind(random_state=0, **extra), work))
     return row
 
 
@@ -117,19 +119,17 @@ def one_row(name: str) -> Row:
 
 
 def main() -> None:
-    options = command_line(__doc__).parse_args()
+    options = add_cache_option(command_line(__doc__)).parse_args()
     shares = [ratio(f"{ours} loss", f"{ours} loss", "practitioner loss", max) for ours in OURS]
     knows_time = "time_feature" in inspect.signature(rfcore.AutoForestRegressor).parameters
     times = [amount("rfcore fit", "s"), amount("scikit-learn fit", "s")]
     times += [ratio("Share of its time", "rfcore fit", "scikit-learn fit", max)]
     times += [figure("rfcore accuracy"), figure("scikit-learn accuracy")]
     parts = {
-        "Loss over the practitioner's": Part(
-            available(TABLES), partial(losses, options.peers), shares
-        ),
+        "Loss over the practitioner's": Part(available(TABLES), partial(losses, options), shares),
         "With time_feature named": Part(
             available(TIME_COLUMNS) * knows_time,
-            partial(losses, options.peers, names_time=True),
+            partial(losses, options, names_time=True),
             shares,
         ),
         "Dates whose parts say nothing": Part(

@@ -206,3 +206,5 @@ def test_the_examples_of_the_input_page():
     assert selected.feature_kinds_ == ["category", "number"]
     assert forest.feature_kinds_ == ["number", "category", "datetime"]
     assert forest.categories_[1].tolist() == ["Lima", "Oslo"]
+    assert names["mail"].feature_kinds_ == ["text"]
+    assert names["mail"].predict([{"message": "claim your prize now!"}]) == "spam"
