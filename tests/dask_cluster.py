@@ -1,7 +1,7 @@
 """A Dask cluster of processes on the loopback address, and ways to watch and to kill them."""
 
 import os
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import dask
 import psutil
@@ -57,6 +57,18 @@ def dying_once(client, task, marker, at=2):
     yield
     client.wait_for_workers(len(client.cluster.workers), timeout=120)
     assert marker.exists()
+
+
+@contextmanager
+def dying_in_each(client, tasks, folder):
+    """So many deaths would make Dask blame a task that was only running at the time."""
+    scheduler = client.cluster.scheduler
+    scheduler.allowed_failures += len(tasks)
+    with ExitStack() as stack:
+        for task in tasks:
+            stack.enter_context(dying_once(client, task, folder / task, at=1))
+        yield
+    scheduler.allowed_failures -= len(tasks)
 
 
 class LargestValue(WorkerPlugin):

@@ -5,7 +5,6 @@ does the same, but so it will for new rows. Repeats are put down to chance if th
 are common enough, or if rows with equal columns often differ in their targets.
 """
 
-from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from .._base.arrays import number_by_first_row, starts_of
 from .._base.threads import Workers, spans
 from .._input import Matrix, SparseMatrix
+from .._input.matrices import RemoteRows
 from .._input.targets import Targets
 from .._model.prediction import by_rows
 from .row_hashes import hash_dense, hash_sparse
@@ -28,19 +28,6 @@ _BRIEF_CELLS = 200_000
 class Copies(NamedTuple):
     groups: np.ndarray  # int32 by row, numbered in order of first appearance
     counted: np.ndarray  # by row: whether it is the one that stands for its copies
-
-
-class RemoteRows(ABC):
-    """Stands for a matrix that other processes hold."""
-
-    shape: tuple[int, int]
-
-    @abstractmethod
-    def hashes(self) -> np.ndarray:
-        """By `hash_rows`."""
-
-    @abstractmethod
-    def take(self, rows: np.ndarray) -> Matrix: ...
 
 
 def find_copies(

@@ -66,17 +66,35 @@ def smaller_forests(
     ranks: Ranks | None = None,
 ) -> Refit:
     """Forests like `model`, of fewer trees."""
-    n_trees = len(model.trees)
+    rules, matrix = replace(rules, keep_rows=False), by_rows(data.matrix)
+
+    def means_of(part: TrainingSet, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        nonlocal ranks
+        builder = TreeBuilder(part, workers, ranks)
+        trees, ranks = builder.grow(rules, seeds), builder.ranks_for(rules)
+        router = trees.router(model.vote.hard)
+        return predict_means(router, take_rows(matrix, rows), settings.n_jobs)
+
+    return refit_by(means_of, model, settings, data)
+
+
+def refit_by(
+    means_of: Callable[[TrainingSet, np.ndarray, np.ndarray], np.ndarray],
+    model: Model,
+    settings: Settings,
+    data: TrainingSet,
+) -> Refit:
+    """`means_of` grows a tree for each seed, and predicts the rows with these numbers."""
+    n_trees, n_grown = len(model.trees), 0
     n_trees = min(max(round(_TREE_SHARE * n_trees), _LEAST_TREES), _MOST_TREES, n_trees)
-    rules, matrix, n_grown = replace(rules, keep_rows=False), by_rows(data.matrix), 0
 
     def refit(earlier: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        nonlocal ranks, n_grown
-        builder = TreeBuilder(plan_part(settings, data, earlier), workers, ranks)
-        trees = builder.grow(rules, tree_seeds(int(model.trees.seeds[0]), n_grown, n_trees))
-        ranks, n_grown = builder.ranks_for(rules), n_grown + n_trees
-        router = trees.router(model.vote.hard)
-        means = predict_means(router, take_rows(matrix, rows), settings.n_jobs)
+        nonlocal n_grown
+        seeds = tree_seeds(int(model.trees.seeds[0]), n_grown, n_trees)
+        means, n_grown = (
+            means_of(plan_part(settings, data, earlier), seeds, rows),
+            n_grown + n_trees,
+        )
         shares = model.task.as_whole_forest(means, np.full(len(rows), n_trees))
         return model.link.apply(means), shares
 

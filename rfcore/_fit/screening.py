@@ -30,24 +30,35 @@ def without_idle_parts(
     data: TrainingSet, n_jobs: int | None, earlier: Schema | None = None
 ) -> TrainingSet:
     """The parts of an `earlier` schema stay, since its trees may use them."""
+    if (kept := useful_columns(data, n_jobs, earlier)) is None:
+        return data
+    schema, matrix = narrowed(data.schema, data.matrix, kept)
+    return replace(data, schema=schema, matrix=matrix)
+
+
+def useful_columns(
+    data: TrainingSet, n_jobs: int | None, earlier: Schema | None = None
+) -> np.ndarray | None:
+    """None if all are."""
     schema = data.schema
     doubted = set(range(schema.n_columns, schema.n_dense))
     doubted -= set(earlier.places_in(schema).tolist() if earlier else ())
     if not doubted:
-        return data
+        return None
     with Workers(n_jobs) as workers:
         idle = list(_idle_parts(_sample(data), sorted(doubted), workers))
-    if not idle:
-        return data
-    schema, matrix = narrowed(schema, data.matrix, np.delete(np.arange(schema.width), idle))
-    return replace(data, schema=schema, matrix=matrix)
+    return np.delete(np.arange(schema.width), idle) if idle else None
+
+
+def screened_rows(weights: np.ndarray) -> np.ndarray:
+    n_rows = int(np.count_nonzero(weights))
+    some = np.sort(np.random.default_rng(0).choice(n_rows, min(n_rows, _MOST_ROWS), replace=False))
+    return some if n_rows == len(weights) else np.flatnonzero(weights)[some]
 
 
 def _sample(data: TrainingSet) -> TrainingSet:
     """Some of the rows that count, without their words."""
-    rows, groups = np.flatnonzero(data.figure_weights), data.sampling.groups
-    if len(rows) > _MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
+    rows, groups = screened_rows(data.figure_weights), data.sampling.groups
     groups = None if groups is None else number_by_first_row(groups[rows])
     return TrainingSet(
         data.schema.keeping(np.arange(data.schema.n_dense)),

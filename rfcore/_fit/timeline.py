@@ -12,7 +12,7 @@ from .settings import Settings
 
 _ORIGINS = 0.4, 0.55, 0.7, 0.85  # shares of the rows; each fit costs about its share
 _LEAST_ROWS = 10  # to fit on, and to score
-_COMPARED_ROWS = 5000
+COMPARED_ROWS = 5000
 _FOLLOWS = 0.3  # a rank correlation with the rows' order that chance does not give
 _STRAY = 20  # interquartile ranges past the last quarter: a placeholder, such as 9999-12-31
 _ORDERED = "datetime", "number", "duration", "ordered"
@@ -43,7 +43,7 @@ def find_time_column(settings: Settings, schema: Schema, matrix: Matrix) -> int 
 
 def _claim(times: np.ndarray) -> tuple[float, float]:
     """Among shuffled rows the latest dates win, as an order's do over a birthday."""
-    times = times[:: -(-len(times) // _COMPARED_ROWS)]
+    times = times[:: -(-len(times) // COMPARED_ROWS)]
     known = times[np.isfinite(times)]
     if len(known) < 2 or not np.ptp(known):
         return -1, 0

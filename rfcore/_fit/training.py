@@ -26,7 +26,7 @@ from .calibrating import fit_calibration
 from .cautions import check_unscored_rows, require_classes
 from .drawing import plan_draws
 from .entities import warn_of_unnamed_entities
-from .forward import forecast, smaller_forests, with_forward
+from .forward import Refit, forecast, smaller_forests, with_forward
 from .keeping import check_kept_start, with_kept_rows
 from .oob import OutOfBagSums
 from .probes import probes_of
@@ -114,7 +114,7 @@ class _Candidate:
 
 
 class Fit:
-    """Only `grow`, `new_sums` and `side_forests` read the matrix, which Dask may have spread."""
+    """Only `grow`, `new_sums`, `side_forests` and `refit` read the matrix. Dask replaces them."""
 
     def __init__(
         self,
@@ -142,6 +142,10 @@ class Fit:
 
     def side_forests(self) -> SideForests:
         return SideForests(self.data, self.seed, self.workers, self.builder.ranks)
+
+    def refit(self, model: Model, rules: Rules) -> Refit:
+        ranks = self.builder.ranks
+        return smaller_forests(model, self.settings, self.data, rules, self.workers, ranks)
 
     def run(self, rules: Rules, digest: int) -> Model:
         candidate = self.choose(rules)
@@ -248,10 +252,8 @@ class Fit:
             model = self._with_out_of_bag(model, candidate.sums)
             warn_of_unnamed_entities(side)
         if self.timeline:
-            settings, ranks = self.settings, self.builder.ranks
-            refit = smaller_forests(model, settings, data, rules, self.workers, ranks)
-            forecasts = forecast(self.timeline, refit)
-            model = with_forward(model, forecasts, data, settings.oob_score)
+            forecasts = forecast(self.timeline, self.refit(model, rules))
+            model = with_forward(model, forecasts, data, self.settings.oob_score)
         if self.settings.keep_rows:
             model = with_kept_rows(model, side, candidate.sums, forecasts)
         return model

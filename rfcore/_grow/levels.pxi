@@ -181,6 +181,21 @@ cdef bint codes_explain_more(const LevelSums* sums, size_t n_levels, const Effec
     return by_codes > sqrt(random_fraction(random)) * explained_by_means(sums, n_levels, effects)
 
 
+cdef bint score_summed_levels(LevelOrder* order, size_t n_levels, size_t n_rows,
+                              uint64_t* random) noexcept nogil:
+    """From `order.sums` alone, so that Dask can use it too. Returns whether the folds differ."""
+    cdef Effects effects = measure_effects(order.sums, n_levels, n_rows)
+    # The singletons' share of the rows is the chance that a new row's level is unseen (Good, 1953).
+    cdef bint is_identifier = order.sums[0].is_pool or 2 * effects.singleton_weight > effects.weight
+    cdef bint by_effects = effects.variance > 0 and (
+        is_identifier or not codes_explain_more(order.sums, n_levels, &effects, random))
+    if by_effects:
+        score_by_effects(order, n_levels, &effects, random)
+    else:
+        score_by_codes(order, n_levels, &effects, is_identifier, random)
+    return by_effects or is_identifier
+
+
 cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
                             Column* column) noexcept nogil:
     cdef size_t n_levels = column.n_values
@@ -190,16 +205,7 @@ cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
         project_rows(&order.targets, task, bag)
     sum_levels(order.sums, &order.targets, task, bag, column)
     order.sums[0].is_pool = has_pool(task, column)
-    cdef Effects effects = measure_effects(order.sums, n_levels, bag.n)
-    # The singletons' share of the rows is the chance that a new row's level is unseen (Good, 1953).
-    cdef bint is_identifier = order.sums[0].is_pool or 2 * effects.singleton_weight > effects.weight
-    cdef bint by_effects = effects.variance > 0 and (
-        is_identifier or not codes_explain_more(order.sums, n_levels, &effects, &bag.random))
-    column.has_folds = by_effects or is_identifier
-    if by_effects:
-        score_by_effects(order, n_levels, &effects, &bag.random)
-    else:
-        score_by_codes(order, n_levels, &effects, is_identifier, &bag.random)
+    column.has_folds = score_summed_levels(order, n_levels, bag.n, &bag.random)
 
 
 cdef inline void pack_ranks(Column* column, const int32_t* ranks) noexcept nogil:

@@ -2,5 +2,5 @@ import numpy as np
 
 def digest_dense(X: np.ndarray, first_row: int, first_column: int) -> int: ...
 def digest_sparse(
-    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, by_column: bool
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, by_column: bool, first_row: int
 ) -> int: ...

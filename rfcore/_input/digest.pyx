@@ -38,13 +38,15 @@ def digest_dense(const floating[:, :] X, size_t first_row, size_t first_column):
 
 
 def digest_sparse(const floating[::1] data, const int32_t[::1] indices, const int64_t[::1] indptr,
-                  bint by_column):
+                  bint by_column, size_t first_row):
     cdef uint64_t total = 0, line_total
+    cdef uint64_t first_index = 2 * first_row + 1 if by_column else 0
+    cdef uint64_t first_line = 0 if by_column else 2 * first_row + 1
     cdef Py_ssize_t line, at
     with nogil:
         for line in range(indptr.shape[0] - 1):
             line_total = 0
             for at in range(indptr[line], indptr[line + 1]):
-                line_total += cell_bits(data[at]) * odd_key(2 * <uint64_t>indices[at] + by_column)
-            total += line_total * odd_key(2 * line + 1 - by_column)
+                line_total += cell_bits(data[at]) * odd_key(2 * <uint64_t>indices[at] + first_index)
+            total += line_total * odd_key(2 * line + first_line)
     return total

@@ -8,11 +8,15 @@ from .._base.arrays import number_by_first_row
 from .labels import as_array, missing_objects
 
 
-def read_groups(groups: Any, n_rows: int) -> np.ndarray:
-    """Each row's group, numbered in order of first appearance, so the labels' type is no matter."""
+def as_group_labels(groups: Any, name: str = "groups") -> np.ndarray:
     if isinstance(groups, list | tuple) and any(isinstance(each, tuple) for each in groups[:1]):
         groups = np.fromiter(groups, object, len(groups))  # pairs such as (city, year)
-    labels = as_array(groups, "groups")
+    return as_array(groups, name)
+
+
+def read_groups(groups: Any, n_rows: int) -> np.ndarray:
+    """Each row's group, numbered in order of first appearance, so the labels' type is no matter."""
+    labels = as_group_labels(groups)
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(
             f"groups has shape {labels.shape}, but there are {n_rows:,} rows. Pass one label per "

@@ -1,5 +1,7 @@
 """The same few ways into a dense matrix and a sparse one."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
 from .._base.arrays import starts_of
@@ -8,8 +10,25 @@ from .sparse import SparseMatrix
 Matrix = np.ndarray | SparseMatrix
 
 
+class RemoteRows(ABC):
+    """Stands for a matrix that other processes hold, in `cells_of`, `take_rows` and `hash_rows`."""
+
+    shape: tuple[int, int]
+
+    @abstractmethod
+    def cells_of(self, column: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> Matrix: ...
+
+    @abstractmethod
+    def hashes(self) -> np.ndarray: ...
+
+
 def cells_of(matrix: Matrix, column: int) -> np.ndarray:
     """One column as float64. It may share memory with the matrix."""
+    if isinstance(matrix, RemoteRows):
+        return matrix.cells_of(column)
     if not isinstance(matrix, SparseMatrix):
         return matrix[:, column].astype(float, copy=False)
     cells = np.zeros(matrix.shape[0])
@@ -36,6 +55,8 @@ def first_columns(matrix: Matrix, n_columns: int) -> np.ndarray:
 
 def take_rows(matrix: Matrix, rows: np.ndarray) -> Matrix:
     """The rows with these numbers, in this order."""
+    if isinstance(matrix, RemoteRows):
+        return matrix.take(rows)
     if not isinstance(matrix, SparseMatrix):
         return matrix[rows]
     matrix = matrix.as_rows()

@@ -40,13 +40,13 @@ def fit(
     estimator : a random forest or extra trees
     X : anything that `estimator.fit` takes, or a Dask array or frame
         Rows in memory go to each worker once, and the forest equals a local one bit for bit.
-        The rows of a Dask collection are shuffled into shards of about one partition, and each
-        shard grows its share of the trees. Out-of-bag options and `keep_rows` are refused there.
+        On a Dask collection every tree learns from all rows too, but no process holds them all.
+        `keep_rows` and a warm start are refused there.
     y : array-like, or a Dask collection if X is one
         Matched to the rows of X by position.
     sample_weight : array-like, or a Dask collection if X is one, optional
-    groups : array-like, optional
-        As for `estimator.fit`. Only with X in memory.
+    groups : array-like, or a Dask collection if X is one, optional
+        As for `estimator.fit`.
     client : distributed.Client, optional
         By default the current client.
 

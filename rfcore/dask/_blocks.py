@@ -1,4 +1,4 @@
-"""Cuts X, y and the weights at the same rows, whatever partitions each came with."""
+"""Cuts X, y, the weights and the groups at the same rows, whatever partitions each came with."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -14,6 +14,7 @@ from dask.delayed import Delayed
 from distributed import Client
 
 from .._base.arrays import starts_of
+from .._input.groups import as_group_labels
 from .._input.labels import as_real_targets
 from .._tasks import Task
 from ._order import is_frame, partitions_of_each, unsteady_steps
@@ -22,11 +23,12 @@ Read = Callable[[Any, str], np.ndarray]
 
 
 class Block(NamedTuple):
-    """One partition of X, with the targets and weights of its rows."""
+    """One partition of X, with the targets, weights and groups of its rows."""
 
     X: Delayed
     y: Delayed
     sample_weight: Delayed | float | None
+    groups: Delayed | None
 
 
 def known_lengths(collection: Any) -> list[int] | None:
@@ -35,8 +37,10 @@ def known_lengths(collection: Any) -> list[int] | None:
     return list(collection.chunks[0]) if known else None
 
 
-def line_up(client: Client, X: Any, y: Any, sample_weight: Any, task: type[Task]) -> list[Block]:
-    given = {"X": X, "y": y, "sample_weight": sample_weight}
+def line_up(
+    client: Client, X: Any, y: Any, sample_weight: Any, groups: Any, task: type[Task]
+) -> list[Block]:
+    given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}
     parts = partitions_of_each({k: v for k, v in given.items() if dask.is_dask_collection(v)})
     cutter = _Cutter(client, X, parts)
     targets = cutter.cut(y, "y", task.read_cells)
@@ -44,7 +48,10 @@ def line_up(client: Client, X: Any, y: Any, sample_weight: Any, task: type[Task]
         weights: list[Any] = [sample_weight] * len(targets)
     else:
         weights = cutter.cut(sample_weight, "sample_weight", as_real_targets)
-    return list(map(Block, parts["X"], targets, weights))
+    labels = (
+        [None] * len(targets) if groups is None else cutter.cut(groups, "groups", as_group_labels)
+    )
+    return list(map(Block, parts["X"], targets, weights, labels))
 
 
 class _Cutter:

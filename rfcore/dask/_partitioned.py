@@ -1,84 +1,60 @@
-"""Fits a forest on a Dask array or frame: each random shard of the rows grows some of the trees."""
+"""Fits a forest on a Dask array or frame. Every tree learns from all rows."""
 
-import copy
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
-import dask
 import numpy as np
 import pandas as pd
 from distributed import Client
 
-from .._base.seeds import draw_seed
 from .._base.threads import Workers
 from .._estimators.forest import Forest
-from .._fit.drawing import plan_draws
+from .._fit.forward import Refit, refit_by
+from .._fit.oob import OutOfBagSums
+from .._fit.probes import probes_of
 from .._fit.resolving import resolve_rules
 from .._fit.settings import Settings
-from .._fit.training import train
+from .._fit.side_forests import SideForests
+from .._fit.timeline import COMPARED_ROWS, find_time_column, timeline_of
+from .._fit.training import Fit
+from .._grow.rules import Rules
+from .._grow.training_set import TrainingSet
+from .._model.links import Link
 from .._model.model import Model
-from .._model.sampler import tree_seeds
-from ._blocks import line_up
-from ._cluster import awake, collect, join_received, worker_threads
+from .._tasks import Task
+from ._blocks import Block, line_up
+from ._cluster import awake
+from ._growing import GroveBuilder
 from ._labels import with_own_labels
+from ._oob import SpreadSums, means_of
 from ._order import is_frame
-from ._sharding import make_shards, row_type, unpack_shard
+from ._planning import fetched, plan, screened
 from ._survey import Survey, survey
+from ._table import CHANGED, Table
+from ._tasks import Tasks
 
-_NO_OOB = "it was fitted on a Dask array or frame. Score it on rows that it has not seen"
+_SIDE_CELLS = 4_000_000  # of the rows that the client fetches to look for unnamed groups
 
 
 def fit_partitioned(
     client: Client, forest: Forest, X: Any, y: Any, sample_weight: Any, groups: Any
 ) -> None:
     settings = forest._settings()
-    _check_options(settings, forest.__sklearn_is_fitted__(), groups)
-    blocks = line_up(client, X, y, sample_weight, settings.task)
-    with awake(client):
+    _check_options(settings, forest.__sklearn_is_fitted__())
+    blocks = line_up(client, X, y, sample_weight, groups, settings.task)
+    with awake(client), Tasks(client) as tasks:
         lengths, whole = survey(client, settings, blocks, _text_columns(X))
         if relabelled := with_own_labels(y, whole.classes, blocks):
             blocks = relabelled
             lengths, whole = survey(client, settings, blocks, _text_columns(X))
-        threads = worker_threads(client)
-    blocks = [block for block, n_rows in zip(blocks, lengths, strict=True) if n_rows]
-    lengths = list(filter(None, lengths))
-    n_trees, n_blocks = int(settings.n_estimators), len(blocks)
-    n_shards = min(n_trees, n_blocks)  # a shard without a tree would waste its rows
-    settings = _checked_on_a_shard(settings, whole, n_shards, weighted=sample_weight is not None)
-    seeds = tree_seeds(draw_seed(settings.random_state), 0, n_blocks + n_shards)
-    row = row_type(whole, weighted=sample_weight is not None)
-    shards = make_shards(blocks, lengths, whole, row, seeds[:n_blocks], n_shards)
-
-    counts = [n_trees // n_shards + (i < n_trees % n_shards) for i in range(n_shards)]
-    # A task takes more than its one thread only if there are too few shards to fill the cluster.
-    n_jobs = max(1, min(*threads, sum(threads) // n_shards))
-    shared = dask.delayed(whole, traverse=False)
-    tasks = []
-    for shard, count, seed in zip(shards, counts, seeds[n_blocks:].tolist(), strict=True):
-        own = replace(settings, n_estimators=count, random_state=seed, n_jobs=n_jobs, verbose=0)
-        tasks.append(
-            dask.delayed(grow_shard)(shard, shared, row, dask.delayed(own, traverse=False))
-        )
-    with Workers(1, settings.verbose) as progress:
-        forest._model = _join(collect(client.compute(tasks), counts, progress))
+        forest._model = fit_blocks(tasks, settings, blocks, lengths, whole)
 
 
-def _check_options(settings: Settings, fitted: bool, groups: Any) -> None:
-    if groups is not None:
-        raise ValueError(
-            "groups cannot be kept together in a Dask array or frame, whose rows are shuffled "
-            "among the workers. Pass X in memory, or leave groups out."
-        )
+def _check_options(settings: Settings, fitted: bool) -> None:
     if settings.keep_rows:
         raise ValueError(
             "keep_rows=True needs all rows in one place, and a Dask array or frame is spread out. "
             "Pass X in memory, or set keep_rows=False."
-        )
-    for name in settings.oob_options:
-        raise ValueError(
-            f"{name}={getattr(settings, name)!r} needs out-of-bag figures, which a fit on a Dask "
-            f"array or frame does not have. Choose another {name}, or tune on a sample in memory."
         )
     if settings.warm_start and fitted:
         raise ValueError(
@@ -92,42 +68,57 @@ def _text_columns(X: Any) -> set[int]:
     return {j for j, dtype in enumerate(dtypes) if isinstance(dtype, pd.StringDtype)}
 
 
-def _checked_on_a_shard(
-    settings: Settings, whole: Survey, n_shards: int, weighted: bool
-) -> Settings:
-    """Try the settings on a made-up shard, so that errors and warnings come before rows move.
-
-    Returns settings that name the positive class, so that the workers do not doubt it again.
-    """
-    targets = whole.typical_targets(whole.n_rows // n_shards)
-    matrix = np.broadcast_to(0.0, (len(targets.values), whole.schema.width))
-    # The draws of a share then depend on the weights, which only a real shard has.
-    is_open = weighted and settings.replace and not isinstance(settings.max_samples, Integral)
-    trial = replace(settings, max_samples=None) if is_open else settings
-    plan_draws(trial, whole.schema, matrix, targets, None)
-    task: Any = settings.task.of(targets, settings)
-    resolve_rules(settings, whole.schema, targets)
-    if task.vote.threshold is None:
-        return settings
-    return replace(settings, pos_label=task.classes[0][task.vote.positive])
-
-
-def grow_shard(shard: np.ndarray, whole: Survey, row: np.dtype, settings: Settings) -> Model:
-    matrix, targets, weights = unpack_shard(shard, whole, row)
-    criterion = settings.kernel_criterion
-    if criterion == "poisson" and not targets.values.any():
-        # Other shards have the events. By any criterion, each tree here is one leaf of 0.
-        settings = replace(settings, criterion="squared_error")
-    model = train(settings, plan_draws(settings, whole.schema, matrix, targets, weights))
-    if settings.kernel_criterion == criterion:
-        return model
-    return replace(model, runs=tuple(replace(run, criterion=criterion) for run in model.runs))
+def fit_blocks(
+    tasks: Tasks, settings: Settings, blocks: list[Block], lengths: list[int], whole: Survey
+) -> Model:
+    blocks = [block for block, n_rows in zip(blocks, lengths, strict=True) if n_rows]
+    table = Table(tasks, blocks, list(filter(None, lengths)), whole)
+    data, task = plan(settings, table, blocks)
+    data = screened(table, data)
+    digest = table.digest()
+    rules = resolve_rules(settings, data.schema, data.targets)
+    time_column = find_time_column(settings, data.schema, _compared_rows(table))
+    timeline = timeline_of(settings, data, time_column) if settings.oob_options else None
+    with Workers(1, settings.verbose) as workers:
+        grow, probes = GroveBuilder(table, data).grow, probes_of(data.matrix, workers)
+        fit = _SpreadFit(
+            settings, data, task, workers, grow, None, probes=probes, timeline=timeline
+        )
+        model = fit.run(rules, digest)
+    if table.digest() != digest:  # a lost worker's partitions were read again
+        raise ValueError(CHANGED)
+    return replace(model, time_column=time_column)
 
 
-def _join(models: list[Model]) -> Model:
-    """The shards share their schema, classes and vote, so their trees join as they are."""
-    # Copies, since what Dask delivers may lie unaligned in a buffer that also holds the trees.
-    runs = copy.deepcopy(tuple(run for model in models for run in model.runs))
-    first = replace(models[0], task=copy.deepcopy(models[0].task), oob=_NO_OOB)
-    trees = join_received([model.trees for model in models])
-    return first.with_bagging(n_grown=len(trees), batch_trees=len(trees)).with_trees(trees, runs)
+def _compared_rows(table: Table) -> Any:
+    """All that a choice among several date columns reads."""
+    if table.whole.schema.kinds.count("datetime") < 2:
+        return table
+    return table.take(np.arange(0, table.shape[0], -(-table.shape[0] // COMPARED_ROWS)))
+
+
+class _SpreadFit(Fit):
+    """Its matrix is a `Table`."""
+
+    def new_sums(self, task: Task, link: Link) -> OutOfBagSums:
+        table: Any = self.data.matrix
+        return SpreadSums(table, self.data, task.vote, self.workers, link)
+
+    def refit(self, model: Model, rules: Rules) -> Refit:
+        table: Any = self.data.matrix
+
+        def means_by(part: TrainingSet, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            trees = GroveBuilder(table, part).grow(rules, seeds, self.workers)
+            return means_of(table, trees, model.vote, rows)
+
+        return refit_by(means_by, model, self.settings, self.data)
+
+    def side_forests(self) -> SideForests:
+        """On the first rows of the largest partition, since rows that belong together lie close."""
+        data = self.data
+        table: Any = data.matrix
+        if not self.settings.oob_options:
+            return super().side_forests()  # which then reads nothing
+        n_rows = max(1, min(max(table.lengths), _SIDE_CELLS // table.shape[1]))
+        rows = table.starts[np.argmax(table.lengths)] + np.arange(n_rows)
+        return SideForests(fetched(data, rows), self.seed, self.workers)

@@ -1,19 +1,21 @@
 """The first pass over the partitions: one schema and one set of classes for all of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 from distributed import Client
 
+from .._base.arrays import starts_of
 from .._fit.settings import Settings
-from .._input import Matrix, Schema, SparseMatrix
+from .._input import MAX_ROWS, Schema
 from .._input.fields import NUMBER
 from .._input.sparse import is_sparse
 from .._input.surveying import TableSurvey, schema_of_parts, survey_table
-from .._input.targets import Classes, Targets, slots_among, unite_classes
-from .._input.weights import as_partition_weights
+from .._input.targets import Classes, Targets, class_counts, slots_among, unite_classes
 from .._tasks import Task
 from ._blocks import Block
 
@@ -33,50 +35,65 @@ class Survey:
     """What all partitions hold."""
 
     task: type[Task]
-    n_rows: int  # of positive weight
+    n_rows: int
     schema: Schema
     dtype: np.dtype
     classes: Classes | None
-    class_rows: np.ndarray  # of positive weight, for the classes of all outputs in turn
+    class_rows: np.ndarray  # for the classes of all outputs in turn
     extremes: np.ndarray  # 2 x outputs: the least and the greatest target
 
     @property
     def n_outputs(self) -> int:
         return self.extremes.shape[1]
 
-    def typical_targets(self, n_rows: int) -> Targets:
-        """Made-up targets with the same classes in the same shares, or with the same range."""
+    @property
+    def class_counts(self) -> np.ndarray:
+        return class_counts(self.classes)
+
+    def typical_targets(self) -> tuple[Targets, np.ndarray | None]:
+        """A few made-up targets with the same range, or with weights for the classes' shares."""
         if self.classes is None:
-            return Targets(np.resize(self.extremes, (max(2, n_rows), self.n_outputs)), None)
-        # Over all outputs in turn, each of which has `self.n_rows` rows.
-        places = np.arange(self.n_outputs) + (np.arange(n_rows)[:, None] + 0.5) / n_rows
-        slots = self.class_rows.cumsum().searchsorted(places * self.n_rows, "right")
-        return Targets(slots.astype(np.int32), self.classes)
+            return Targets(self.extremes, None), None
+        counts = self.class_counts
+        slots = starts_of(counts)[:-1] + np.arange(counts.max())[:, None].clip(max=counts - 1)
+        return Targets(slots.astype(np.int32), self.classes), self.class_rows[slots[:, 0]]
 
 
 def survey(
     client: Client, settings: Settings, blocks: list[Block], text_columns: set[int]
 ) -> tuple[list[int], Survey]:
-    """The rows of positive weight in each block, and what all blocks hold.
+    """The rows in each block, and what all blocks hold.
 
     `text_columns` are those that Dask may have turned from objects into text.
     """
-    surveys = _survey_each(client, blocks, settings, set())
+    return survey_parts(
+        partial(_survey_each, client, blocks, settings), settings.task, text_columns
+    )
+
+
+def survey_parts(
+    ask: Callable[[set[int]], list[Part | None]], task: type[Task], text_columns: set[int]
+) -> tuple[list[int], Survey]:
+    """`ask` surveys every block, and lists all values of the columns that it is given."""
+    surveys = ask(set())
     found = [each for each in surveys if each]
     if not found:
         raise ValueError("X has no rows in any partition. Pass at least one.")
     lengths = [each.n_rows if each else 0 for each in surveys]
-    if not any(lengths):
-        raise ValueError("sample_weight is zero in every row. Give some row a positive weight.")
+    if sum(lengths) > MAX_ROWS:
+        raise ValueError(
+            f"X has {sum(lengths):,} rows, and the limit is {MAX_ROWS:,}. Fit forests on parts of "
+            "it, and use rfcore.merge."
+        )
     if len({each.extremes.shape for each in found}) > 1:
         raise ValueError("The partitions of y differ in their columns. Make them agree.")
     # Text such as postal codes can pass for numbers in some partitions. All its values decide.
     whole: set[int] = set()
     while isinstance(read := schema_of_parts([each.table for each in found]), set):
         whole |= read
-        found = [each for each in _survey_each(client, blocks, settings, whole) if each]
+        found = [each for each in ask(whole) if each]
     schema = _with_booleans(read[0], text_columns - found[0].table.marked)
-    return lengths, _unite(settings.task, found, schema, read[1])
+    return lengths, _unite(task, found, schema, read[1])
 
 
 def _survey_each(
@@ -89,14 +106,14 @@ def _survey_each(
 
 
 def survey_partition(
-    X: Any, y: Any, sample_weight: Any, marks: Any, whole: list[int], task: type[Task]
+    X: Any, y: Any, sample_weight: Any, groups: Any, marks: Any, whole: list[int], task: type[Task]
 ) -> Part | None:
     """None if the partition is empty."""
     if is_sparse(X):
         raise TypeError(
             "X is a Dask array of sparse chunks. Pass one SciPy matrix, or make the chunks dense."
         )
-    for name, values in (("y", y), ("sample_weight", sample_weight)):
+    for name, values in (("y", y), ("sample_weight", sample_weight), ("groups", groups)):
         if np.ndim(values) and len(values) != len(X):
             raise ValueError(
                 f"A partition of X has {len(X):,} rows, and that of {name} has {len(values):,}. "
@@ -105,16 +122,9 @@ def survey_partition(
     if not len(X):
         return None
     table, targets = survey_table(X, marks[0], whole, marks[1]), task.read(y, len(X))
-    weights = as_partition_weights(sample_weight, len(X))
-    weighed = targets.values if weights is None else targets.values[weights > 0]
-    slots = weighed.ravel() if targets.classes else np.empty(0, int)
+    slots = targets.values.ravel() if targets.classes else np.empty(0, int)
     class_rows = np.bincount(slots, minlength=targets.class_counts.sum())
-    return Part(len(weighed), table, targets.classes, class_rows, _extremes(targets.values))
-
-
-def as_dense(matrix: Matrix) -> np.ndarray:
-    """Shards are dense, also those of a frame of pandas' sparse columns."""
-    return matrix.as_dense() if isinstance(matrix, SparseMatrix) else matrix
+    return Part(len(X), table, targets.classes, class_rows, _extremes(targets.values))
 
 
 def _extremes(targets: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 dask_cluster = pytest.importorskip("dask_cluster")
+fit_in_parts = pytest.importorskip("dask_in_process").fit_in_parts
 
 pytestmark = pytest.mark.filterwarnings("error::rfcore.DataWarning")
 
@@ -34,10 +35,6 @@ def assert_same_forest(one, other):
 
 def frame_of(parts):
     return dd.from_map(lambda i: parts[i], range(len(parts)), meta=parts[0].iloc[:0])
-
-
-def shard_sizes(forest):
-    return [len(rows) for rows in forest.estimators_samples_]
 
 
 def test_the_cluster_listens_on_loopback_only(client):
@@ -80,20 +77,6 @@ def test_every_kind_of_sampling_gives_the_local_forest_and_its_predictions(clien
     assert_array_equal(rfcore.dask.predict_proba(forest, chunks).compute(), local.predict_proba(X))
     if forest.keep_rows:
         assert_array_equal(forest.similar_rows(X)[0], local.similar_rows(X)[0])
-
-
-def test_shards_are_sampled_as_asked(client):
-    X = np.arange(200.0)[:, None]
-    y = X[:, 0] >= 160
-    forest = rfcore.ExtraTreesClassifier(
-        4, bootstrap=True, replace=False, class_sampling="balanced", random_state=0
-    )
-    rfcore.dask.fit(forest, da.from_array(X, (100, 1)), y)
-    for tree, rows in zip(forest, forest.estimators_samples_, strict=True):
-        assert_allclose(tree.tree_.value[0], 0.5)
-        assert len(set(rows)) == len(rows) < 40
-        assert tree.tree_.threshold[0] % 0.5  # not midway between two rows
-    assert forest.score(X, y) > 0.9
 
 
 def test_an_adaptive_cluster_without_workers_is_woken(tmp_path):
@@ -161,35 +144,42 @@ def test_the_only_holder_of_the_rows_killed(tmp_path):
     assert_same_forest(forest, forest_for("regression", n_estimators=8).fit(X, y))
 
 
-def test_the_seed_fixes_a_partitioned_forest_even_if_a_worker_is_killed(client, tmp_path):
-    X, y = make_problem("regression", 1200)
+def test_a_worker_killed_in_each_phase_leaves_the_forest_that_one_process_grows(client, tmp_path):
+    X, y = make_problem("regression", 4000)
+    forest = forest_for("regression", n_estimators=2, oob_score=True, categorical_features=[2])
+    phases = ["sum_levels", "split_sample", "grow_subtrees", "score_out_of_bag"]
+    with pytest.warns(DataWarning, match="never out of bag"):
+        with dask_cluster.dying_in_each(client, phases, tmp_path):
+            rfcore.dask.fit(forest, da.from_array(X, (1000, 3)), da.from_array(y, 1500))
+        assert_same_forest(forest, fit_in_parts(forest, X, y, 4))
+    other = fit_in_parts(forest.set_params(random_state=1, oob_score=False), X, y, 4)
+    assert not np.array_equal(forest.predict(X), other.predict(X))
 
-    def fit(seed):
-        forest = forest_for("regression", n_estimators=8, random_state=seed)
-        return rfcore.dask.fit(forest, da.from_array(X, (200, 3)), da.from_array(y, 500))
 
-    first = fit(0)
-    with dask_cluster.dying_once(client, "grow_shard", tmp_path / "died"):
-        assert_same_forest(first, fit(0))
-    assert not np.array_equal(first.predict(X), fit(1).predict(X))
-
-
-def test_every_row_reaches_exactly_one_shard_with_its_target_and_weight(client):
-    ids = np.arange(103.0)
-    X = da.from_array(ids[:, None], ((50, 0, 2, 1, 50), 1))
-    weights = np.where((ids < 50) | (ids > 51), 1 + ids, 0)  # none in the third partition
-    forest = RandomForestRegressor(3, bootstrap=False, random_state=0)
-    rfcore.dask.fit(forest, X, da.from_array(np.c_[ids, -ids], 40), sample_weight=weights)
-    seen = []
+def test_every_row_reaches_every_tree_with_its_target_and_weight(client):
+    ids = np.arange(2003.0)
+    X = da.from_array(ids[:, None], ((1000, 0, 2, 1, 1000), 1))
+    weights = np.where((ids < 1000) | (ids > 1001), 1 + ids, 0)  # none in the third partition
+    forest = RandomForestRegressor(2, bootstrap=False, random_state=0)
+    with distributed.get_task_stream() as stream:
+        rfcore.dask.fit(forest, X, da.from_array(np.c_[ids, -ids], 700), sample_weight=weights)
     for tree in forest.estimators_:
         leaves = tree.tree_.children_left < 0
         values = tree.tree_.value[leaves, 0, 0]
         assert_array_equal(tree.predict(values[:, None]), np.c_[values, -values])
         assert_array_equal(tree.tree_.weighted_n_node_samples[leaves], 1 + values)
-        assert values.min() < 25 and values.max() > 75
-        seen += values.tolist()
-    assert sorted(seen) == ids[weights > 0].tolist()
-    assert shard_sizes(forest) == [34, 34, 33]
+        assert sorted(values) == ids[weights > 0].tolist()
+    phases = "survey_partition read_partition count_rows split_sample deal_rows grow_subtrees"
+    assert set(phases.split()) <= {dask.utils.key_split(each["key"]) for each in stream.data}
+
+
+def test_groups_that_span_partitions(client):
+    table = pd.DataFrame({"x": np.arange(60.0), "who": [f"c{i % 7}" for i in range(60)]})
+    frame, forest = dd.from_pandas(table, 3), forest_for("regression", n_estimators=1)
+    local = forest.fit(table[["x"]], table["x"], groups=table["who"]).estimators_samples_
+    for groups in frame["who"], [(who, 1) for who in table["who"]]:
+        rfcore.dask.fit(forest, frame[["x"]], frame["x"], groups=groups)
+        assert_array_equal(forest.estimators_samples_, local)
 
 
 @pytest.mark.parametrize("form", ["array", "frame"])
@@ -199,7 +189,7 @@ def test_no_process_gathers_the_rows(client, form):
     if form == "frame":
         X = dd.from_dask_array(X, columns=[f"x{j}" for j in range(50)])
     client.register_plugin(dask_cluster.LargestValue())
-    forest = RandomForestClassifier(12, max_depth=1, max_samples=100)
+    forest = RandomForestClassifier(1, max_depth=9, max_features=1, random_state=0)
     tracemalloc.start()  # this process is both the client and the scheduler
     try:
         rfcore.dask.fit(forest, X, y)
@@ -210,18 +200,6 @@ def test_no_process_gathers_the_rows(client, form):
     largest = max(client.run(dask_cluster.largest_value).values())
     assert partition_bytes <= largest < 1.5 * partition_bytes
     assert sum(run.sampling.n_rows for run in forest._model.runs) == 120_000
-
-
-def test_rows_sorted_by_label(client):
-    X, y = make_problem("seven classes", 3000, noise=0.1)
-    order = y[:2100].argsort()
-    forest = forest_for("seven classes", n_estimators=30)
-    rfcore.dask.fit(forest, da.from_array(X[order], (300, -1)), y[order])
-    assert all(tree.tree_.value[0].min() > 0.05 for tree in forest.estimators_)
-    one_shard = forest_for("seven classes", n_estimators=30).fit(X[:300], y[:300])
-    assert forest.score(X[2100:], y[2100:]) > one_shard.score(X[2100:], y[2100:])
-    assert forest.n_estimators_ == 30 and forest.random_state == 0
-    assert not hasattr(forest, "oob_score_")
 
 
 def test_a_frame_with_empty_partitions_and_local_classes_levels_and_gaps(client, tmp_path):
@@ -243,7 +221,7 @@ def test_a_frame_with_empty_partitions_and_local_classes_levels_and_gaps(client,
     ]
     frame, whole = frame_of(parts), pd.concat(parts)
     X, y = frame.drop(columns="label"), frame["label"]
-    forest = rfcore.dask.fit(RandomForestClassifier(9, random_state=0), X, y)
+    forest = rfcore.dask.fit(RandomForestClassifier(3, random_state=0), X, y)
     local = RandomForestClassifier(1).fit(whole.drop(columns="label"), whole["label"])
     assert forest._model.schema == local._model.schema
     assert forest.classes_.tolist() == ["a", "b", "c"]
@@ -280,23 +258,6 @@ def test_warnings_about_the_data_reach_the_client(client):
     strict = RandomForestClassifier(2, decision_threshold=0.3)
     with pytest.raises(ValueError, match="'a' is the rare one"):
         rfcore.dask.fit(strict, dd.from_pandas(table[["Unnamed: 0"]], 2), ["a"] * 4 + ["b"] * 36)
-
-
-def test_more_partitions_than_trees_leave_no_row_out(client):
-    X, y = make_problem("two classes", 800)
-    forest = forest_for("two classes", n_estimators=3)
-    assert shard_sizes(rfcore.dask.fit(forest, da.from_array(X, (100, -1)), y)) == [267, 267, 266]
-
-
-def test_poisson_trees_on_a_shard_without_events(client):
-    X, y = np.arange(40.0)[:, None], np.r_[8.0, np.zeros(39)]
-    forest = RandomForestRegressor(4, criterion="poisson", bootstrap=False)
-    rfcore.dask.fit(forest, da.from_array(X, (10, 1)), y)
-    assert forest.predict(X[:1]) > 0
-    assert_allclose(sorted(tree.tree_.value[0].item() for tree in forest), [0, 0, 0, 0.8])
-    assert {tree.criterion for tree in pickle.loads(pickle.dumps(forest)).to_sklearn()} == {
-        "poisson"
-    }
 
 
 @pytest.mark.parametrize("labels", [[True, False], [1, 2, 10], ["1", "2", "10"]])
@@ -344,16 +305,11 @@ ROWS, LABELS = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
 @pytest.mark.parametrize(
     ("options", "arguments", "error", "message"),
     [
-        ({"oob_score": True}, {}, ValueError, "oob_score=True needs out-of-bag"),
-        ({"max_features": "oob"}, {}, ValueError, "max_features='oob' needs out-of-bag"),
-        ({"n_estimators": "auto"}, {}, ValueError, "n_estimators='auto' needs out-of-bag"),
-        ({"decision_threshold": "oob"}, {}, ValueError, "decision_threshold='oob' needs"),
-        ({"min_samples_leaf": "oob"}, {}, ValueError, "min_samples_leaf='oob' needs"),
-        ({"calibration": "oob"}, {}, ValueError, "calibration='oob' needs"),
         ({"keep_rows": True, "bootstrap": False}, {}, ValueError, "keep_rows=True needs all"),
-        ({}, {"groups": LABELS}, ValueError, "groups cannot be kept together"),
+        ({}, {"groups": LABELS[:9]}, ValueError, "X has 10 rows and groups has 9"),
+        ({"time_feature": 2}, {}, ValueError, "time_feature is 2"),
         ({"class_weight": {7: 1}}, {}, ValueError, "class_weight has the keys"),
-        ({"replace": False, "max_samples": 6}, {}, ValueError, "6 distinct draws from 5 rows"),
+        ({"replace": False, "max_samples": 11}, {}, ValueError, "11 distinct draws from 10"),
         ({"class_sampling": "balanced"}, {"y": np.c_[LABELS, LABELS]}, ValueError, "one output"),
         ({"warm_start": True}, {}, ValueError, "rfcore.merge"),
         ({"pos_label": 7}, {}, ValueError, "pos_label=7 is not a class"),
@@ -372,7 +328,7 @@ ROWS, LABELS = np.arange(20.0).reshape(10, 2), np.arange(10) % 2
 def test_a_fit_is_refused_before_rows_move_and_changes_nothing(
     client, monkeypatch, options, arguments, error, message
 ):
-    monkeypatch.delattr("rfcore.dask._partitioned.make_shards")
+    monkeypatch.delattr("rfcore.dask._partitioned.GroveBuilder")
     forest = RandomForestClassifier(2).fit(ROWS, LABELS).set_params(**options)
     model = forest._model
     with pytest.raises(error, match=message):
@@ -408,6 +364,19 @@ def test_a_partition_that_changes_between_the_passes(client, tmp_path, change):
         rfcore.dask.fit(RandomForestClassifier(1), frame[["level"]], frame["class"])
 
 
+@pytest.mark.parametrize("kind", ["AutoForestRegressor", "IsolationForest", "RandomSurvivalForest"])
+def test_every_estimator_predicts_lazily(client, kind):
+    X, y = make_problem("regression", 60)
+    if kind == "RandomSurvivalForest":
+        y = np.c_[np.arange(60) % 3 > 0, np.exp(y)]
+    forest = getattr(rfcore, kind)(random_state=0).fit(X, y)
+    lazy = rfcore.dask.predict(forest, da.from_array(X, ((20, 0, 40), -1)))
+    assert lazy.dtype == forest.predict(X).dtype
+    assert_array_equal(lazy.compute(), forest.predict(X), strict=True)
+    with pytest.raises(TypeError, match=kind):
+        rfcore.dask.fit(forest, da.from_array(X), y)
+
+
 def test_predictions_compute_nothing_until_asked(client):
     def unreadable():
         raise OSError("the source was read")
@@ -433,10 +402,9 @@ def test_the_examples_of_the_manual(client, monkeypatch):
     monkeypatch.setattr("distributed.Client", lambda *_, **__: client)
     variables = {}
     exec(compile(code, "dask.md", "exec"), variables)
-    forest, X, y = (variables[name] for name in ("forest", "X", "y"))
-    assert len(forest._model.runs) == X.numblocks[0]
+    forest, y = variables["forest"], variables["y"]
+    assert forest.oob_score_ > 0.95
     assert np.mean(variables["labels"] == y.compute()) > 0.95
-    assert variables["exact"].oob_score_ > 0.95
 
 
 def test_prediction_refuses_what_it_cannot_do():

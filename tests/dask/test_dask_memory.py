@@ -21,18 +21,19 @@ LIMIT = 560_000_000  # a worker pauses at 80% of this; it starts at 200 MB and p
 def test_data_larger_than_any_workers_memory(tmp_path):
     X = da.random.default_rng(0).random((1_440_000, 50), chunks=(36_000, -1))
     assert X.nbytes > LIMIT
-    forest = rfcore.RandomForestClassifier(40, max_depth=3, max_features=None, max_samples=2000)
+    forest = rfcore.RandomForestClassifier(1, bootstrap=False, max_features=2)
+    y = X[:, 0] + X[:, 1] > 1
     with (
         # By default a worker may queue 1 GiB for sending, if its peer is slow to take it.
         dask.config.set({"distributed.p2p.comm.buffer": "32 MiB"}),
         dask_cluster.local_client(tmp_path, threads=1, memory_limit=LIMIT) as client,
     ):
         workers = set(client.nthreads())
-        rfcore.dask.fit(forest.set_params(random_state=0), X, X[:, 7] > 0.5, client=client)
+        rfcore.dask.fit(forest.set_params(random_state=0), X, y, client=client)
         assert set(client.nthreads()) == workers  # none was ended and replaced
-    assert sum(run.sampling.n_rows for run in forest._model.runs) == len(X)
+    assert forest[0].tree_.n_node_samples[0] == len(X)
     rows = np.random.default_rng(1).random((500, 50))
-    assert forest.score(rows, rows[:, 7] > 0.5) > 0.99
+    assert forest.score(rows, rows[:, 0] + rows[:, 1] > 1) > 0.7
 
 
 def test_no_client():

@@ -22,11 +22,11 @@ def test_targets_stay_with_their_rows(client, form):
     if form == "shuffled":
         frame = frame.shuffle("key")
     y = {"shuffled": frame["y"], "array": da.arange(0, 600, 2, chunks=70), "memory": table["x"] * 2}
-    forest = RandomForestRegressor(3, bootstrap=False, random_state=0)
+    forest = RandomForestRegressor(1, bootstrap=False, random_state=0)
     rfcore.dask.fit(forest, frame[["x"]], y[form])
     for tree in forest.estimators_:
         values = tree.tree_.value[tree.tree_.children_left < 0].ravel()
-        assert len(values) == 100
+        assert len(values) == 300
         assert_array_equal(tree.predict(pd.DataFrame({"x": values / 2})), values)
 
 
@@ -61,7 +61,7 @@ def is_paired(forest, X):
 
 
 def exact():
-    return RandomForestRegressor(12, bootstrap=False)
+    return RandomForestRegressor(1, bootstrap=False)
 
 
 def fitted_rows(forest):
@@ -165,7 +165,7 @@ def test_any_chain_of_steps_gives_dasks_rows_paired_or_is_refused(client, files,
 def test_a_persisted_frame_has_one_order(client, files):
     frame = persisted(joined(files))
     X, y = frame[list("abcde")], frame["y"].compute().to_numpy()
-    assert is_paired(rfcore.dask.fit(RandomForestRegressor(4, bootstrap=False), X, y), X)
+    assert is_paired(rfcore.dask.fit(RandomForestRegressor(1, bootstrap=False), X, y), X)
 
 
 @pytest.mark.parametrize("step", [joined, STEPS["distinct"], STEPS["sort"], lambda x: x])

@@ -1,0 +1,169 @@
+"""Runs a fit's steps as Dask tasks, each under the name of its function."""
+
+import pickle
+import uuid
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import dask
+import numpy as np
+import pandas as pd
+from dask.delayed import Delayed
+from distributed import Client, Future
+
+_ADDED_TOGETHER = 16
+
+
+class Parcel:
+    """A value as its pickle. Dask can weigh it, and cannot leave its arrays unaligned."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self.pickled = pickled
+
+    @classmethod
+    def of(cls, value: Any) -> Self:
+        return cls(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+
+    @cached_property
+    def value(self) -> Any:
+        return pickle.loads(self.pickled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self.pickled,)
+
+    def __sizeof__(self) -> int:
+        return len(self.pickled) * (1 + ("value" in vars(self)))
+
+
+class Tasks:
+    """Every result follows from the graph, so Dask can make it again if its worker is lost.
+
+    A `work` function takes one item of each of the `columns`, and then the `shared` values.
+    """
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """After a failure or Ctrl-C, the tasks that have not started never do."""
+        for future in list(self._futures):
+            future.release()
+
+    def hold(self, value: Any) -> Future:
+        """Send a value once, for many later tasks."""
+        return self._start([_shared(value)])[0]
+
+    def keep(self, work: Callable, columns: Sequence[Iterable], *shared: Any) -> list[Future]:
+        """As `each`, for large results that stay on the workers and mind their own alignment."""
+        return self._start(_calls(_call, work, columns, shared))
+
+    def each(self, work: Callable, columns: Sequence[Iterable], *shared: Any) -> list[Future]:
+        return self._start(_calls(_wrapped_call, work, columns, shared))
+
+    def total(self, work: Callable, columns: Sequence[Iterable], *shared: Any) -> list[Future]:
+        """One result: the sum of lists of arrays, always added in the same order."""
+        parts = _calls(_wrapped_call, work, columns, shared)
+        while len(parts) > 1:
+            firsts = range(0, len(parts), _ADDED_TOGETHER)
+            parts = [_task(_wrapped_call, add_up, *parts[i : i + _ADDED_TOGETHER]) for i in firsts]
+        return self._start(parts)
+
+    def exchange(
+        self, deal: Callable, columns: Sequence[Iterable], finish: Callable, n: int, *shared: Any
+    ) -> list[Future]:
+        """`deal` returns a piece for some of `n` places. `finish` gets a place's pieces and number.
+
+        Dask's shuffle sends the pieces from worker to worker and through their disks, in a number
+        of tasks that grows with the senders plus the places, and not with their product.
+        """
+        import dask.dataframe as dd
+
+        shared = tuple(map(_shared, shared))
+        rows = list(zip(*columns, strict=True))
+        frames = _calls(_framed_call, deal, [range(len(rows)), *zip(*rows, strict=True)], shared)
+        places = [frames]
+        if n > 1:
+            frame = dd.from_delayed(frames, _as_frame(0, {}), verify_meta=False)
+            moved = frame.set_index("place", divisions=list(range(n + 1)), shuffle_method="p2p")
+            places = [[each] for each in moved.to_delayed()]
+        return self._start(
+            [_task(_unframed_call, finish, own, i, *shared) for i, own in enumerate(places)]
+        )
+
+    def results(self, futures: list[Future]) -> list[Any]:
+        """Those of `each`, `total` or `exchange`, which the workers then drop."""
+        parcels = self._client.gather(futures)
+        for future in futures:
+            future.release()
+        return [parcels.pop(0).value for _ in futures]
+
+    def _start(self, tasks: list[Delayed]) -> list[Future]:
+        # Data goes by the graph on purpose: what is scattered dies with its worker.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+            futures = self._client.compute(tasks, optimize_graph=False)
+        self._futures.update(futures)
+        return futures
+
+
+def _argument(value: Any) -> Any:
+    return value if isinstance(value, Future | Delayed | int) else Parcel.of(value)
+
+
+def _shared(value: Any) -> Any:
+    """As one node of the graph, which travels to each worker once."""
+    if isinstance(value, Future | Delayed):
+        return value
+    return dask.delayed(Parcel.of(value), f"share-{uuid.uuid4().hex}", traverse=False)
+
+
+def _calls(
+    call: Callable, work: Callable, columns: Sequence[Iterable], shared: Iterable
+) -> list[Delayed]:
+    shared = list(map(_shared, shared))
+    return [_task(call, work, *map(_argument, own), *shared) for own in zip(*columns, strict=True)]
+
+
+def _task(call: Callable, work: Callable, *arguments: Any) -> Delayed:
+    name = f"{work.__name__}-{uuid.uuid4().hex}"
+    return dask.delayed(call, name=name)(work, *arguments, dask_key_name=name)
+
+
+def _call(work: Callable, *arguments: Any) -> Any:
+    return work(*(each.value if isinstance(each, Parcel) else each for each in arguments))
+
+
+def _wrapped_call(work: Callable, *arguments: Any) -> Parcel:
+    return Parcel.of(_call(work, *arguments))
+
+
+def _framed_call(deal: Callable, sender: int, *arguments: Any) -> pd.DataFrame:
+    return _as_frame(sender, _call(deal, *arguments))
+
+
+def _as_frame(sender: int, pieces: dict[int, Any]) -> pd.DataFrame:
+    import pyarrow as pa
+
+    places = np.array(list(pieces), np.int64)
+    cells = pa.array([Parcel.of(pieces.pop(i)).pickled for i in list(pieces)], pa.large_binary())
+    columns = {"place": places, "sender": np.full_like(places, sender)}
+    return pd.DataFrame(columns | {"piece": pd.arrays.ArrowExtensionArray(cells)})
+
+
+def _unframed_call(finish: Callable, frames: list[pd.DataFrame], *arguments: Any) -> Parcel:
+    import pyarrow as pa
+
+    cells: dict[int, Any] = {}
+    for frame in frames:
+        cells |= zip(frame["sender"].tolist(), pa.array(frame["piece"]), strict=True)
+    pieces = [pickle.loads(cells[sender].as_buffer()) for sender in sorted(cells)]
+    return _wrapped_call(finish, pieces, *arguments)
+
+
+def add_up(*parts: list[np.ndarray]) -> list[np.ndarray]:
+    return [sum(own[1:], own[0]) for own in zip(*parts, strict=True)]
