@@ -1,24 +1,48 @@
 """One model that may become part of the blend."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._model.model import Member
+from .folds import Folds
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """For a new row, its scores are `offsets` plus the members' terms, in a `Model`'s units."""
+class Fitted(NamedTuple):
+    """A row's scores are `offsets` plus the members' terms, in a `Model`'s units."""
+
+    members: tuple[Member, ...]
+    offsets: np.ndarray  # from `Objective.base`
+    importances: np.ndarray
+
+
+class Candidate(ABC):
+    """New rows get the mean of its folds' models."""
 
     name: str
     settings: str
-    members: tuple[Member, ...]
-    offsets: np.ndarray
-    scores: np.ndarray  # of each training row, by trees that never saw it; see `Objective`
-    loss: float
-    importances: np.ndarray
+    n_trees: int
+    scores: np.ndarray  # of each held row, by trees that never saw it; NaN for other rows
 
-    @property
-    def n_trees(self) -> int:
-        return sum(len(member.trees) for member in self.members)
+    @abstractmethod
+    def completed(self, folds: Folds) -> "Candidate":
+        """From a trial on the first of these folds, the whole model. May run out of time."""
+
+    @abstractmethod
+    def refitted(self, folds: Folds) -> "Candidate":
+        """The same recipe on other rows, with no choice made again. May run out of time."""
+
+    @abstractmethod
+    def fitted(self) -> Fitted: ...
+
+
+def weighted(parts: Sequence[Fitted], weights: Sequence[float]) -> Fitted:
+    pairs = list(zip(weights, parts, strict=True))
+    return Fitted(
+        tuple(replace(m, weight=w * m.weight) for w, part in pairs for m in part.members),
+        np.sum([w * part.offsets for w, part in pairs], axis=0),
+        np.average([part.importances for part in parts], axis=0, weights=weights),
+    )

@@ -61,5 +61,11 @@ def blurred(member: Member, error: float) -> Member:
     )
 
 
+def rounded(value: float, most_step: float) -> float:
+    """To a grid, so that it is no row's own figure."""
+    step = _power_of_two(most_step)
+    return round(value / step) * step
+
+
 def _power_of_two(most: float) -> float:
     return math.ldexp(0.5, math.frexp(most)[1])

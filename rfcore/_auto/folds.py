@@ -1,63 +1,62 @@
-"""Forests that each leave out one fold of the rows, in every tree.
+"""Which rows each model trains on, and which it is judged on.
 
-A forest on the out-of-bag residuals of another cannot be judged on its own out-of-bag rows: a
-row's target has shaped its neighbours' residuals, and so returns with the wrong sign. A fold that
-is out of bag for a whole chain of forests has no such way back.
+Each boosted tree learns from the errors of those before it, and so from rows that it did not draw.
+Only rows that a whole chain leaves out can judge it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+import math
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._base.threads import Workers
-from .table import N_FOLDS, Bag, Table
+from .table import Table
 
-Result = TypeVar("Result")
+N_FOLDS = 5
+_TELLING_ROWS = 1200  # of even loss: enough to tell which recipes deserve the other folds
 
 
-class _OneThread(Workers):
-    """Stands in for the workers inside one of their own threads."""
-
-    def __init__(self, stop: np.ndarray) -> None:
-        self.n_threads, self.stop, self._bar = 1, stop, None
-
-    def map(self, work: Callable, items: Iterable, brief: bool = False) -> list[Any]:
-        results = [work(item) for item in items]
-        if self.stop[0]:  # the results are incomplete, and the main thread has left already
-            raise InterruptedError
-        return results
+class Fold(NamedTuple):
+    training: np.ndarray  # a mask
+    held: np.ndarray  # a mask; no row is held in two folds, and it may be empty
+    columns: np.ndarray | None = None  # a mask, chosen without the held rows; None for all
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    table: Table
-    of_row: np.ndarray
-    columns: tuple[np.ndarray | None, ...] = (None,) * N_FOLDS  # chosen without the fold
+    each: tuple[Fold, ...]
+    # Whether the held rows are a random part of all. A forest's out-of-bag rows then do as well.
+    are_random: bool = False
+
+    def __len__(self) -> int:
+        return len(self.each)
 
     @property
-    def n_columns(self) -> int:
-        """The usable columns of a typical fold."""
-        counts = [self.table.n_columns if each is None else len(each) for each in self.columns]
-        return sorted(counts)[N_FOLDS // 2]
+    def held(self) -> np.ndarray:
+        return reduce(np.logical_or, (fold.held for fold in self.each))
 
-    def bags(self, replace: bool = True) -> list[Bag]:
-        bags = (self.table.bag(self.of_row != fold, replace) for fold in range(N_FOLDS))
-        return [Bag(b.rows, b.sampling, c) for b, c in zip(bags, self.columns, strict=True)]
+    def part(self, first: int, last: int | None = None) -> Self:
+        return replace(self, each=self.each[first:last])
 
-    def map(self, work: Callable[[int, np.ndarray, Workers], Result], n_trees: int) -> list[Result]:
-        """Call ``work(fold, seeds, workers)`` for each fold, where it grows `n_trees` trees."""
-        workers, seeds = self.table.workers, self.table.seeds(N_FOLDS * n_trees)
-        by_fold, alone = seeds.reshape(N_FOLDS, n_trees), _OneThread(workers.stop)
-        workers.expect_trees(len(seeds))
-        results = workers.map(lambda fold: work(fold, by_fold[fold], alone), range(N_FOLDS))
-        workers.report_trees(len(seeds))
-        return results
 
-    def held_out(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
-        """Each row's values from the fold that left it out."""
-        values = by_fold[0].copy()
-        for fold in range(1, N_FOLDS):
-            np.copyto(values, by_fold[fold], where=(self.of_row == fold)[:, None])
-        return values
+def random_folds(table: Table) -> Folds:
+    """Groups stay whole, and without groups each class is spread evenly."""
+    units = table.shuffled_units()
+    if not table.data.has_groups:
+        classes = np.zeros(table.units.max() + 1, np.int32)
+        classes[table.units] = table.data.targets.strata[:, 0]
+        units = units[classes[units].argsort(kind="stable")]
+    by_unit = np.zeros(table.units.max() + 1, np.uint8)
+    by_unit[units] = np.arange(len(units)) % N_FOLDS
+    held = [by_unit[table.units] == fold for fold in range(N_FOLDS)]
+    return Folds(tuple(Fold(~rows & table.has_weight, rows) for rows in held), are_random=True)
+
+
+def count_trial_folds(table: Table, folds: Folds) -> int:
+    """Where a rare class or a heavy tail makes most of the loss, rows tell less (Kish, 1965)."""
+    objective = table.objective
+    parts = objective.weights * objective.row_losses(0 * objective.truth, objective.truth)
+    n_telling = min(table.n_units, parts.sum() ** 2 / (np.square(parts).sum() or 1))
+    n_held = max(1, n_telling * folds.held.mean()) / len(folds)
+    return min(len(folds), math.ceil(_TELLING_ROWS / n_held))

@@ -1,129 +1,111 @@
-"""Forests on the targets themselves: tuned, and calibrated into scores."""
+"""Forests on the targets themselves, calibrated into scores."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from .._base.threads import Workers
-from .._fit.calibrating import fit_calibration
 from .._model.model import Member
 from .._model.trees import Trees, join_trees
-from .candidate import Candidate
-from .folds import Folds
-from .table import Bag, OutOfTimeError, Shape, Table
+from .candidate import Candidate, Fitted, weighted
+from .folds import Fold, Folds
+from .objective import Judge
+from .table import Shape, Table
 
-TRIAL_TREES = 40
-FOLD_TREES = 30
-_CLEAR = 0.995  # a trial must bring the loss below this share of the best so far
-_LEAF_SIZES = (5, 20, 80)
+TRIAL_TREES = 24
+TREES = 100
+SAMPLE_ROWS = 40_000  # that a trial grows on
 
 
 @dataclass(frozen=True, eq=False)
 class Forest:
     """Trees with their out-of-bag sums, to which more can be added."""
 
-    shape: Shape
+    table: Table
+    rows: np.ndarray  # a mask of those that it draws from
     trees: Trees
     sums: np.ndarray
     counts: np.ndarray  # by row: the trees that left it out
+    is_plain: bool = False
 
-    def means(self, table: Table) -> np.ndarray:
+    @classmethod
+    def grown(cls, table: Table, shape: Shape, rows: np.ndarray, n_trees: int) -> Self:
+        """Out of time, it has fewer trees."""
+        sampling = table.sampling(rows)
+        trees = table.grow(shape, sampling, table.seeds(n_trees))
+        sums = table.out_of_bag(trees, sampling)
+        return cls(table, rows, trees, sums.sums, sums.n_trees)
+
+    def joined(self, more: Self) -> Self:
+        trees, counts = join_trees([self.trees, more.trees]), self.counts + more.counts
+        return replace(self, trees=trees, sums=self.sums + more.sums, counts=counts)
+
+    @cached_property
+    def means(self) -> np.ndarray:
         """A row that was in every bag gets the prior."""
-        objective, counts = table.objective, self.counts[:, None]
-        prior = np.exp(objective.base) if objective.classifies else objective.base
-        return np.where(counts > 0, self.sums / counts.clip(1), prior)
+        counts = self.counts[:, None]
+        return np.where(counts > 0, self.sums / counts.clip(1), self.table.objective.prior)
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        objective, seen = self.table.objective, self.rows & (self.counts > 0)
+        judge = Judge(objective, seen if seen.any() else self.rows)
+        term = (objective.plain if self.is_plain else objective.calibrated)(self.means, judge)
+        member = Member(self.trees, term.weight, term.floor)
+        return Fitted((member,), term.offsets, self.trees.importances())
+
+    @property
+    def scores(self) -> np.ndarray:
+        (member,), offsets, _ = self.fitted
+        return self.table.objective.narrow(member.term(self.means) + offsets)
 
 
-def grow_forest(
-    table: Table,
-    bag: Bag,
-    shape: Shape,
-    seeds: np.ndarray,
-    workers: Workers,
-    essential: bool = False,
-) -> Forest:
-    trees = table.grow(bag, shape, seeds, workers, essential=essential)
-    sums = table.out_of_bag(trees, bag, workers)
-    return Forest(shape, trees, sums.sums, sums.n_trees)
+class Forests(Candidate):
+    """One forest for each fold, or one for all if the folds are random."""
+
+    def __init__(self, shape: Shape, folds: Folds, forests: list[Forest]) -> None:
+        self.shape, self.forests, self.table = shape, forests, forests[0].table
+        self.name = "extra trees" if shape.extra else "random forest"
+        self.settings = shape.describe(len(self.table.columns))
+        self.n_trees = sum(len(each.trees) for each in forests)
+        self.scores = np.full(self.table.objective.truth.shape, np.nan)
+        for fold, forest in zip(_own_folds(self.table, folds), forests, strict=True):
+            self.scores[fold.held] = forest.scores[fold.held]
+
+    def completed(self, folds: Folds) -> "Forests":
+        first, table = self.forests[0], self.table
+        if not folds.are_random or not np.array_equal(first.rows, table.has_weight):
+            return self.refitted(folds)
+        more = Forest.grown(table, self.shape, first.rows, TREES - self.n_trees)
+        return Forests(self.shape, folds, [first.joined(more)])
+
+    def refitted(self, folds: Folds) -> "Forests":
+        own = _own_folds(self.table, folds)
+        n_trees = max(TRIAL_TREES, TREES // len(own))
+        forests = [Forest.grown(self.table, self.shape, fold.training, n_trees) for fold in own]
+        self.table.require_time()
+        return Forests(self.shape, folds, forests)
+
+    def fitted(self) -> Fitted:
+        parts = [each.fitted for each in self.forests]
+        return weighted(parts, [1 / len(parts)] * len(parts))
 
 
-def extended(table: Table, bag: Bag, forest: Forest, n_trees: int) -> Forest:
-    more = grow_forest(table, bag, forest.shape, table.seeds(n_trees), table.workers, True)
-    trees = join_trees([forest.trees, more.trees])
-    return Forest(forest.shape, trees, forest.sums + more.sums, forest.counts + more.counts)
-
-
-def calibrated(
-    table: Table, name: str, settings: str, trees: Trees, means: np.ndarray
-) -> Candidate:
-    """From out-of-bag means: a calibration for classes, or the best slope for numbers."""
-    objective = table.objective
-    rows, shares = objective.judged, objective.judged_shares
-    if objective.classifies:
-        fitted = fit_calibration(means[rows], table.data.targets.values[rows, 0], shares)
-        member, offsets = Member(trees, fitted.power, fitted.floor), fitted.offsets - objective.base
-    else:
-        scores = objective.narrow(means[rows] - objective.base)[:, 0]
-        noise = np.square(shares).sum()  # one row's worth of pull toward a slope of 1
-        slope = (shares * scores * objective.judged_truth[:, 0]).sum() + noise
-        slope = max(0.1, float(slope / ((shares * scores**2).sum() + noise)))
-        member, offsets = Member(trees, slope, None), -slope * objective.base
-    scores = objective.narrow(member.term(means) + offsets)
-    loss = objective.loss(scores)
-    return Candidate(name, settings, (member,), offsets, scores, loss, trees.importances())
-
-
-def as_candidate(table: Table, forest: Forest) -> Candidate:
-    name = "extra trees" if forest.shape.extra else "random forest"
-    settings = replace(forest.shape, extra=False).describe(table.n_columns)
-    return calibrated(table, name, settings, forest.trees, forest.means(table))
-
-
-def usual_shape(table: Table) -> Shape:
-    root = math.isqrt(table.n_columns) / table.n_columns
-    return Shape(root if table.objective.classifies else max(root, 1 / 3))
-
-
-def tune(table: Table, bag: Bag, record: Callable[[Candidate], None]) -> list[Forest]:
-    """Small forests that vary one setting at a time. Returns the best of each kind, best first."""
-    seeds = table.seeds(TRIAL_TREES)  # the same samples, so that the settings are what differs
-    best: dict[bool, tuple[float, Forest]] = {}
-
-    def improves(shape: Shape) -> bool:
-        if best and not table.has_time():
-            return False
-        try:
-            forest = grow_forest(table, bag, shape, seeds, table.workers, essential=not best)
-        except OutOfTimeError:
-            return False
-        record(candidate := as_candidate(table, forest))
-        if better := shape.extra not in best or candidate.loss < _CLEAR * best[shape.extra][0]:
-            best[shape.extra] = candidate.loss, forest
-        return better
-
-    improves(shape := usual_shape(table))
-    while shape.share < 0.5 and improves(trial := replace(shape, share=min(1, 2.2 * shape.share))):
-        shape = trial
-    for size in _LEAF_SIZES:
-        if 10 * size > table.n_rows or not improves(trial := replace(shape, min_leaf=size)):
-            break
-        shape = trial
-    improves(Shape(min(1, 1.5 * shape.share), max(1, shape.min_leaf // 2), extra=True))
-    return [forest for _, forest in sorted(best.values(), key=lambda each: each[0])]
-
-
-def fold_forest(folds: Folds, shape: Shape, name: str) -> tuple[Candidate, list[np.ndarray]]:
-    """One forest for each fold, as one candidate, and each one's out-of-bag scores of all rows."""
-    table, bags = folds.table, folds.bags()
-    forests = folds.map(
-        lambda fold, seeds, workers: grow_forest(table, bags[fold], shape, seeds, workers),
-        FOLD_TREES,
+def try_forests(table: Table, shape: Shape, folds: Folds) -> Forests:
+    """A few trees, on a sample of a long table. Even out of time, some grow."""
+    samples = [table.sample(fold.training, SAMPLE_ROWS) for fold in _own_folds(table, folds)]
+    return Forests(
+        shape, folds, [Forest.grown(table, shape, rows, TRIAL_TREES) for rows in samples]
     )
-    means = [forest.means(table) for forest in forests]
-    trees = join_trees([forest.trees for forest in forests])
-    settings = shape.describe(folds.n_columns)
-    candidate = calibrated(table, name, settings, trees, folds.held_out(means))
-    term, narrow = candidate.members[0].term, table.objective.narrow
-    return candidate, [narrow(term(each) + candidate.offsets) for each in means]
+
+
+def plain_forest(table: Table, shape: Shape) -> Forests:
+    """As a random forest would predict. Rows that were in every bag have no scores."""
+    forest = replace(Forest.grown(table, shape, table.has_weight, TREES), is_plain=True)
+    return Forests(shape, Folds((Fold(table.has_weight, forest.counts > 0),)), [forest])
+
+
+def _own_folds(table: Table, folds: Folds) -> tuple[Fold, ...]:
+    everything = Fold(table.has_weight, np.ones(table.n_rows, bool))
+    return (everything,) if folds.are_random else folds.each

@@ -1,75 +1,117 @@
 """The loss that the search lowers, and the scores that it works in.
 
-Scores are rows x width, and 0 stands for knowing nothing. They are standard deviations from the
-mean target, log odds against the prior for two classes (width 1), or log ratios to the priors.
+Scores are rows x width, and 0 stands for knowing nothing. They are log odds against the prior for
+two classes (width 1), log ratios to the priors or to the mean, or spreads from the centre.
 """
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
+from .._boost.losses import Loss
+from .._fit.settings import Settings
+from .._fit.side_forests import SideForests
 from .._input.targets import Targets
-from .._model.links import softmax
+from .._model.links import Link
+from .._model.model import Member
 
 _JUDGED_CELLS = 400_000  # rows x width that compare two candidates; more would only cost time
 _LEAST_JUDGED = 20_000  # rows
 
 
-class Objective:
-    """The weighted Brier score or squared error of one training set."""
+class Term(NamedTuple):
+    """How a forest's means become scores; see `Member`. The offsets are from `Objective.base`."""
 
-    def __init__(self, targets: Targets, weights: np.ndarray) -> None:
-        self.classifies, self.weights = targets.classes is not None, weights
-        values, self.scale = targets.values, 1.0
-        if self.classifies:
-            n_classes = int(targets.class_counts[0])
-            priors = np.bincount(values[:, 0], weights, n_classes) + 0.5
-            self.base = np.log(priors / priors.sum())
-            self.truth = (values == np.arange(n_classes == 2, n_classes)).astype(float)
-        else:
-            self.base = np.average(values, axis=0, weights=weights)
-            spread = np.sqrt(np.average((values - self.base)[:, 0] ** 2, weights=weights))
-            self.scale = float(spread) or 1.0
-            self.truth = (values - self.base) / self.scale
-        self.width = self.truth.shape[1]
-        self.is_binary = self.width < len(self.base)
-        self._narrow_base = self.narrow(self.base)
-        rows, most = np.flatnonzero(weights), max(_LEAST_JUDGED, _JUDGED_CELLS // self.width)
-        self.judged = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
-        self.judged_truth = self.truth[self.judged]
-        self.judged_shares = weights[self.judged] / weights[self.judged].sum()
+    weight: float
+    floor: float | None
+    offsets: np.ndarray
+
+
+class Objective(ABC):
+    """One loss on one training set."""
+
+    name: str  # for the summary
+    constant: str  # says that y does not vary
+    link: Link
+    base: np.ndarray  # a model's own scores when it knows nothing
+    prior: np.ndarray  # a forest's means then
+    truth: np.ndarray  # rows x width
+    scale = 1.0  # of a score, in a model's units
+    loss_unit = 1.0  # of a loss, in the target's units
+    plain_share = 0.0  # of the columns at each node of a plain forest; at least their square root
+    # For the booster:
+    kernel_loss: Loss
+    kernel_targets: np.ndarray
+    kernel_start: np.ndarray  # its scores, less the search's
+
+    def __init__(self, targets: Targets, weights: np.ndarray, settings: Settings) -> None:
+        self.targets, self.weights = targets, weights
+
+    @classmethod
+    def tamed(cls, side: SideForests, settings: Settings) -> tuple[Targets, list[str]]:
+        """The targets to fit, and notes on what changed. Refuses those that cannot be fitted."""
+        return side.data.targets, []
+
+    @property
+    def width(self) -> int:
+        return self.truth.shape[1]
+
+    @abstractmethod
+    def row_losses(self, scores: np.ndarray, truth: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def slopes(self, scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """How each row's loss rises with each of its scores."""
+
+    @abstractmethod
+    def calibrated(self, means: np.ndarray, judge: "Judge") -> Term:
+        """The best term for a forest with these out-of-bag means."""
+
+    @abstractmethod
+    def plain(self, means: np.ndarray, judge: "Judge") -> Term:
+        """The term that changes a forest least."""
 
     def narrow(self, full: np.ndarray) -> np.ndarray:
         """Scores, from amounts in the units and the width of a `Model`."""
-        return full[..., 1:] - full[..., :1] if self.is_binary else full / self.scale
+        return full / self.scale
 
     def widen(self, scores: np.ndarray) -> np.ndarray:
-        """One score for each class, if two classes share one."""
-        return scores * [-0.5, 0.5] if self.is_binary else scores
+        """The width of a `Model`."""
+        return scores
 
-    def predict(self, scores: np.ndarray) -> np.ndarray:
-        """Estimates of `truth`."""
-        if not self.classifies:
-            return scores
-        scores = scores + self._narrow_base
-        return 0.5 + 0.5 * np.tanh(0.5 * scores) if self.is_binary else softmax(scores)
+    def outputs(self, scores: np.ndarray) -> np.ndarray:
+        return self.link.apply(self.base + self.scale * self.widen(scores))
 
-    def widened(self, scores: np.ndarray) -> np.ndarray:
-        """A model's own scores: one for each class, or in the target's units."""
-        return self.base + self.scale * self.widen(scores)
+    def discreet(self, member: Member, error: float) -> Member:
+        """The member as it may be stored, given the model's typical error."""
+        return member
 
-    def row_losses(self, judged_scores: np.ndarray) -> np.ndarray:
-        errors = self.predict(judged_scores) - self.judged_truth
-        return np.einsum("ik,ik->i", errors, errors)
+
+class Judge:
+    """The weighted mean loss on some rows, or on enough of them."""
+
+    def __init__(self, objective: Objective, rows: np.ndarray) -> None:
+        rows = np.flatnonzero(rows & (objective.weights > 0))
+        most = max(_LEAST_JUDGED, _JUDGED_CELLS // objective.width)
+        self.rows = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+        self.objective, self.truth = objective, objective.truth[self.rows]
+        self.shares = objective.weights[self.rows] / (objective.weights[self.rows].sum() or 1)
+
+    def mean(self, judged_scores: np.ndarray) -> float:
+        return float((self.shares * self.objective.row_losses(judged_scores, self.truth)).sum())
+
+    def slopes(self, judged_scores: np.ndarray) -> np.ndarray:
+        return self.shares[:, None] * self.objective.slopes(judged_scores, self.truth)
 
     def loss(self, scores: np.ndarray) -> float:
         """From the scores of all rows."""
-        return float((self.judged_shares * self.row_losses(scores[self.judged])).sum())
+        return self.mean(scores[self.rows])
 
     def clearly_better(self, scores: np.ndarray, rival: np.ndarray, n_errors: float) -> bool:
         """Whether the loss is below the rival's by this many standard errors of the difference."""
-        gains = self.row_losses(rival[self.judged]) - self.row_losses(scores[self.judged])
-        gain = (self.judged_shares * gains).sum()
-        return bool(gain > n_errors * np.sqrt(np.square(self.judged_shares * (gains - gain)).sum()))
-
-    def reported(self, loss: float) -> float:
-        """A loss in the target's own units."""
-        return loss * self.scale**2
+        ours, theirs = (
+            self.objective.row_losses(each[self.rows], self.truth) for each in (scores, rival)
+        )
+        gain = (self.shares * (gains := theirs - ours)).sum()
+        return bool(gain > n_errors * np.sqrt(np.square(self.shares * (gains - gain)).sum()))

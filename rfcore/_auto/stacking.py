@@ -1,25 +1,57 @@
-"""Weighs candidates by how well their summed scores predict the out-of-bag rows."""
+"""Weighs candidates by how well their summed scores predict the held rows."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
 import numpy as np
 
 from .._base.solving import minimise
-from .objective import Objective
+from .candidate import Candidate, Fitted, weighted
+from .folds import Folds
+from .objective import Judge
 
 _PULL = 10.0  # toward equal weights, in rows; 100 did as well
-_LEAST_GAIN = 0.005  # of the loss; 0.001 to 0.01 gave the same test loss
+_LEAST_GAIN = 0.003  # of the loss
 _LEAST_WEIGHT = 0.01  # where nothing predicts at all, since a blend needs a member
 
 
-def choose_weights(objective: Objective, scores: list[np.ndarray]) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class Blend:
+    candidates: tuple[Candidate, ...]
+    weights: tuple[float, ...]  # above 0
+
+    @property
+    def n_trees(self) -> int:
+        return sum(each.n_trees for each in self.candidates)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """NaN for a row that some candidate never held out."""
+        return combine(self.weights, [each.scores for each in self.candidates])
+
+    def refitted(self, folds: Folds) -> "Blend":
+        """The same recipes, rounds and weights on other rows. May run out of time."""
+        return Blend(tuple(each.refitted(folds) for each in self.candidates), self.weights)
+
+    def fitted(self) -> Fitted:
+        return weighted([each.fitted() for each in self.candidates], self.weights)
+
+
+def blend_of(judge: Judge, candidates: Sequence[Candidate]) -> Blend:
+    weights = choose_weights(judge, np.stack([each.scores[judge.rows] for each in candidates]))
+    kept = np.flatnonzero(weights).tolist()
+    return Blend(tuple(candidates[j] for j in kept), tuple(weights[kept].tolist()))
+
+
+def choose_weights(judge: Judge, scores: np.ndarray) -> np.ndarray:
     """Each candidate in turn, lightest first, gets 0 unless it clearly lowers the others' loss."""
 
     def refit(kept: np.ndarray) -> tuple[np.ndarray, float]:
         weights = np.zeros(len(scores))
-        weights[kept] = fit_weights(objective, [scores[j] for j in np.flatnonzero(kept)])
-        return weights, objective.loss(combine(weights, scores))
+        weights[kept] = fit_weights(judge, scores[kept])
+        return weights, judge.mean(combine(weights, scores))
 
     weights, loss = refit(np.ones(len(scores), bool))
     for j in weights.argsort(kind="stable"):
@@ -32,31 +64,18 @@ def choose_weights(objective: Objective, scores: list[np.ndarray]) -> np.ndarray
     return weights
 
 
-def fit_weights(objective: Objective, scores: list[np.ndarray]) -> np.ndarray:
-    """Weights of 0 or more."""
-    judged = np.stack([each[objective.judged] for each in scores])
-    shares, even = objective.judged_shares, np.full(len(scores), 1 / len(scores))
-    start = (shares * objective.row_losses(combine(even, judged))).sum()
-    pull = _PULL * start * np.square(shares).sum()
+def fit_weights(judge: Judge, scores: np.ndarray) -> np.ndarray:
+    """Weights of 0 or more, from candidates x judged rows x width."""
+    even = np.full(len(scores), 1 / len(scores))
+    pull = _PULL * judge.mean(combine(even, scores)) * np.square(judge.shares).sum()
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        predictions = objective.predict(combine(weights, judged))
-        errors, away = predictions - objective.judged_truth, weights - even
-        weighted = errors * shares[:, None]
-        slopes = np.einsum("aik,ik->a", _slopes(objective, predictions, judged), weighted)
-        return (weighted * errors).sum() + pull * (away**2).sum(), 2 * (slopes + pull * away)
+        total, away = combine(weights, scores), weights - even
+        slopes = np.einsum("aik,ik->a", scores, judge.slopes(total))
+        return judge.mean(total) + pull * (away**2).sum(), slopes + 2 * pull * away
 
     return minimise(loss, even, [(0, np.inf)] * len(even))
 
 
-def combine(weights: np.ndarray, scores: np.ndarray | list[np.ndarray]) -> np.ndarray:
+def combine(weights: Sequence[float] | np.ndarray, scores: np.ndarray | list) -> np.ndarray:
     return reduce(add, (weight * each for weight, each in zip(weights, scores, strict=True)))
-
-
-def _slopes(objective: Objective, predictions: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """How the predictions move with each weight."""
-    if not objective.classifies:
-        return scores
-    if objective.is_binary:
-        return predictions * (1 - predictions) * scores
-    return predictions * (scores - np.einsum("aik,ik->ai", scores, predictions)[:, :, None])

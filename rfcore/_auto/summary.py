@@ -17,7 +17,7 @@ class Summary:
     notes : tuple of str
         Sentences on a fallback, a sample or the time limit.
     metric : str
-        What `loss` is: "Brier score" or "squared error".
+        What `loss` is, such as "Brier score" or "squared error".
     """
 
     steps: tuple[Step, ...]

@@ -1,19 +1,19 @@
-"""The training rows, ranked once, and the ways to grow trees on all or some of them."""
+"""The training rows, prepared once for all steps of a search, and its clock and seeds."""
 
 import math
-import threading
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from .._base.threads import Workers
+from .._boost.bins import Bins, bin_columns
 from .._fit.oob import OutOfBagSums
 from .._grow.bagging import TreeBuilder
-from .._grow.ranks import Ranks, rank_columns
+from .._grow.ranks import Ranks
 from .._grow.rules import Rules
 from .._grow.training_set import TrainingSet
-from .._input.targets import Targets
 from .._model.prediction import by_rows
 from .._model.sampler import tree_seeds
 from .._model.sampling import Sampling, even_odds
@@ -21,8 +21,8 @@ from .._model.trees import Trees, join_trees
 from .._tasks.voting import Vote
 from .objective import Objective
 
-N_FOLDS = 5
-_DISTINCT_SHARE = 0.632
+_LEAST_SAMPLED_UNITS = 20
+_LEAST_WEIGHT = 1e-12  # of the mean: the booster holds weights in float32
 
 
 @dataclass(frozen=True)
@@ -31,25 +31,13 @@ class Shape:
 
     share: float  # of the usable columns that are candidates at each node
     min_leaf: int = 1
-    max_depth: int | None = None
     extra: bool = False  # extra trees
 
     def max_features(self, n_columns: int) -> int:
         return max(1, round(self.share * n_columns))
 
     def describe(self, n_columns: int) -> str:
-        words = ["extra"] * self.extra + [f"max_features={self.max_features(n_columns)}"]
-        words += [f"min_samples_leaf={self.min_leaf}"]
-        return ", ".join(words + [f"max_depth={self.max_depth}"] * bool(self.max_depth))
-
-
-@dataclass(frozen=True, eq=False)
-class Bag:
-    """The rows that some trees draw from, and the columns that they may split on."""
-
-    rows: np.ndarray  # a mask
-    sampling: Sampling
-    columns: np.ndarray | None = None  # None for all
+        return f"max_features={self.max_features(n_columns)}, min_samples_leaf={self.min_leaf}"
 
 
 class OutOfTimeError(Exception):
@@ -59,30 +47,56 @@ class OutOfTimeError(Exception):
 class Table:
     """A unit is what a tree draws: a row, or a whole group. `data.sampling` draws from all."""
 
-    def __init__(self, data: TrainingSet, seed: int, deadline: float, workers: Workers) -> None:
-        self.data, self.workers = replace(data, matrix=by_rows(data.matrix)), workers
-        self._seed, self._n_seeds, self._deadline = seed, 0, deadline
-        self._ranks: dict[bool, Ranks] = {}  # by whether they are for extra trees
-        self._matrix, self._ranking = data.matrix, threading.Lock()
-        self.n_rows, self.n_columns = data.matrix.shape
-        self.has_weight = data.sampling.has_weight()
-        weights = self.has_weight * 1.0 if data.row_weights is None else data.row_weights
-        self.objective = Objective(data.targets, weights)
+    def __init__(
+        self,
+        data: TrainingSet,
+        objective: Objective,
+        rules: Rules,
+        seed: int,
+        deadline: float,
+        workers: Workers,
+    ) -> None:
+        """`rules` give the monotonic constraints, and the columns that those leave."""
+        self.data, self.objective, self.workers = data, objective, workers
+        self._rules, self._seed, self._n_seeds, self.deadline = rules, seed, 0, deadline
+        self._ranks: dict[bool, Ranks | None] = {}  # by whether they are for extra trees
+        self.n_rows, width = data.matrix.shape
+        self.has_weight = objective.weights > 0
+        self.n_counted = int(np.count_nonzero(self.has_weight))
         groups = data.sampling.groups
-        self._units = np.arange(self.n_rows) if groups is None else groups
+        self.units = np.arange(self.n_rows) if groups is None else groups
         self.n_units = self._count_units(self.has_weight)
+        columns = data.schema.drawable if rules.columns is None else rules.columns
+        self.columns = columns if len(columns) else np.arange(width)
+        self.usable = np.isin(np.arange(width), self.columns)
+        self.directions = np.zeros(width, np.int8) if rules.monotonic is None else rules.monotonic
         self.ran_out_of_time = False
 
-    def ranks(self, extra: bool, workers: Workers) -> Ranks:
-        with self._ranking:
-            if extra not in self._ranks:
-                counts = self.data.schema.level_counts
-                self._ranks[extra] = rank_columns(self._matrix, counts, workers, extra)
-            return self._ranks[extra]
+    @cached_property
+    def bins(self) -> Bins:
+        matrix, level_counts = self.data.matrix, self.data.schema.level_counts
+        return bin_columns(matrix, level_counts, self.has_weight, self.workers, self.require_time)
+
+    @cached_property
+    def kernel_weights(self) -> np.ndarray:
+        return self.objective.weights.clip(_LEAST_WEIGHT).astype(np.float32) * self.has_weight
+
+    @cached_property
+    def _data_by_rows(self) -> TrainingSet:
+        return replace(self.data, matrix=by_rows(self.data.matrix))
+
+    @property
+    def ranks(self) -> Ranks | None:
+        """For random forests; None if none has grown."""
+        return self._ranks.get(False)
 
     def has_time(self) -> bool:
-        self.ran_out_of_time = self.ran_out_of_time or time.monotonic() > self._deadline
+        self.ran_out_of_time = self.ran_out_of_time or time.monotonic() > self.deadline
         return not self.ran_out_of_time
+
+    def require_time(self) -> None:
+        if not self.has_time():
+            raise OutOfTimeError
 
     def seeds(self, n: int) -> np.ndarray:
         """Seeds that no tree has had. Only the main thread asks, so their order is fixed."""
@@ -90,80 +104,49 @@ class Table:
         return tree_seeds(self._seed, self._n_seeds - n, n)
 
     def _count_units(self, rows: np.ndarray) -> int:
-        return int(np.count_nonzero(np.bincount(self._units[rows])))
+        return int(np.count_nonzero(np.bincount(self.units[rows])))
 
-    def _shuffled_units(self) -> np.ndarray:
-        """The units that have weight. NumPy's own shuffles may change between its releases."""
-        units = np.flatnonzero(np.bincount(self._units[self.has_weight]))
+    def shuffled_units(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """Those that have weight. NumPy's own shuffles may change between its releases."""
+        units = np.flatnonzero(np.bincount(self.units[self.has_weight if rows is None else rows]))
         return units[tree_seeds(int(self.seeds(1)[0]), 0, len(units)).argsort(kind="stable")]
 
-    def bag(self, rows: np.ndarray, replace: bool = True) -> Bag:
-        """Trees draw a bootstrap of these rows' units, or as many distinct ones as one holds."""
+    def sample(self, rows: np.ndarray, most_rows: int) -> np.ndarray:
+        """Of a mask of rows, whole units with about this many."""
+        if (n_rows := np.count_nonzero(rows)) <= most_rows:
+            return rows
+        units = self.shuffled_units(rows)
+        n_taken = max(_LEAST_SAMPLED_UNITS, math.ceil(len(units) * most_rows / n_rows))
+        return rows & np.isin(self.units, units[:n_taken])
+
+    def sampling(self, rows: np.ndarray) -> Sampling:
+        """A bootstrap of these rows' units."""
         rows, groups = rows & self.has_weight, self.data.sampling.groups
-        n_draws = round(self._count_units(rows) * (1 if replace else _DISTINCT_SHARE))
-        return Bag(rows, Sampling(self.n_rows, n_draws, even_odds(rows, groups), replace, groups))
+        return Sampling(self.n_rows, self._count_units(rows), even_odds(rows, groups), True, groups)
 
-    def sample(self, most_rows: int) -> np.ndarray:
-        """A mask of whole units with about this many rows, or of all."""
-        units = self._shuffled_units()
-        n_taken = math.ceil(len(units) * most_rows / np.count_nonzero(self.has_weight))
-        return np.isin(self._units, units[: max(n_taken, 4 * N_FOLDS)])
-
-    def folds(self) -> np.ndarray:
-        """Each row's fold. Groups stay whole, and without groups each class is spread evenly."""
-        units = self._shuffled_units()
-        if not self.data.has_groups:
-            classes = np.zeros(self._units.max() + 1, np.int32)
-            classes[self._units] = self.data.targets.strata[:, 0]
-            units = units[classes[units].argsort(kind="stable")]
-        by_unit = np.zeros(self._units.max() + 1, np.uint8)
-        by_unit[units] = np.arange(len(units)) % N_FOLDS
-        return by_unit[self._units]
-
-    def grow(
-        self,
-        bag: Bag,
-        shape: Shape,
-        seeds: np.ndarray,
-        workers: Workers,
-        targets: Targets | None = None,
-        keep_rows: bool = False,
-        essential: bool = False,
-    ) -> Trees:
-        """Past the time limit it raises, or if the trees are `essential` returns fewer."""
-        data = replace(self.data, sampling=bag.sampling, targets=targets or self.data.targets)
-        n_columns = data.schema.n_drawable if bag.columns is None else len(bag.columns)
-        rules = Rules(
-            criterion=data.targets.usual_criterion,
-            max_features=shape.max_features(n_columns),
-            max_depth=shape.max_depth or self.n_rows,
+    def grow(self, shape: Shape, sampling: Sampling, seeds: np.ndarray) -> Trees:
+        """Past the time limit it returns fewer trees, but at least one."""
+        rules = replace(
+            self._rules,
+            max_features=shape.max_features(len(self.columns)),
             min_leaf=shape.min_leaf,
             random_thresholds=shape.extra,
-            keep_rows=keep_rows,
-            columns=bag.columns,
         )
-        builder, parts, done = TreeBuilder(data, workers, self.ranks(shape.extra, workers)), [], 0
-        step, began = (
-            len(seeds) if math.isinf(self._deadline) else workers.n_threads,
-            time.monotonic(),
-        )
-        while done < len(seeds):
-            if not self.has_time() and (done or not essential):
-                if essential:
-                    break
-                raise OutOfTimeError
+        data, n_threads = replace(self.data, sampling=sampling), self.workers.n_threads
+        builder = TreeBuilder(data, self.workers, self._ranks.get(shape.extra))
+        self._ranks[shape.extra] = builder.ranks_for(rules)
+        parts, done, began = [], 0, time.monotonic()
+        step = len(seeds) if math.isinf(self.deadline) else n_threads
+        while done < len(seeds) and (not done or self.has_time()):
             parts.append(builder.grow(rules, seeds[done : done + step]))
             done += step
             # Half of what would fit, since the first trees give a rough pace.
-            fitting = (self._deadline - (now := time.monotonic())) * done / max(now - began, 1e-6)
-            step = int(min(len(seeds), max(workers.n_threads, fitting / 2)))
+            fitting = (self.deadline - (now := time.monotonic())) * done / max(now - began, 1e-6)
+            step = int(min(len(seeds), max(n_threads, fitting / 2)))
         return join_trees(parts)
 
-    def out_of_bag(self, trees: Trees, bag: Bag, workers: Workers) -> OutOfBagSums:
-        """By row, the sums over the trees that did not draw it, for any trees of that bag."""
-        targets = self.data.targets
-        if not len(trees.class_counts):  # the targets only feed a loss curve, which is not read
-            targets = Targets(self.objective.truth, None)
-        sums = OutOfBagSums(replace(self.data, targets=targets), Vote(), workers)
-        sums.add(trees, bag.sampling)
+    def out_of_bag(self, trees: Trees, sampling: Sampling) -> OutOfBagSums:
+        """By row, the sums over the trees that did not draw it."""
+        sums = OutOfBagSums(self._data_by_rows, Vote(), self.workers)
+        sums.add(trees, sampling)
         return sums

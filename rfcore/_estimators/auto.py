@@ -12,6 +12,9 @@ from .answers import Classifier, Regressor
 from .attributes import OutOfBagAttributes
 
 _PARAMETER_DOCS = """
+    monotonic_cst : array-like of -1, 0 and 1, or a dict by column name, optional
+        With 1 the prediction never falls as that column rises, and with -1 it never rises. For a
+        classifier it needs two classes, and is about the probability of ``classes_[1]``.
     categorical_features : "from_dtype", None, names, positions or a mask, default="from_dtype"
         Columns to read as categories, beside those of text or category type.
     text_features : names, positions or a mask, optional
@@ -60,14 +63,16 @@ class AutoForest(OutOfBagAttributes):
     def summary_(self) -> Summary:
         """Prints as a table: each step tried, its settings, its OOB loss, and if it was kept."""
         model = self._fitted()
-        return Summary(model.steps, model.notes, model.task.loss_name)
+        return Summary(model.steps, model.notes, model.step_loss or model.task.loss_name)
 
 
 class AutoClassifier(Classifier, AutoForest):
-    __doc__ = f"""Forests that tune, correct and blend themselves to lower the Brier score.
+    __doc__ = f"""Forests and boosted trees that choose and blend themselves.
 
     Parameters
     ----------
+    loss : "brier" or "log_loss", default="brier"
+        What the search and the blend lower.
     pos_label : optional
         The positive one of two classes; by default ``classes_[1]``.
     decision_threshold : float or "oob", optional
@@ -77,6 +82,8 @@ class AutoClassifier(Classifier, AutoForest):
     def __init__(
         self,
         *,
+        loss: str = "brier",
+        monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         text_features: Any = None,
         time_limit: float | None = None,
@@ -90,14 +97,26 @@ class AutoClassifier(Classifier, AutoForest):
 
 
 class AutoRegressor(Regressor, AutoForest):
-    __doc__ = f"""Forests that tune, correct and blend themselves to lower the squared error.
+    __doc__ = f"""Forests and boosted trees that choose and blend themselves.
 
     Parameters
-    ----------{_PARAMETER_DOCS}"""
+    ----------
+    loss : str, default="squared_error"
+        What the trees, the search and the blend lower. "squared_error", "poisson", "gamma" and
+        "tweedie" predict the mean, "absolute_error" the median, and "quantile" a quantile.
+    quantile : float, default=0.5
+        For ``loss="quantile"``: above 0 and below 1.
+    tweedie_power : float, default=1.5
+        For ``loss="tweedie"``: from 1, which is "poisson", to 2, which is "gamma".\
+{_PARAMETER_DOCS}"""
 
     def __init__(
         self,
         *,
+        loss: str = "squared_error",
+        quantile: float = 0.5,
+        tweedie_power: float = 1.5,
+        monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         text_features: Any = None,
         time_limit: float | None = None,

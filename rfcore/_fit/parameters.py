@@ -85,6 +85,8 @@ _OPTIONS = {
     "decision_threshold": [real(0, 1), named("oob"), NONE],
     "class_sampling": [named("balanced"), NONE],
     "calibration": [named("oob"), NONE],
+    "quantile": [share(math.nextafter(1, 0), " and below 1")],
+    "tweedie_power": [real(1, 2)],
     "time_limit": [
         ("seconds above 0", lambda v: isinstance(v, Real) and type(v) is not bool and float(v) > 0),
         NONE,
@@ -110,6 +112,7 @@ def check_parameters(settings: Settings, names: Iterable[str]) -> None:
     own = {
         "criterion": [named(*task.criteria)],
         "oob_score": [FLAG, CALLABLE, named(*task.metrics)],
+        "loss": [named(*task.losses)],
     } | {name: [*_OPTIONS[name], named("auto")] for name in task.takes_auto}
     check_values(settings.owner, {name: getattr(settings, name) for name in names}, own)
     if settings.criterion == "friedman_mse":
@@ -119,6 +122,9 @@ def check_parameters(settings: Settings, names: Iterable[str]) -> None:
             'class_sampling="balanced" draws the classes in equal numbers whatever their '
             "class_weight. Set one of the two to None."
         )
+    for name, idle, loss in ("quantile", 0.5, "quantile"), ("tweedie_power", 1.5, "tweedie"):
+        if getattr(settings, name) != idle and settings.loss != loss:
+            raise ValueError(f"{name} needs loss={loss!r}. Set that, or {name}={idle}.")
     if not settings.bootstrap:
         _check_without_bootstrap(settings)
 

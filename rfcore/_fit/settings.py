@@ -58,6 +58,9 @@ class Settings:
     class_sampling: str | None = None
     calibration: str | None = None
     time_limit: float | None = None
+    loss: str | None = None
+    quantile: float = 0.5
+    tweedie_power: float = 1.5
 
     @property
     def kernel_criterion(self) -> str:

@@ -105,6 +105,7 @@ class Model:
     bagging: Bagging | None = None
     stated_importances: np.ndarray | None = None  # by the trees' columns, if not the members'
     steps: tuple[Step, ...] = ()  # of a search
+    step_loss: str | None = None  # the name of their loss; None for the task's own
     notes: tuple[str, ...] = ()  # sentences on its course
     time_column: int | None = None  # the one that orders the rows
 

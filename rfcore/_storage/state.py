@@ -42,6 +42,7 @@ def store_model(model: Model) -> dict[str, Any]:
         "bagging": bagging and _store_bagging(bagging),
         "importances": model.stated_importances,
         "steps": [step._asdict() for step in model.steps],
+        "step_loss": model.step_loss,
         "notes": [{"text": note} for note in model.notes],
         "time_column": model.time_column,
     }
@@ -116,6 +117,7 @@ def restore_model(
         bagging=bagging,
         stated_importances=stored.optional("importances", float, (schema.width,)),
         steps=tuple(map(_step, stored.items("steps", 0, math.inf))),
+        step_loss=stored.text("step_loss") if stored.has("step_loss") else None,
         notes=tuple(each.text("text") for each in stored.items("notes", 0, math.inf)),
     )
     if stored.has("time_column"):

@@ -26,7 +26,7 @@ def from_version_2(state: Any, parameters: dict[str, Any]) -> dict[str, Any]:
         oob, names = old.part("oob"), () if old.has("outputs") else ("r2", "rmse", "mae")
         fit = [{"value": oob.real(name)} for name in names]
         new["oob"] = oob.copy() | {"fit": fit, "forward": None}
-    return old.copy() | new | {"time_column": None}
+    return old.copy() | new | {"time_column": None, "step_loss": None}
 
 
 def _forest(old: Entries, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class Task(ABC):
     metrics: ClassVar[tuple[str, ...]]  # of `METRICS`; the first is the default
     takes_auto: ClassVar[tuple[str, ...]] = ()  # parameters that may follow the table's size
     loss_name: ClassVar[str]  # of `Targets.squared_loss`
+    losses: ClassVar[tuple[str, ...]] = ()  # that an AutoForest can lower
     quantity: ClassVar[str] = "prediction"  # what an output is
     figure_names: ClassVar[tuple[str, ...]] = ()  # of the `fit` of `figures`
 

@@ -33,6 +33,7 @@ class Classification(Task):
     criteria: ClassVar = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
     metrics = tuple(name for name, each in METRICS.items() if each.family in OF_CLASSES)
     loss_name = "Brier score"
+    losses = ("brier", "log_loss")
     quantity = "probability"
     read_cells = staticmethod(as_labels)
 

@@ -24,6 +24,7 @@ class Regression(Task):
     }
     metrics = ("r2",)
     loss_name = "squared error"
+    losses = ("squared_error", "absolute_error", "quantile", "poisson", "gamma", "tweedie")
     figure_names = ("r2", "rmse", "mae")
     read_cells = staticmethod(as_real_targets)
 

@@ -5,7 +5,6 @@ import io
 import pickle
 import sys
 import threading
-from dataclasses import replace
 from functools import cache
 from itertools import count
 from types import SimpleNamespace
@@ -20,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import rfcore
 from rfcore import AutoForestClassifier, AutoForestRegressor, importance, metrics
-from rfcore._auto import chains, forests, search, table, training
+from rfcore._auto import forests, growth, table, training
 
 KINDS = [AutoForestClassifier, AutoForestRegressor]
 TASKS = {
@@ -36,13 +35,9 @@ X, Y = stored.numbers()
 @pytest.fixture(autouse=True)
 def short_search(monkeypatch):
     """Every step runs, with few trees."""
-    recipes = search.recipes
     monkeypatch.setattr(forests, "TRIAL_TREES", 10)
-    monkeypatch.setattr(forests, "FOLD_TREES", 4)
-    monkeypatch.setattr(search, "_FOREST_TREES", 10)
-    monkeypatch.setattr(
-        search, "recipes", lambda *given: [replace(r, most_rounds=1) for r in recipes(*given)]
-    )
+    monkeypatch.setattr(forests, "TREES", 20)
+    monkeypatch.setattr(growth, "MOST_ROUNDS", 20)
 
 
 def fit(task, rows=None, **options):
@@ -155,6 +150,10 @@ def test_a_stored_model_comes_back_whole(task, way, tmp_path):
     assert back.summary_ == model.summary_ and str(back.oob_report_) == str(model.oob_report_)
 
 
+def _other_leaves(state):
+    state["members"][0]["floor"] = None if state["members"][0]["floor"] else 0.1
+
+
 def _narrower(state):
     state["members"] = fitted("numbers").__getstate__()["_model"]["members"]
 
@@ -166,7 +165,7 @@ def _narrower(state):
         (lambda state: state["members"][0].update(weight=float("nan")), "weight"),
         (lambda state: state["members"][0].update(weight=-1.0), "weight"),
         (lambda state: state["members"][0].update(floor=0.0), "floor"),
-        (lambda state: state["members"][0].update(floor=None), "trees"),
+        (_other_leaves, "trees"),
         (_narrower, "trees"),
         (lambda state: state.update(offsets=np.zeros(2)), "offsets"),
         (lambda state: state.update(offsets=np.full(3, np.inf)), "offsets"),
@@ -198,7 +197,8 @@ def test_a_damaged_state_is_refused(damage, place):
         (AutoForestClassifier, Y > 0, np.arange(60) % 3, "10 groups"),
     ],
 )
-def test_the_fallback_is_a_plain_forest(kind, y, groups, reason):
+def test_the_fallback_is_a_plain_forest(kind, y, groups, reason, monkeypatch):
+    monkeypatch.undo()
     rows = X[: len(y)]
     model = pickle.loads(pickle.dumps(kind(random_state=0).fit(rows, y, groups=groups)))
     assert "plain forest" in str(model.summary_) and reason in str(model.summary_)
@@ -271,14 +271,14 @@ def test_a_time_limit_leaves_a_whole_model_wherever_it_falls(ticks, monkeypatch)
 
 def test_an_interrupt_ends_the_threads_and_keeps_the_earlier_fit(monkeypatch):
     model, threads = copy.deepcopy(fitted("numbers")), threading.active_count()
-    before, calls, fit_residuals = model._model, count(), chains._fit_residuals
+    before, calls, extend = model._model, count(), growth.extend
 
     def interrupted(*arguments):
-        if next(calls) == 7:
+        if next(calls) == 3:
             raise KeyboardInterrupt
-        return fit_residuals(*arguments)
+        return extend(*arguments)
 
-    monkeypatch.setattr(chains, "_fit_residuals", interrupted)
+    monkeypatch.setattr(growth, "extend", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(n_jobs=3).fit(X, Y)
     assert model._model is before and threading.active_count() == threads

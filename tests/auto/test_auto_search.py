@@ -1,6 +1,8 @@
 """The steps of AutoForest's search: each against an oracle, and together on held-out rows."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,112 +20,138 @@ from rfcore import (
     RandomForestRegressor,
     metrics,
 )
-from rfcore._auto import chains, columns, search, stacking
-from rfcore._auto.folds import Folds
-from rfcore._auto.leaf_sums import sum_by_leaf
-from rfcore._auto.objective import Objective
-from rfcore._auto.table import N_FOLDS, Shape, Table
+from rfcore._auto import boosting, columns, forests, recipes, stacking
+from rfcore._auto.folds import N_FOLDS, Fold, Folds, count_trial_folds, random_folds
+from rfcore._auto.objective import Judge
+from rfcore._auto.search import Search
+from rfcore._auto.table import Table
+from rfcore._auto.training import OBJECTIVES
 from rfcore._base.threads import Workers
 from rfcore._fit.drawing import plan_even_draws
+from rfcore._fit.resolving import resolve_rules
 from rfcore._fit.settings import Settings
 from rfcore._fit.training import read_table
+from rfcore._model.prediction import predict_means
 from rfcore._tasks import Classification, Regression
 
 ONE = {"n_jobs": 1, "random_state": 0}
 
 
-def read_data(X, y, weights, groups):
-    settings = Settings(owner="", task=Regression if y.dtype.kind == "f" else Classification)
-    return plan_even_draws(settings, *read_table(settings, X, y), weights, groups)
+def make_table(X, y, weights=None, groups=None, loss=None, seed=0, workers=None):
+    task = Regression if y.dtype.kind == "f" else Classification
+    settings = Settings(owner="", task=task, loss=loss or task.losses[0], quantile=0.8)
+    data = plan_even_draws(settings, *read_table(settings, X, y), weights, groups)
+    weights = data.sampling.has_weight() * 1.0 if data.row_weights is None else data.row_weights
+    objective = OBJECTIVES[settings.loss](data.targets, weights, settings)
+    rules = resolve_rules(settings, data.schema, data.targets)
+    return Table(data, objective, rules, seed, math.inf, workers)
 
 
 @pytest.fixture
 def table_of():
     with Workers(1) as workers:
-
-        def make(X, y, weights=None, groups=None):
-            data = read_data(X, y, weights, groups)
-            return Table(data, 0, math.inf, workers)
-
-        yield make
+        yield partial(make_table, workers=workers)
 
 
 def squared_error(model, X, y):
     return np.mean((model.predict(X) - y) ** 2)
 
 
-def test_sums_by_leaf():
-    rng = np.random.default_rng(0)
-    by_row, weights = rng.normal(size=(20, 3)), rng.random(50)
-    rows, leaves, expected = rng.integers(20, size=50), rng.integers(7, size=50), np.zeros((8, 3))
-    np.add.at(expected, leaves, by_row[rows] * weights[:, None])
-    assert_allclose(sum_by_leaf(by_row, rows, weights, leaves, 8), expected)
+def scores_of(table, fitted, X):
+    terms = (each.term(predict_means(each.router, X, 1)) for each in fitted.members)
+    return table.objective.narrow(fitted.offsets + sum(terms))
 
 
-@pytest.mark.parametrize("n_classes", [0, 2, 4])
-def test_the_weights_are_the_best_that_are_not_negative(n_classes):
+def folds_by_number(of_row):
+    return Folds(tuple(Fold(of_row != fold, of_row == fold) for fold in range(N_FOLDS)))
+
+
+@pytest.mark.parametrize(
+    ("loss", "n_classes"),
+    [(loss, n) for loss in Classification.losses for n in (2, 4)]
+    + [(loss, 0) for loss in Regression.losses],
+)
+def test_the_weights_are_the_best_that_are_not_negative(table_of, loss, n_classes):
     rng = np.random.default_rng(n_classes)
     signal = rng.normal(size=(1500, n_classes or 1))
     noisy = signal + rng.normal(size=signal.shape)
-    y = noisy.argmax(axis=1) if n_classes else noisy[:, 0]
-    objective = Objective(
-        (Classification if n_classes else Regression).read(y, len(y)), rng.random(len(y)) * 2
+    y = noisy.argmax(axis=1) if n_classes else np.exp(noisy[:, 0] / 3)
+    objective = table_of(signal, y, rng.random(len(y)) * 2, loss=loss).objective
+    judge, signal = (
+        Judge(objective, np.ones(1500, bool)),
+        objective.narrow(signal) * objective.scale,
     )
-    signal = objective.narrow(signal)
-    scores = [sign * signal + rng.normal(size=signal.shape) for sign in (1, 0.5, -1)]
+    scores = np.array([sign * signal + rng.normal(size=signal.shape) for sign in (1, 0.5, -1)])
+    scores *= 1 if n_classes else 0.3
 
-    def loss(weights):
-        return objective.loss(stacking.combine(weights, scores))
+    def mean(weights):
+        return judge.loss(stacking.combine(weights, scores))
 
-    found = stacking.fit_weights(objective, scores)
+    found = stacking.fit_weights(judge, scores)
     assert found[2] == 0
-    assert loss(found) < 1.001 * minimize(loss, [0.3] * 3, bounds=[(0, None)] * 3).fun
+    assert mean(found) < 1.002 * minimize(mean, [0.3] * 3, bounds=[(0, None)] * 3).fun
 
 
 @settings(max_examples=20, derandomize=True, deadline=None)
-@given(st.integers(0, 2**32), st.booleans(), st.booleans())
-def test_no_tree_of_a_fold_draws_its_rows_or_rows_without_weight(seed, grouped, replace):
+@given(st.integers(0, 2**32), st.booleans())
+def test_folds_hold_each_row_once_and_keep_groups_whole(seed, grouped):
     rng = np.random.default_rng(seed)
     X, weights = rng.normal(size=(90, 2)), rng.integers(0, 4, 90)
     groups = rng.integers(0, 15, 90) if grouped else None
-    with Workers(1) as workers:
-        table = Table(read_data(X, X[:, 0], weights, groups), seed, math.inf, workers)
-        folds = Folds(table, table.folds())
-        for fold, bag in enumerate(folds.bags(replace)):
-            trees = table.grow(bag, Shape(1), table.seeds(40), workers, keep_rows=True)
-            drawn = np.unique(np.concatenate([each.rows for each in trees.members]))
-            assert_array_equal(drawn, np.flatnonzero((folds.of_row != fold) & (weights > 0)))
-    if grouped:
-        assert all(len(set(folds.of_row[groups == group])) == 1 for group in set(groups))
+    folds = random_folds(make_table(X, X[:, 0], weights, groups, seed=seed))
+    assert_array_equal(sum(fold.held * 1 for fold in folds.each), 1)
+    for fold in folds.each:
+        assert_array_equal(fold.training, ~fold.held & (weights > 0))
+        assert not grouped or not set(groups[fold.held]) & set(groups[fold.training])
 
 
-@pytest.mark.parametrize("out_of_bag", [False, True])
-def test_a_chain_scores_a_row_without_its_target(table_of, out_of_bag):
+def test_a_rare_class_is_tried_on_all_folds(table_of):
+    X = np.random.default_rng(0).normal(size=(20_000, 1))
+    for bar, n_folds in (0, 1), (2.5, 5):
+        table = table_of(X, X[:, 0] > bar)
+        assert count_trial_folds(table, random_folds(table)) == n_folds
+
+
+def test_a_chain_scores_a_row_without_its_target(table_of):
     X, y = make_friedman1(200, 5, noise=1, random_state=0)
-    recipe = chains.Recipe("", (Shape(0.5, 3),) * 2, 4, 0.5, 2, out_of_bag)
-    of_row = np.arange(200) % N_FOLDS
-    scores = []
+    X = pd.DataFrame(X).assign(code=pd.Categorical(np.arange(200) % 23)).rename(columns=str)
+    of_row, scores = np.arange(200) % N_FOLDS, []
     for _ in range(2):
-        table = table_of(X, y.round(1))
-        scores.append(chains.boost(Folds(table, of_row), recipe, math.inf).scores)
+        table, folds = table_of(X, y.round(1)), folds_by_number(of_row)
+        start = boosting.Chains(table, recipes.boosting_recipes(table)[0], folds, 15, (), None)
+        scores.append(start.refitted(folds).scores)
         y[of_row == 0] = y[of_row == 0][::-1]  # keeps the mean and the scale
     assert_allclose(scores[0][of_row == 0], scores[1][of_row == 0], atol=1e-6)
     assert not np.allclose(scores[0][of_row == 1], scores[1][of_row == 1], atol=1e-2)
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
-def test_a_chains_member_is_the_mean_of_its_folds(table_of, n_classes):
-    """Rows without weight are unseen by every fold, and those of fold 0 get its chain's scores."""
+def test_a_completed_trial_is_the_mean_of_its_folds(table_of, n_classes):
     X, y = make_friedman1(150, 5, noise=1, random_state=0)
     y = y.argsort().argsort() * n_classes // 150 if n_classes else y
-    table = table_of(X, y)
-    recipe = chains.Recipe("", (Shape(0.5, 3, 3),), 2, 0.3, 3, False)
-    of_row = np.arange(150) % N_FOLDS
-    chain = chains.boost(Folds(table, of_row), recipe, math.inf)
-    (member,) = chain.members
-    by_forest = [member.trees.take(i, i + 2).router().means(X, 0, 150) for i in range(0, 30, 2)]
-    by_fold = member.weight * np.reshape(by_forest, (3, N_FOLDS, 150, -1)).mean(axis=0)
-    assert_allclose(table.objective.narrow(by_fold[of_row, np.arange(150)]), chain.scores, 0, 1e-9)
+    table, folds = table_of(X, y), folds_by_number(np.arange(150) % N_FOLDS)
+    trial = boosting.try_chains(table, recipes.boosting_recipes(table)[0], folds.part(0, 2))
+    assert_array_equal(np.isnan(trial.scores[:, 0]), np.arange(150) % N_FOLDS >= 2)
+    whole = trial.completed(folds)
+    assert (
+        not np.isnan(whole.scores).any() and len(whole.fitted().members[0].trees) == whole.n_trees
+    )
+    rest = replace(whole, links=whole.links[len(trial.links) :])
+    parts = [scores_of(table, each.fitted(), X) for each in (trial, rest, whole)]
+    assert_allclose(parts[2], 0.4 * parts[0] + 0.6 * parts[1], atol=1e-9)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "gamma", "quantile", "brier"])
+def test_a_blend_is_refitted_on_earlier_rows(table_of, loss):
+    """The later rows' scores are what the refitted members say of them."""
+    X, y = make_friedman1(300, 10, noise=0.1, random_state=0)
+    table, later = table_of(X, y > 14 if loss == "brier" else y, loss=loss), np.arange(300) >= 200
+    search = Search(table, Folds((Fold(np.arange(300) < 150, later),)))
+    search.run()
+    everything = stacking.Blend(tuple(search.trials), (0.2,) * len(search.trials))
+    again = everything.refitted(Folds((Fold(~later, later),)))
+    assert np.isnan(again.scores[~later]).all()
+    assert_allclose(again.scores[later], scores_of(table, again.fitted(), X[later]), atol=1e-6)
 
 
 def test_noise_gains_nothing_however_many_values_it_has(table_of):
@@ -132,13 +160,14 @@ def test_noise_gains_nothing_however_many_values_it_has(table_of):
     X = pd.DataFrame(rng.normal(size=(2000, 12))).add_prefix("noise")
     X = X.assign(code=pd.Categorical(rng.integers(0, 300, 2000)), flag=flag, number=number)
     table = table_of(X, flag + number + rng.normal(size=2000))
-    for kept in columns.screened(Folds(table, table.folds())).columns:
-        assert {13, 14} <= set(kept.tolist()) and len(kept) < 7
+    for fold in columns.screened(table, random_folds(table)).each:
+        assert fold.columns[13:].all() and fold.columns.sum() < 7
 
 
-def test_useful_columns_are_above_the_mirror_of_the_worst():
-    assert columns.useful_columns(np.array([9, -2, 1.5, 3, 0])).tolist() == [0, 3]
-    assert columns.useful_columns(np.array([-1.0, 0.5])).tolist() == [0, 1]
+def test_useful_features_are_above_the_mirror_of_the_worst_number():
+    gains, is_number = np.array([9, -2, 1.5, 3, 0, -8]), np.arange(6) < 5
+    assert np.flatnonzero(columns.useful_features(gains, is_number)).tolist() == [0, 3]
+    assert columns.useful_features(np.array([-1.0, 0.5]), is_number[:2]).all()
 
 
 def test_regression_beats_a_forest_and_knows_its_loss():
@@ -226,14 +255,13 @@ def test_a_rare_class_keeps_its_ranking():
     assert np.mean(losses[::2]) < np.mean(losses[1::2])
 
 
-def test_a_long_table_is_searched_on_a_sample(monkeypatch):
-    monkeypatch.setattr(search, "SAMPLE_ROWS", 100)
-    X, y = make_friedman1(400, 5, random_state=0)
-    summary = AutoForestRegressor(**ONE).fit(X, y).summary_
-    assert summary.notes == ("The trials grew on 100 sampled rows.",)
-    trials = [step.loss for step in summary.steps if step.name.startswith("trial")]
-    forests = [step.loss for step in summary.steps if step.name in ("random forest", "extra trees")]
-    assert max(forests) < min(trials)
+def test_a_forest_is_tried_on_a_sample_and_completed_on_all_rows(table_of, monkeypatch):
+    monkeypatch.setattr(forests, "SAMPLE_ROWS", 100)
+    table = table_of(*make_friedman1(400, 5, random_state=0))
+    trial = forests.try_forests(table, recipes.plain_shape(table), folds := random_folds(table))
+    whole, judge = trial.completed(folds), Judge(table.objective, folds.held)
+    assert [each.forests[0].rows.sum() for each in (trial, whole)] == [100, 400]
+    assert judge.loss(whole.scores) < judge.loss(trial.scores)
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])

@@ -1,0 +1,95 @@
+"""Boosted trees: a chain in each fold, which grows for as long as its held rows gain."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._boost.chains import Links, as_trees
+from .._model.model import Member
+from .candidate import Candidate, Fitted
+from .columns import screened
+from .folds import Folds
+from .growth import Growth
+from .recipes import Recipe
+from .table import OutOfTimeError, Table
+
+_LEAST_GAIN = 0.002  # of the loss, from the last fifth of the trees
+_REACH = 1.1  # of the best loss so far: a chain that will not get this close adds nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Chains(Candidate):
+    table: Table
+    recipe: Recipe
+    folds: Folds
+    n_rounds: int
+    links: tuple[Links, ...]
+    scores: np.ndarray
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.recipe.name
+
+    @property
+    def n_trees(self) -> int:  # type: ignore[override]
+        return self.n_rounds * len(self.folds)
+
+    @property
+    def settings(self) -> str:  # type: ignore[override]
+        own = self.recipe.settings
+        words = f"{own.n_leaves:,} leaves, {self.n_rounds:,} steps of {own.step:.2g}"
+        if (columns := self.folds.each[0].columns) is None:
+            return words
+        return f"{words}, {np.count_nonzero(columns):,} of {len(self.table.columns):,} columns"
+
+    def completed(self, folds: Folds) -> "Chains":
+        if len(folds) == len(self.folds):
+            return self
+        rest = self.refitted(folds.part(len(self.folds)))
+        scores = np.where(np.isnan(self.scores), rest.scores, self.scores)
+        folds = replace(folds, each=self.folds.each + rest.folds.each)
+        return replace(self, folds=folds, links=self.links + rest.links, scores=scores)
+
+    def refitted(self, folds: Folds) -> "Chains":
+        if self.folds.each[0].columns is not None:
+            folds = screened(self.table, folds)
+        growth = Growth(self.table, self.recipe.settings, folds)
+        growth.extend(self.n_rounds)
+        return replace(self, folds=folds, links=tuple(growth.links), scores=growth.scores())
+
+    def fitted(self) -> Fitted:
+        objective, trees = self.table.objective, as_trees(self.links, self.table.bins)
+        decreases = np.bincount(trees.decrease_column, trees.decrease_value, trees.n_columns)
+        trees = replace(
+            trees,
+            leaf_value=objective.widen(trees.leaf_value),
+            node_stats=np.empty((0, 1 + len(objective.base))),
+        )
+        member = Member(trees, objective.scale * self.n_rounds)
+        return Fitted((member,), np.zeros_like(objective.base), decreases / (decreases.sum() or 1))
+
+
+def try_chains(table: Table, recipe: Recipe, folds: Folds, rival_loss: float = math.inf) -> Chains:
+    """Out of time, it keeps what has grown, or raises if nothing has."""
+    growth, losses = Growth(table, recipe.settings, folds), []
+    try:
+        for loss in growth.losses():
+            losses.append(loss)
+            if not _goes_on(losses, rival_loss):
+                break
+    except OutOfTimeError:
+        if not growth.n_rounds:
+            raise
+    return Chains(table, recipe, folds, growth.n_rounds, tuple(growth.links), growth.scores())
+
+
+def _goes_on(losses: list[float], rival_loss: float) -> bool:
+    """The last trees stay: the mean of the folds' chains overfits later than one chain does."""
+    if len(losses) <= (recent := max(2, len(losses) // 5)):
+        return True
+    best, before = min(losses[-recent:]), min(losses[:-recent])
+    if not best < (1 - _LEAST_GAIN) * before:
+        return False
+    hope = best - (before - best) / recent * 2 * len(losses)  # at this pace, for thrice as long
+    return hope < _REACH * rival_loss

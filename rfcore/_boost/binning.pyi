@@ -1,0 +1,3 @@
+import numpy as np
+
+def find_grades(values: np.ndarray, cuts: np.ndarray, out: np.ndarray) -> None: ...

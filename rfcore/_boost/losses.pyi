@@ -1,0 +1,13 @@
+class Loss:
+    width: int
+
+class Logistic(Loss): ...
+
+class Softmax(Loss):
+    def __init__(self, n_classes: int) -> None: ...
+
+class Tweedie(Loss):
+    def __init__(self, power: float) -> None: ...
+
+class Pinball(Loss):
+    def __init__(self, quantile: float) -> None: ...
