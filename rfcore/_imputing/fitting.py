@@ -39,6 +39,7 @@ _MOST_LEAVES = 10_000  # roughly, in a tree
 _MOST_SHARES = 1 << 24  # rows x levels
 _LEAST_ROWS = 5
 _FIRST_LEAF, _NOISE_LEAF = 3, 10
+_FEW_CANDIDATES = 3  # else half of the inputs
 _FEW_GAPS = 0.01  # of a forest's input cells, whose fills would hardly change it
 
 
@@ -163,9 +164,10 @@ class _Fit:
     def _trees(
         self, data: TrainingSet, ranks: Ranks | None, allowed: np.ndarray, min_leaf: int
     ) -> Trees:
+        n_allowed = int(allowed.sum())
         rules = Rules(
             criterion=data.targets.usual_criterion,
-            max_features=-(-int(allowed.sum()) // 2),
+            max_features=max(-(-n_allowed // 2), min(n_allowed, _FEW_CANDIDATES)),
             max_depth=data.sampling.n_rows,
             min_leaf=max(1, min_leaf, data.sampling.n_draws // _MOST_LEAVES),
             columns=np.flatnonzero(allowed).astype(np.int32),
