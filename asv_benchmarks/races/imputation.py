@@ -16,7 +16,7 @@ from .common import Part, Row, amount, command_line, figure, matching, named, ra
 from .remembering import add_cache_option, remembered
 
 TABLES = ["adult", "california", "diamonds", "magic", "ames"]
-HELD_OUT = ["vehicle", "letter", "diabetes", "votes"]
+OTHERS = ["vehicle", "letter", "diabetes", "votes"]
 
 
 def with_hidden_cells(table: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -100,5 +100,5 @@ if __name__ == "__main__":
             ratio(f"Error over {peer}'s", "rfcore error", f"{peer} error", worst=max),
             ratio(f"Speed vs {peer}", f"{peer} time", "rfcore time"),
         ]
-    tables = {"main": TABLES, "held-out": HELD_OUT}
+    tables = {"main": TABLES, "others": OTHERS}
     run({part: Part(available(names), own, columns) for part, names in tables.items()}, options)

@@ -36,23 +36,20 @@ def by_class(kind: Any, X: np.ndarray, seed: int) -> np.ndarray:
     return -kind(n_jobs=1, random_state=seed).fit(X).score_samples(X)
 
 
-def by_isotree(X: np.ndarray, seed: int, **options: Any) -> np.ndarray:
+def by_isotree(X: np.ndarray, seed: int) -> np.ndarray:
+    """Set to the others' algorithm, and to look for gaps only where there are some."""
     import isotree
 
+    gaps = "divide" if np.isnan(X[:100]).any() else "fail"
+    options = {"ndim": 1, "sample_size": min(256, len(X)), "missing_action": gaps}
     forest = isotree.IsolationForest(ntrees=100, nthreads=1, random_seed=seed, **options)
     return forest.fit(X).predict(X)
-
-
-def by_quick_isotree(X: np.ndarray, seed: int) -> np.ndarray:
-    """The same algorithm as the others', where its defaults grow trees on more rows."""
-    gaps = "divide" if np.isnan(X[:100]).any() else "fail"
-    return by_isotree(X, seed, ndim=1, sample_size=min(256, len(X)), missing_action=gaps)
 
 
 CONTESTANTS = {
     "rfcore": partial(by_class, rfcore.IsolationForest),
     "scikit-learn": partial(by_class, ensemble.IsolationForest),
-    "isotree": by_quick_isotree,
+    "isotree": by_isotree,
 }
 
 

@@ -13,8 +13,9 @@ from .._isolation.fitting import OPTIONS, IsolationSettings, fit_isolation
 from .._isolation.growing import drawn_columns
 from .._isolation.scoring import path_lengths
 from .._tasks.isolation import Isolation
-from .attributes import ColumnAttributes, TreeAttributes
+from .attributes import ColumnAttributes
 from .base import Estimator
+from .forest import Forest
 
 
 class Isolator(OutlierMixin, Estimator, ColumnAttributes):
@@ -130,7 +131,10 @@ class Isolator(OutlierMixin, Estimator, ColumnAttributes):
         """Read-only views of the trees. Each predicts the length of a row's path."""
         return tree_views(self._fitted(), type(self).__name__)
 
-    estimators_samples_ = TreeAttributes.estimators_samples_
+    # It has trees like any forest's, though not the rest of a forest's methods.
+    n_estimators_, estimators_samples_ = Forest.n_estimators_, Forest.estimators_samples_
+    __len__, __bool__ = Forest.__len__, Forest.__bool__
+    __getitem__, __iter__ = Forest.__getitem__, Forest.__iter__
 
     @property
     def estimators_features_(self) -> list[np.ndarray]:

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._input.amounts import is_currency
 from .._input.columns import from_objects
 from .._input.encoding import encode
-from .._input.fields import Field
+from .._input.fields import Field, Notation
 from .._input.zones import rezoned, zone_name
 from .imputation import Filler
 from .steps import DAY
@@ -35,23 +36,24 @@ def _made(fills: np.ndarray, field: Field, filler: Filler, model: Any) -> list[A
     if field.levels is not None:
         levels = field.levels[fills.astype(np.intp)]
         if levels.dtype.kind not in "Mm":
-            return [_as_type(level, model) for level in levels.tolist()]
+            return [_as_type(level, model, None) for level in levels.tolist()]
         kind = "datetime" if levels.dtype.kind == "M" else "duration"
         fills = levels.view(np.int64).astype(float)
     if kind == "datetime":
-        return _dates(fills, field.profile.zone, model)
+        return _dates(fills, field, filler.step, model)
     if kind == "duration":
         spans = [dt.timedelta(microseconds=count) for count in fills.tolist()]
         return [(_EPOCH + span).time() for span in spans] if isinstance(model, dt.time) else spans
     plain = bool if filler.is_flag else int if filler.step else float
-    return [_as_type(plain(number), model) for number in fills.tolist()]
+    return [_as_type(plain(each), model, field.profile.notation) for each in fills.tolist()]
 
 
-def _as_type(value: Any, model: Any) -> Any:
+def _as_type(value: Any, model: Any, notation: Notation | None) -> Any:
+    """A level has no `notation`, and keeps all its digits."""
     if isinstance(model, bytes):
-        return _as_type(value, "").encode()
+        return _as_type(value, "", notation).encode()
     if isinstance(model, str):
-        return f"{value:.15g}" if isinstance(value, float) else str(value)
+        return _number_text(value, notation) if notation and type(value) is not bool else str(value)
     if isinstance(value, str):
         return value
     if isinstance(model, bool | np.bool_):
@@ -63,14 +65,35 @@ def _as_type(value: Any, model: Any) -> Any:
     return float(value) if isinstance(model, float | np.floating) else value
 
 
-def _dates(times: np.ndarray, zone: str | None, model: Any) -> list[Any]:
-    """`times` are in UTC if the fit had a `zone`. Cells of any kind get the same moments."""
-    if model is None or isinstance(model, str | float):  # nothing says how to write them
+def _number_text(value: float, notation: Notation) -> str:
+    """With six digits, or more to reach the hundredths."""
+    text = str(value)
+    if isinstance(value, float):
+        decimals = max(2, 5 - Decimal(value).adjusted())
+        text = np.format_float_positional(round(value, decimals), trim="-")
+    text, unit = text.replace(".", notation.decimal or "."), notation.unit
+    if is_currency(unit) and notation.decimal != ",":
+        return f"{'-' * (value < 0)}{unit}{text.removeprefix('-')}"
+    return text if unit is None else f"{text}{' ' * (unit != '%')}{unit}"
+
+
+def _date_text(moment: dt.datetime, is_day: bool, order: str | None, model: str) -> str:
+    """ISO 8601, or numbers in the column's order, with the marks of `model` between them."""
+    fields = {"y": f"{moment.year:04}", "m": f"{moment.month:02}", "d": f"{moment.day:02}"}
+    mark = next((each for each in model if each in "-./"), "/" if order else "-")
+    day = mark.join(fields[letter] for letter in order or "ymd")
+    return day if is_day else day + moment.isoformat("T" if model[10:11] == "T" else " ")[10:]
+
+
+def _dates(times: np.ndarray, field: Field, step: float, model: Any) -> list[Any]:
+    """`times` are in UTC if the fit had a zone. Cells of any type get the same moments."""
+    zone = field.profile.zone
+    if model is None or isinstance(model, float):
+        return _moments(times, zone and dt.UTC)
+    if isinstance(model, str):
+        is_day = zone is None and step == DAY
         moments = _moments(times, zone and dt.UTC)
-        if not isinstance(model, str):
-            return moments
-        are_days = zone is None and not (times % DAY).any()
-        return [str(each.date() if are_days else each) for each in moments]
+        return [_date_text(each, is_day, field.profile.notation.order, model) for each in moments]
     tzinfo = getattr(model, "tzinfo", None)
     own_zone = tzinfo and zone_name(tzinfo, model)
     times = times if zone is None and own_zone is None else rezoned(times, zone, own_zone)

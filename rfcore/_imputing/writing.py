@@ -29,8 +29,9 @@ def write_fills(
             given = sheet.given(j)
             present = np.flatnonzero(~np.isnan(given))
             at_hand, like = writer.declared(position), writer.zero(position)
-            if like is None:
-                like = _model_among(at_hand or writer.cells(position, present[:_MODELS]))
+            if like is None or isinstance(like, str):
+                examples = at_hand or writer.cells(position, present[:_MODELS])
+                like = _model_among(examples) if examples else like
             if not at_hand and (field.levels is not None or isinstance(like, str)):
                 alike = present[np.isin(given[present], own)]
                 at_hand = writer.cells(position, alike[np.unique(given[alike], True)[1]])
@@ -49,7 +50,7 @@ def _model_among(cells: list[Any]) -> Any:
     """In a column of objects, an integer is no reason to round the next cell."""
     if decimals := [cell for cell in cells if isinstance(cell, Decimal) and cell.is_finite()]:
         return min(decimals, key=lambda cell: cell.as_tuple().exponent)
-    return None if not cells or isinstance(cells[0], Integral) else cells[0]
+    return None if isinstance(cells[0], Integral) else cells[0]
 
 
 def fill_sparse(

@@ -162,6 +162,27 @@ def test_masked_and_structured_arrays():
     check(structured, same_arrays)
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "gap", "between"),
+    [
+        ("$1,000.50", "$3,000.00", "n/a", "$2000.25"),
+        ("-$5.50", "-$7.00", None, "-$6.25"),
+        ("1.000,5 €", "3.000,0 €", "?", "2000,25 €"),
+        ("10%", "20%", "", "15%"),
+        ("1.5 kg", "3 kg", "-", "2.25 kg"),
+        ("26.03.2024", "13.04.2024", None, "04.04.2024"),
+        ("03/26/2024", "04/13/2024", None, "04/04/2024"),
+        ("2024-03-26T10:00:00", "2024-03-26T12:00:00", None, "2024-03-26T11:00:00"),
+    ],
+)
+def test_text_is_filled_in_its_own_notation(low, high, gap, between):
+    X = pd.DataFrame({"own": [low, high] * 20 + [gap]})
+    imputer = fitted(X)
+    filled = imputer.transform(X)
+    assert filled.own.tolist() == [*X.own[:-1], between]
+    assert fitted(filled).feature_kinds_ == imputer.feature_kinds_ != ["category"]
+
+
 def test_dicts_get_the_keys_that_they_lack():
     whole = [{"key": int(key), "own": CELLS["int"][key]} for key in KEY]
     gappy = [{"key": row["key"]} if i in GAPS else row for i, row in enumerate(whole)]

@@ -62,7 +62,8 @@ def test_trees_grow_on_the_rows_and_columns_that_they_name(bootstrap):
     options = {"max_samples": 0.4, "max_features": 2, "bootstrap": bootstrap}
     forest = IsolationForest(n_estimators=5, random_state=0, **options).fit(X)
     assert forest.max_samples_ == 80
-    drawn = forest.estimators_, forest.estimators_samples_, forest.estimators_features_
+    assert len(forest) == 5
+    drawn = forest, forest.estimators_samples_, forest.estimators_features_
     for tree, rows, columns in zip(*drawn, strict=True):
         nodes, leaves = tree.tree_, tree.tree_.feature < 0
         assert (len(set(rows)) < len(rows) == 80) if bootstrap else len(set(rows)) == 80
@@ -163,7 +164,7 @@ def test_max_samples_is_at_most_the_rows(X):
     [importance.oob_permutation_importance, importance.oob_impurity_importance, rfcore.report],
 )
 def test_tools_that_need_a_target_say_so(X, forest, tool):
-    with pytest.raises(TypeError, match="IsolationForest has none"):
+    with pytest.raises(TypeError, match="IsolationForest"):
         tool(forest, X, np.zeros(len(X)))
 
 

@@ -105,7 +105,7 @@ def test_odd_texts_are_odd_beside_categories():
     rng = np.random.default_rng(0)
     words = ["parcel", "late", "thanks", "order", "where", "is", "my", "please"]
     notes = [" ".join(rng.choice(words, rng.integers(4, 9))) for _ in range(250)]
-    notes[:5] = ["win a free prize now"] * 5
+    notes[:5] = [f"win a free prize now {k}" for k in range(5)]
     X = pd.DataFrame({"note": notes, "way": rng.choice(["mail", "chat"], 250)})
     X.loc[5, "way"], X.loc[6, "note"] = "fax", None
     forest = IsolationForest(text_features=["note"], random_state=0).fit(X)
