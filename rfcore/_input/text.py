@@ -5,6 +5,7 @@ mark is the decimal one, or which field the day. The notation found at fit holds
 """
 
 import math
+import random
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from .fields import Notation
 from .spelling import GAP_WORDS, folded
 
 _LONGEST = 400  # characters of a number or a date
+_PROBED = 40  # were half the texts numbers or dates, these would miss them one time in 10**12
 _GAP = re.compile(r"[-–—?.*_]*|#[a-z/0]+[!?]?|n\.a\.|n/d|nil|missing|unknown")
 _HAS_DIGIT = re.compile(r"\d|^\W*(?:inf|nan)|-\s*$", re.I)
 _LEADING_ZERO = re.compile(r"\s*[+-]?0\d")
@@ -68,6 +70,10 @@ def read_first(texts: Sequence[str]) -> Reading | None:
 
     Mostly numbers or dates without one reading are refused, as levels would lose their order.
     """
+    if len(texts) > 4 * _PROBED and not any(
+        map(_may_spell, random.Random(0).sample(texts, _PROBED))
+    ):
+        return None
     amounts: dict[str, Any] = {}
     dates: dict[str, Any] = {}
     others = []
@@ -106,6 +112,10 @@ def read_first(texts: Sequence[str]) -> Reading | None:
 
 def _split(split: Callable[[str], Any], text: str) -> Any:
     return split(text) if len(text) <= _LONGEST and _HAS_DIGIT.search(text) else None
+
+
+def _may_spell(text: str) -> bool:
+    return bool(_split(parse_amount, text) or _split(split_date, text) or is_gap(text))
 
 
 def _with_gaps(reading: Reading, texts: Sequence[str]) -> Reading:

@@ -18,6 +18,7 @@ MOST_CHARACTERS = 1_000_000  # in one cell
 _MOST_WORDS = 2000  # from one table
 _MOST_WORDS_OF_BATCHES = 10_000
 _LEAST_ROWS = 5  # with a word; a rarer one teaches little, and may be somebody's name
+_LONGEST_GAP = 9
 _LEAST_TEXTS, _LEAST_LENGTH = 20, 3
 _JUDGED_TEXTS, _JUDGED_CHARACTERS = 200, 200
 
@@ -51,7 +52,7 @@ def _spaced_length(text: str) -> float:
 def with_vocabulary(field: Field, column: Coded) -> Field:
     """The field with the commonest words of these rows, after those that it has."""
     column, code_of = column.used(), dict[str, int]()
-    texts, counts = [text or "" for text in texts_of(column)], column.counts
+    texts, counts = [text or "" for text in as_texts(column.values)], column.counts
     if is_free_text(column):  # a message that is sent many times does not make its names common
         texts = list(dict.fromkeys(texts))
         counts = np.ones(len(texts))
@@ -65,8 +66,14 @@ def with_vocabulary(field: Field, column: Coded) -> Field:
     return replace(field, parts=field.parts + tuple(new[:room]))
 
 
-def texts_of(column: Coded) -> list[str | None]:
-    return list(map(_as_text, column.values))
+def as_texts(values: Sequence[Any]) -> list[str | None]:
+    """None is a gap. Most values are too long to be one, and need no call."""
+    return [
+        each
+        if type(each) is str and _LONGEST_GAP < len(each) <= MOST_CHARACTERS
+        else _as_text(each)
+        for each in values
+    ]
 
 
 def _as_text(value: Any) -> str | None:
@@ -79,13 +86,13 @@ def _as_text(value: Any) -> str | None:
             f"a text has {len(text):,} characters, and the limit is {MOST_CHARACTERS:,}. Shorten "
             f"it, as with str[:{MOST_CHARACTERS}]."
         )
-    is_gap = text is None or (len(text) < 10 and text.strip().casefold() in GAP_WORDS)
+    is_gap = text is None or (len(text) <= _LONGEST_GAP and text.strip().casefold() in GAP_WORDS)
     return None if is_gap else text
 
 
 def words_of(values: Sequence[Any], field: Field) -> Words:
     """The words of some plain values."""
-    texts = list(map(_as_text, values))
+    texts = as_texts(values)
     starts, codes, lengths = find_words([text or "" for text in texts], field.word_codes)
     lengths[[text is None for text in texts]] = np.nan
     return Words(starts, codes, lengths)

@@ -12,7 +12,7 @@ from .._estimators.base import Estimator
 from .._input import Matrix, Schema
 from .._input.matrices import first_columns
 from .._input.reading import read_texts
-from .._input.words import texts_of
+from .._input.words import as_texts
 from .._model.model import Member, Model
 from .._model.prediction import predict_means
 from ._columns import feature_names
@@ -75,7 +75,7 @@ def _read_rows(X: Any, schema: Schema, owner: str) -> tuple[Matrix, np.ndarray, 
     matrix = read_marked(X, schema, owner)
     cells, levels = first_columns(matrix, schema.n_columns).astype(float), list(schema.levels)
     for j, column in read_texts(X, schema, owner).items():
-        levels[j] = np.array([text or "" for text in texts_of(column)], object)
+        levels[j] = np.array([text or "" for text in as_texts(column.values)], object)
         cells[:, j] = np.where(np.isnan(cells[:, j]), np.nan, column.codes)
     return unmarked(matrix, schema), cells, tuple(levels)
 
