@@ -32,6 +32,8 @@ def test_a_fixture_opens(path):
         assert forest._model.router.narrow == ("narrow" in path.stem)
     for method, result in expected["results"].items():
         found = np.asarray(getattr(forest, method)(expected["rows"]))
+        if method == "predict_survival_function":
+            found = np.array([curve.y for curve in found])
         if is_plain or found.dtype.kind != "f":
             assert found.tolist() == result
         else:  # logarithms differ between platforms in their last bits
