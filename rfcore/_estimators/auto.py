@@ -9,7 +9,7 @@ from .._fit.screening import without_idle_parts
 from .._fit.training import read_table
 from .._input.pairing import warn_of_other_order
 from .answers import Classifier, Regressor
-from .attributes import OutOfBagAttributes
+from .attributes import ForwardAttributes
 
 _PARAMETER_DOCS = """
     monotonic_cst : array-like of -1, 0 and 1, or a dict by column name, optional
@@ -19,6 +19,9 @@ _PARAMETER_DOCS = """
         Columns to read as categories, beside those of text or category type.
     text_features : names, positions or a mask, optional
         Columns to read by their words, beside those that hold free text.
+    time_feature : "auto", a name, a position or None, default="auto"
+        The column that orders the rows, for the forward check. "auto" takes the date column that
+        they follow best. If it is named, the search also chooses by the loss on later rows.
     time_limit : float, optional
         Seconds, after which the search stops with the best model so far. Without it, the seed
         fixes the result.
@@ -31,7 +34,7 @@ _PARAMETER_DOCS = """
 """
 
 
-class AutoForest(OutOfBagAttributes):
+class AutoForest(ForwardAttributes):
     _is_bagged = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
@@ -63,7 +66,14 @@ class AutoForest(OutOfBagAttributes):
     def summary_(self) -> Summary:
         """Prints as a table: each step tried, its settings, its OOB loss, and if it was kept."""
         model = self._fitted()
-        return Summary(model.steps, model.notes, model.step_loss or model.task.loss_name)
+        notes, oob = model.notes, self._out_of_bag()
+        if oob.forward and oob.decided:
+            notes += (
+                f"Out of bag, between the training rows, {oob.metric} is {oob.score:.3f}. In the "
+                f"forward check, on rows later in {self.time_feature_!r}, it is "
+                f"{oob.forward.score:.3f}.",
+            )
+        return Summary(model.steps, notes, model.step_loss or model.task.loss_name)
 
 
 class AutoClassifier(Classifier, AutoForest):
@@ -86,6 +96,7 @@ class AutoClassifier(Classifier, AutoForest):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         text_features: Any = None,
+        time_feature: str | int | None = "auto",
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -119,6 +130,7 @@ class AutoRegressor(Regressor, AutoForest):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         text_features: Any = None,
+        time_feature: str | int | None = "auto",
         time_limit: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,

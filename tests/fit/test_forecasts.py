@@ -164,3 +164,26 @@ def test_the_figures_go_out_of_date_with_the_out_of_bag_ones():
     assert other.forward_score_ == fitted.forward_score_ and not hasattr(other, "forward_error_")
     assert not hasattr(rfcore.merge([fitted]), "forward_score_")
     assert not hasattr(fitted.partial_fit(X, y > 0), "forward_score_")
+
+
+@pytest.mark.parametrize("time_feature", ["auto", "day"])
+def test_an_auto_forest_tells_the_two_scores_apart(time_feature, tmp_path):
+    X, y = walk(step=0)
+    y += np.arange(500) / 25
+    auto = rfcore.AutoForestRegressor(time_feature=time_feature, random_state=0)
+    auto.fit(X[:400], y[:400]).save(tmp_path / "auto")
+    assert auto.forward_score_ < 0.65 and auto.oob_score_ > 0.9
+    assert f"later in 'day', it is {auto.forward_score_:.3f}" in str(auto.summary_)
+    assert ("on later rows" in auto.summary_.steps[0].name) == (time_feature == "day")
+    bounds = rfcore.load(tmp_path / "auto").predict_interval(X[400:])
+    assert inside(bounds, y[400:]).mean() > 0.8
+
+
+@pytest.mark.parametrize("time_limit", [None, 1e-6])
+def test_an_auto_forest_meets_a_late_class_and_a_time_limit(time_limit):
+    X, y = walk(step=0)
+    labels = np.where((np.arange(500) > 400) & (y > 1), 2, y > 0)
+    auto = rfcore.AutoForestClassifier(time_feature="day", time_limit=time_limit, random_state=0)
+    auto.fit(X[:450], labels[:450], groups=np.arange(450) % 50)
+    assert (0.45 if time_limit else 0.6) < auto.forward_score_ < 0.9
+    assert auto.predict_set(X[450:])[np.arange(50), labels[450:]].mean() > 0.8

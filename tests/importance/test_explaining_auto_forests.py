@@ -61,7 +61,7 @@ def test_the_report_has_the_search_and_the_reasons_for_what_it_lacks(fitted):
     assert "no one tree stands for it" in page
     assert "measured on a random forest grown on the same rows" in page
     assert ("Highest quarter" in page) == (y is AMOUNT)
-    with pytest.raises(ValueError, match="needs the training rows"):
+    with pytest.raises(ValueError, match="many of them are training rows"):
         rfcore.report(forest, X, y[::-1])
 
 
