@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.arrays import starts_of
 from .calendar import calendar_cells, recurring_parts
+from .errors import ColumnError
 from .fields import Field
 from .matrices import Matrix
 from .schema import Schema
@@ -38,8 +39,10 @@ def with_derived(
         dense[:, : schema.n_columns] = own
         for j, parts in schema.parts.items():
             if schema.kinds[j] == "datetime":
-                for k, cells in enumerate(calendar_cells(own[:, j], parts)):
-                    dense[:, schema.derived[j][k]] = cells
+                try:
+                    dense.T[schema.derived[j]] = calendar_cells(own[:, j], parts)
+                except ColumnError as error:  # of a zone that this machine lacks
+                    raise error.naming(schema.names, j) from None
     if not schema.n_words:
         return dense
     found = [(schema.derived[j].start, each) for j, each in words.items() if j in schema.parts]

@@ -61,9 +61,10 @@ def _unite_fields(fields: Sequence[Field], label: str) -> tuple[Field, list[np.n
     used = [each for each in fields if each.kind != "ignored"] or list(fields)
     kind, *others = dict.fromkeys(each.kind for each in used)
     if others:
+        argument = "text_features" if "text" in (kind, *others) else "categorical_features"
         raise ValueError(
             f"One forest read {label} as {kind!r} and another as {others[0]!r}. Give it one dtype "
-            "everywhere, or name it in categorical_features."
+            f"everywhere, or name it in {argument}."
             + (_EMPTY_HINT if "number" in (kind, others[0]) else "")
         )
     parts = tuple(dict.fromkeys(part for each in used for part in each.parts))

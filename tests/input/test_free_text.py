@@ -111,6 +111,26 @@ def test_a_script_without_spaces_is_free_text():
     assert fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.95
 
 
+@pytest.mark.parametrize("cells", [[None] * 4, ["", "a", "b", "c"], [1.0, 1.0, np.nan, 2.0]])
+def test_a_marked_column_may_have_few_words_or_none(cells, tmp_path):
+    X = pd.DataFrame({"note": cells, "x": [0, 0, 1, 1]})
+    fit(X, X["x"], text_features=["note"], bootstrap=False, max_features=None).save(tmp_path / "f")
+    forest = rfcore.load(tmp_path / "f")
+    assert forest.feature_kinds_ == ["text", "number"]
+    for later in X, pd.concat([X] * 5):
+        assert np.array_equal(forest.predict(later), later["x"])
+
+
+def test_every_library_gives_the_same_words():
+    X, y = mixed()
+    X, y = X[["message", "day"]], y > 3
+    expected = fit(X, y).predict_proba(X)
+    polars, arrow = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
+    in_chunks = arrow.concat_tables(arrow.Table.from_pandas(part) for part in (X[:150], X[150:]))
+    for table in polars.from_pandas(X), in_chunks, X.to_dict("records"):
+        assert np.array_equal(fit(table, y).predict_proba(table), expected)
+
+
 def test_memory_follows_the_words_present():
     matrix = read_training(messages()[0])[1]
     assert matrix.shape[1] > 200
