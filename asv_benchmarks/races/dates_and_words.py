@@ -1,6 +1,5 @@
 """Raw dates and text: the loss against hand-made columns, and the time to read them."""
 
-import inspect
 import time
 from argparse import Namespace
 from functools import cache, partial
@@ -121,14 +120,13 @@ def one_row(name: str) -> Row:
 def main() -> None:
     options = add_cache_option(command_line(__doc__)).parse_args()
     shares = [ratio(f"{ours} loss", f"{ours} loss", "practitioner loss", max) for ours in OURS]
-    knows_time = "time_feature" in inspect.signature(rfcore.AutoForestRegressor).parameters
     times = [amount("rfcore fit", "s"), amount("scikit-learn fit", "s")]
     times += [ratio("Share of its time", "rfcore fit", "scikit-learn fit", max)]
     times += [figure("rfcore accuracy"), figure("scikit-learn accuracy")]
     parts = {
         "Loss over the practitioner's": Part(available(TABLES), partial(losses, options), shares),
         "With time_feature named": Part(
-            available(TIME_COLUMNS) * knows_time,
+            available(TIME_COLUMNS),
             partial(losses, options, names_time=True),
             shares,
         ),
