@@ -1,4 +1,4 @@
-"""What a forest can be asked to learn. Each task is one file; `base.Task` says what it owns."""
+"""What a forest can be asked to learn. `base.Task` says what a task owns."""
 
 from .base import Task
 from .classification import Classification

@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_the_examples_run(tmp_path, monkeypatch, capsys):
     blocks, names = re.findall(r"```python\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL), {}
     monkeypatch.chdir(tmp_path)
-    for code, word in zip(blocks, ["precision", "blend"], strict=True):
+    for code, word in zip(blocks, ["precision", "text", "blend"], strict=True):
         exec(code, names)
         printed = capsys.readouterr().out
         assert word in printed
