@@ -12,6 +12,10 @@ from rfcore.dask._survey import survey_partition, survey_parts
 from rfcore.dask._tasks import add_up
 
 
+def count_rows(piece):
+    return sum(map(count_rows, piece.values())) if isinstance(piece, dict) else len(piece.labels)
+
+
 class Eager:
     """Stands for `Tasks`, and notes the most rows that came together in one place."""
 
@@ -33,7 +37,7 @@ class Eager:
         for pieces in self.each(deal, columns, *shared):
             for place, piece in pieces.items():
                 places[place].append(piece)
-        sizes = [sum(len(piece.labels) for piece in own) for own in places.values()]
+        sizes = [sum(map(count_rows, own)) for own in places.values()]
         self.most_rows = max(self.most_rows, *sizes)
         return [finish(places.pop(place), place, *shared) for place in range(n)]
 
@@ -48,10 +52,12 @@ def fit_in_parts(forest, X, y, n_parts, sample_weight=None, groups=None, tasks=N
         Block(*(None if each is None else each[a:b] for each in given)) for a, b in pairwise(ends)
     ]
     marks = settings.categorical_features, settings.text_features
-    found = survey_parts(
-        lambda whole: [survey_partition(*each, marks, whole, settings.task) for each in blocks],
-        settings.task,
-        set(),
-    )
-    forest._model = fit_blocks(tasks or Eager(), settings, blocks, *found)
+
+    def surveyor(blocks):
+        def ask(whole):
+            return [survey_partition(*each, marks, whole, settings.task) for each in blocks]
+
+        return survey_parts(ask, settings.task, set())
+
+    forest._model = fit_blocks(tasks or Eager(), settings, blocks, *surveyor(blocks), surveyor)
     return forest

@@ -1,43 +1,132 @@
-"""A fit on Dask partitions of rows sorted by label, against ordinary fits on covertype."""
+"""What a fit on Dask partitions costs against a local one: accuracy, time, memory and traffic."""
 
 import logging
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from typing import Any
 
+import dask
 import dask.array as da
+import numpy as np
 from distributed import Client, LocalCluster
 
 import rfcore.dask
 
-from ..benchmarks.workloads import available, load
-from .common import Part, Row, command_line, figure, run
+from ..benchmarks.workloads import available, generate, load, sized
+from .common import Column, Part, Row, amount, command_line, figure, ratio, run
+
+MEMORY_LIMIT = 700_000_000
 
 
-@cache
-def local_score(n_rows: int) -> float:
-    work = load("covertype")
-    forest = work.forest(rfcore, 100).fit(work.X[:n_rows], work.y[:n_rows])
-    return forest.score(work.X_test, work.y_test)
-
-
-def measure(case: str) -> Row:
-    work = load("covertype")
-    order, n_rows = work.y.argsort(kind="stable"), -(-len(work.y) // int(case.split()[0]))
-    X, y = da.from_array(work.X[order], (n_rows, -1)), da.from_array(work.y[order], n_rows)
-    # The seed alone fixes the forest, so a larger cluster would score the same.
-    size = {"n_workers": 1, "threads_per_worker": 2, "processes": False}
-    local = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+@contextmanager
+def two_workers(memory_limit: int = 0) -> Iterator[Client]:
+    size = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": memory_limit}
+    local: dict[str, Any] = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(**size, **local, silence_logs=logging.ERROR) as cluster,
         Client(cluster) as client,
     ):
-        forest = rfcore.dask.fit(work.forest(rfcore, 100), X, y, client=client)
-    row = {"Partitioned": forest.score(work.X_test, work.y_test)}
-    return row | {"All rows": local_score(len(work.y)), "One shard's worth": local_score(n_rows)}
+        client.run(exec, "import rfcore.dask, dask.dataframe")
+        yield client
+
+
+def spread(client: Client, X: np.ndarray, y: np.ndarray, n_parts: int) -> list[da.Array]:
+    lazy = []
+    for whole in X, y:
+        parts = np.array_split(whole, n_parts)
+        held = zip(client.scatter(parts, hash=False), parts, strict=True)
+        lazy.append(da.concatenate([da.from_delayed(f, p.shape, p.dtype) for f, p in held]))
+    return lazy
+
+
+@cache
+def local_score(name: str) -> float:
+    work = load(name)
+    return work.forest(rfcore, 40).fit(work.X, work.y).score(work.X_test, work.y_test)
+
+
+def accuracy(name: str) -> Row:
+    work, row = load(name), {"Local": local_score(name)}
+    orders = {"Lost, random order": slice(None), "Lost, sorted": work.y.argsort(kind="stable")}
+    with two_workers() as client:
+        for title, order in orders.items():
+            X, y = spread(client, work.X[order], work.y[order], sized(40, 2))
+            forest = rfcore.dask.fit(work.forest(rfcore, 40), X, y, client=client)
+            row[title] = row["Local"] - forest.score(work.X_test, work.y_test)
+    return row
+
+
+def clocks(client: Client | None = None) -> np.ndarray:
+    """The wall clock, and the CPU time of all processes."""
+    others = sum(client.run(time.process_time).values()) if client else 0
+    return np.array([time.perf_counter(), time.process_time() + others])
+
+
+def speed(case: str) -> Row:
+    X, y = generate("dense", sized(int(case.split()[0].replace(",", "")), 2000), 20)
+    X, forest = X.astype(np.float32), rfcore.RandomForestClassifier(sized(100, 2), random_state=0)
+    with two_workers() as client:
+        lazy, start = spread(client, X, y, 16), clocks(client)
+        rfcore.dask.fit(forest, *lazy, client=client)
+        spent = clocks(client) - start
+    start = clocks()
+    forest.set_params(n_jobs=2).fit(X, y)
+    names = "Dask", "Dask CPU", "Local", "Local CPU"
+    return dict(zip(names, [*spent, *(clocks() - start)], strict=True))
+
+
+def peak_bytes() -> int:
+    """On Linux."""
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def bytes_sent(dask_worker: Any) -> int:
+    """By tasks' inputs and results, and by shuffles, which also count a worker's own share."""
+    metrics = dask_worker.digests_total
+    shuffled = [n for key, n in metrics.items() if key[-2:] == ("p2p-shards", "bytes")]
+    return dask_worker.transfer_outgoing_bytes_total + sum(shuffled)
+
+
+def memory(case: str) -> Row:
+    shape, n_trees = sized((5_280_000, 100), (4000, 4)), int(case.split()[0])
+    X = da.random.default_rng(0).random(shape, np.float32, chunks=(sized(40_000, 2000), -1))
+    forest = rfcore.RandomForestClassifier(n_trees, min_samples_leaf=5, random_state=0)
+    with (
+        dask.config.set({"distributed.p2p.comm.buffer": "32 MiB"}),
+        dask.config.set({"distributed.worker.memory.pause": False}),  # to fail, not to hang
+        two_workers(MEMORY_LIMIT) as client,
+    ):
+        workers, start = set(client.nthreads()), clocks(client)
+        idle = max(client.run(peak_bytes).values())
+        rfcore.dask.fit(forest, X, X[:, :4].sum(axis=1) > 2, client=client)
+        if set(client.nthreads()) != workers:
+            raise RuntimeError("A worker ran out of memory.")
+        row = dict(zip(("Worker 1", "Worker 2"), client.run(peak_bytes).values(), strict=True))
+        row |= {"Moved": sum(client.run(bytes_sent).values()), "Client": peak_bytes()}
+        row["CPU"] = (clocks(client) - start)[1]
+    return row | {"Table": X.nbytes, "Limit": MEMORY_LIMIT, "Idle": idle}
 
 
 if __name__ == "__main__":
-    cases = [f"{n} partitions" for n in (4, 20, 100) if available(["covertype"])]
-    names = "Partitioned", "All rows", "One shard's worth"
-    columns = [figure(name)._replace(mean=None) for name in names]
-    run({"partitions": Part(cases, measure, columns)}, command_line(__doc__).parse_args())
+    scores = [
+        figure(name)._replace(mean=None) for name in ("Local", "Lost, random order", "Lost, sorted")
+    ]
+    times: list[Column] = [amount(name, "s") for name in ("Dask", "Local", "Dask CPU", "Local CPU")]
+    times.append(ratio("Dask / local", "Dask", "Local", None)._replace(mean=None))
+    sizes = [
+        amount(name, "MB")
+        for name in ("Table", "Limit", "Idle", "Worker 1", "Worker 2", "Client", "Moved")
+    ]
+    parts = {
+        "accuracy": Part(
+            available(["covertype", "friedman", "dense", "flights"]), accuracy, scores
+        ),
+        "time": Part(["400,000 rows", "4,000,000 rows"], speed, times),
+        "memory": Part(["2 trees"], memory, [*sizes, amount("CPU", "s")]),
+    }
+    run(parts, command_line(__doc__).parse_args())

@@ -22,12 +22,16 @@ def read_counting_copies_once(
     schema, matrix = read()
     n_rows = matrix.shape[0]
     targets = read_targets(n_rows) if read_targets else Targets(np.zeros((n_rows, 1)), None)
-    if any(_may_name_rows(schema.fields[j]) for j in schema.level_arrays):
+    if may_hide_identifiers(schema):
         with Workers(n_jobs) as workers:
             copies = find_copies(matrix, targets, workers)
         if copies:
             schema, matrix = read(counted=copies.counted, report=lambda _: None)
     return schema, matrix, targets
+
+
+def may_hide_identifiers(schema: Schema) -> bool:
+    return any(_may_name_rows(schema.fields[j]) for j in schema.level_arrays)
 
 
 def _may_name_rows(field: Field) -> bool:

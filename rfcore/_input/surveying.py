@@ -32,9 +32,16 @@ class TableSurvey:
 
 
 def survey_table(
-    X: Any, categorical_features: Any, whole: Collection[int] = (), text_features: Any = None
+    X: Any,
+    categorical_features: Any,
+    whole: Collection[int] = (),
+    text_features: Any = None,
+    counted: np.ndarray | None = None,
 ) -> TableSurvey:
-    """List all values of the columns that have levels or are in `whole`, and some of others."""
+    """List all values of the columns that have levels or are in `whole`, and some of others.
+
+    `counted` is as in `read_training`.
+    """
     table = open_table(X)
     blank, marked = blank_schema(table, categorical_features, text_features)
     columns, sampled, narrow = [], set(), set()
@@ -46,7 +53,8 @@ def survey_table(
         if isinstance(column, Measured) and float_dtype(column.values.dtype) is np.float32:
             narrow.add(j)
         is_text = blank.kinds[j] == "text"
-        column = column.coded() if is_text else column
+        if is_text or j in marked or isinstance(column, Coded):
+            column = column.coded().counting(counted)
         if j not in marked and j not in whole and (sample := _sample(column, is_text)) is not None:
             column = sample
             sampled.add(j)

@@ -29,6 +29,7 @@ class Block(NamedTuple):
     y: Delayed
     sample_weight: Delayed | float | None
     groups: Delayed | None
+    counted: np.ndarray | None = None  # by row: False for a spare copy of another
 
 
 def known_lengths(collection: Any) -> list[int] | None:

@@ -1,7 +1,9 @@
 """Fits a forest on a Dask array or frame. Every tree learns from all rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,11 @@ from distributed import Client
 
 from .._base.threads import Workers
 from .._estimators.forest import Forest
+from .._fit.copies import find_copies
 from .._fit.forward import Refit, refit_by
 from .._fit.oob import OutOfBagSums
 from .._fit.probes import probes_of
+from .._fit.recounting import may_hide_identifiers
 from .._fit.resolving import resolve_rules
 from .._fit.settings import Settings
 from .._fit.side_forests import SideForests
@@ -19,6 +23,7 @@ from .._fit.timeline import COMPARED_ROWS, find_time_column, timeline_of
 from .._fit.training import Fit
 from .._grow.rules import Rules
 from .._grow.training_set import TrainingSet
+from .._input import Matrix
 from .._model.links import Link
 from .._model.model import Model
 from .._tasks import Task
@@ -35,6 +40,8 @@ from ._tasks import Tasks
 
 _SIDE_CELLS = 4_000_000  # of the rows that the client fetches to look for unnamed groups
 
+Surveyor = Callable[[list[Block]], tuple[list[int], Survey]]
+
 
 def fit_partitioned(
     client: Client, forest: Forest, X: Any, y: Any, sample_weight: Any, groups: Any
@@ -43,11 +50,12 @@ def fit_partitioned(
     _check_options(settings, forest.__sklearn_is_fitted__())
     blocks = line_up(client, X, y, sample_weight, groups, settings.task)
     with awake(client), Tasks(client) as tasks:
-        lengths, whole = survey(client, settings, blocks, _text_columns(X))
+        surveyor = partial(survey, client, settings, text_columns=_text_columns(X))
+        lengths, whole = surveyor(blocks)
         if relabelled := with_own_labels(y, whole.classes, blocks):
             blocks = relabelled
-            lengths, whole = survey(client, settings, blocks, _text_columns(X))
-        forest._model = fit_blocks(tasks, settings, blocks, lengths, whole)
+            lengths, whole = surveyor(blocks)
+        forest._model = fit_blocks(tasks, settings, blocks, lengths, whole, surveyor)
 
 
 def _check_options(settings: Settings, fitted: bool) -> None:
@@ -69,10 +77,17 @@ def _text_columns(X: Any) -> set[int]:
 
 
 def fit_blocks(
-    tasks: Tasks, settings: Settings, blocks: list[Block], lengths: list[int], whole: Survey
+    tasks: Tasks,
+    settings: Settings,
+    blocks: list[Block],
+    lengths: list[int],
+    whole: Survey,
+    surveyor: Surveyor,
 ) -> Model:
     blocks = [block for block, n_rows in zip(blocks, lengths, strict=True) if n_rows]
     table = Table(tasks, blocks, list(filter(None, lengths)), whole)
+    if counted := _without_spare_copies(table, blocks):
+        table = Table(tasks, blocks, table.lengths, surveyor(counted)[1])
     data, task = plan(settings, table, blocks)
     data = screened(table, data)
     digest = table.digest()
@@ -88,6 +103,18 @@ def fit_blocks(
     if table.digest() != digest:  # a lost worker's partitions were read again
         raise ValueError(CHANGED)
     return replace(model, time_column=time_column)
+
+
+def _without_spare_copies(table: Table, blocks: list[Block]) -> list[Block] | None:
+    """Blocks to survey again, if copies of rows may have passed an identifier off as a category."""
+    if not may_hide_identifiers(table.whole.schema):
+        return None
+    with Workers(1) as workers:
+        copies = find_copies(cast(Matrix, table), table.targets(), workers)
+    if copies is None:
+        return None
+    masks = table.cut(copies.counted)
+    return [block._replace(counted=mask) for block, mask in zip(blocks, masks, strict=True)]
 
 
 def _compared_rows(table: Table) -> Any:

@@ -26,7 +26,7 @@ def plan(settings: Settings, table: Table, blocks: list[Block]) -> tuple[Trainin
     Targets, weights and groups come to the client only if the fit has to tell rows apart. Its
     forest then has such numbers for each row too.
     """
-    whole, (_, _, weights, groups) = table.whole, zip(*blocks, strict=True)
+    whole, (_, _, weights, groups, _) = table.whole, zip(*blocks, strict=True)
     matrix: Any = table
     typical, typical_weights = whole.typical_targets()
     if weights[0] is None and groups[0] is None and _draws_evenly(settings):

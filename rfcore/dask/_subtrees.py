@@ -60,9 +60,12 @@ def _buckets(grove: Grove, n_rows: np.ndarray) -> np.ndarray:
 
 def deal_rows(
     part: Partition, bag: Bag, grove: Grove, buckets: np.ndarray, _: np.ndarray
-) -> dict[int, Drawn]:
-    rows = grove.view(part, bag)
-    return dict(rows.split_by(buckets.clip(-1)[rows.labels]))
+) -> dict[int, dict[int, Drawn]]:
+    """By bucket and leaf."""
+    rows, pieces = grove.view(part, bag), defaultdict[int, dict](dict)
+    for leaf, own in rows.split_by(np.where(buckets[rows.labels] < 0, -1, rows.labels)):
+        pieces[int(buckets[leaf])][leaf] = own
+    return pieces
 
 
 def sum_leaves(part: Partition, bag: Bag, grove: Grove, buckets: np.ndarray) -> dict[int, Summary]:
@@ -72,11 +75,16 @@ def sum_leaves(part: Partition, bag: Bag, grove: Grove, buckets: np.ndarray) -> 
 
 
 def grow_subtrees(
-    pieces: list[Drawn], place: int, grove: Grove, _: np.ndarray, tree_weights: np.ndarray
+    pieces: list[dict[int, Drawn]],
+    place: int,
+    grove: Grove,
+    _: np.ndarray,
+    tree_weights: np.ndarray,
 ) -> dict[int, Grown]:
-    bucket, depths, grown = joined(pieces), grove.top.depths(), {}
+    depths, grown = grove.top.depths(), {}
     with Workers(1) as workers:
-        for leaf, rows in bucket.split_by(bucket.labels):
+        for leaf in set().union(*pieces):
+            rows = joined([own.pop(leaf) for own in pieces if leaf in own])
             summary, branching = summarise(rows, grove), Branching(rows, workers)
             grown[leaf] = Grown(summary, {})
             for tree in np.flatnonzero(summary.rows).tolist():

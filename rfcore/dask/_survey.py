@@ -106,7 +106,14 @@ def _survey_each(
 
 
 def survey_partition(
-    X: Any, y: Any, sample_weight: Any, groups: Any, marks: Any, whole: list[int], task: type[Task]
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    counted: np.ndarray | None,
+    marks: Any,
+    whole: list[int],
+    task: type[Task],
 ) -> Part | None:
     """None if the partition is empty."""
     if is_sparse(X):
@@ -121,7 +128,7 @@ def survey_partition(
             )
     if not len(X):
         return None
-    table, targets = survey_table(X, marks[0], whole, marks[1]), task.read(y, len(X))
+    table, targets = survey_table(X, marks[0], whole, marks[1], counted), task.read(y, len(X))
     slots = targets.values.ravel() if targets.classes else np.empty(0, int)
     class_rows = np.bincount(slots, minlength=targets.class_counts.sum())
     return Part(len(X), table, targets.classes, class_rows, _extremes(targets.values))

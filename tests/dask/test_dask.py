@@ -147,7 +147,8 @@ def test_the_only_holder_of_the_rows_killed(tmp_path):
 def test_a_worker_killed_in_each_phase_leaves_the_forest_that_one_process_grows(client, tmp_path):
     X, y = make_problem("regression", 4000)
     forest = forest_for("regression", n_estimators=2, oob_score=True, categorical_features=[2])
-    phases = ["sum_levels", "split_sample", "grow_subtrees", "score_out_of_bag"]
+    phases = ["survey_partition", "read_partition", "draw_bags", "sum_levels", "split_sample"]
+    phases += ["deal_rows", "grow_subtrees", "score_out_of_bag"]
     with pytest.warns(DataWarning, match="never out of bag"):
         with dask_cluster.dying_in_each(client, phases, tmp_path):
             rfcore.dask.fit(forest, da.from_array(X, (1000, 3)), da.from_array(y, 1500))
@@ -244,6 +245,15 @@ def test_booleans_with_gaps_and_sparse_columns_read_as_from_pandas(client):
         assert forest.feature_kinds_ == ["number"]
         assert forest.predict(X).tolist() == y
         assert rfcore.dask.predict(local, frame).compute().tolist() == y
+
+
+def test_copies_in_other_partitions_do_not_get_an_identifier_stored(client):
+    rows = np.random.default_rng(0).random((60, 2))
+    table = pd.DataFrame({"x": rows[:, 0], "mail": [f"user{i}@example.org" for i in range(60)]})
+    frame = dd.from_pandas(pd.concat([table] * 2, ignore_index=True), 2)
+    forest = rfcore.dask.fit(RandomForestRegressor(1), frame, np.tile(rows[:, 1], 2))
+    assert forest.feature_kinds_ == ["number", "ignored"]
+    assert b"example.org" not in pickle.dumps(forest)
 
 
 def test_warnings_about_the_data_reach_the_client(client):
@@ -343,10 +353,10 @@ def test_partitions_that_read_a_column_differently(client):
 
     assert fit("01234", "90210 5").categories_[0].tolist() == ["01234", "5", "90210"]
     assert fit(f"{2**62} {2**62 + 1}", "7").feature_kinds_ == ["category"]
-    with pytest.raises(ValueError, match=r"column 'c'.*'\?' is not a plain number"):
-        fit("1 2", "?")
-    with pytest.raises(ValueError, match=r"column 'c'.*'2024-03-04' is not a plain number"):
-        fit("1 2", "2024-03-04")
+    assert fit("1 2", "?").feature_kinds_ == ["number"]
+    for stranger in "x", "2024-03-04":
+        with pytest.raises(ValueError, match=f"column 'c'.*'{stranger}' does not belong"):
+            fit("1 2", stranger)
 
 
 @pytest.mark.parametrize("change", ["rows", "level", "class"])
@@ -419,7 +429,10 @@ def test_prediction_refuses_what_it_cannot_do():
         rfcore.dask.predict("forest", chunks)
 
 
-@pytest.mark.parametrize("kind", [rfcore.AutoForestClassifier, rfcore.AutoForestRegressor])
-def test_an_auto_forest_is_refused_by_name(kind):
-    with pytest.raises(TypeError, match=f"{kind.__name__}, which rfcore.dask.fit does not take"):
-        rfcore.dask.fit(kind(), ROWS, LABELS)
+@pytest.mark.parametrize(
+    "kind", ["AutoForestClassifier", "AutoForestRegressor", "IsolationForest", "ForestImputer"]
+)
+def test_other_estimators_are_refused_by_name(kind):
+    for X in ROWS, da.from_array(ROWS):
+        with pytest.raises(TypeError, match=f"{kind}, which rfcore.dask.fit does not take"):
+            rfcore.dask.fit(getattr(rfcore, kind)(), X, LABELS)

@@ -229,6 +229,36 @@ def test_noise_scores_no_better_than_chance_out_of_bag(monkeypatch, leak):
     assert forest.oob_score_ < 0.58
 
 
+@pytest.mark.parametrize("n_copies", [90, 300, 700])
+@pytest.mark.parametrize("form", ["person{}@example.org", "person{0}a person{0}b of this town"])
+def test_copies_in_other_partitions_do_not_make_a_name_recur(form, n_copies):
+    rng, rows = np.random.default_rng(0), np.arange(300 + n_copies) % 300
+    X = pd.DataFrame({"x": rng.random(300), "who": map(form.format, range(300))}).iloc[rows]
+    local = RandomForestRegressor(1).fit(X, y := rng.random(300)[rows])
+    forest = fit_in_parts(local, X, y, 5)
+    assert forest._model.schema == local._model.schema
+    assert b"person" not in pickle.dumps(forest)
+
+
+def test_a_named_time_column_gets_the_forward_check_of_a_local_fit():
+    rng = np.random.default_rng(0)
+    X = rng.random((900, 2))
+    y = 2 * X[:, 0] + X[:, 1] + rng.normal(0, 0.05, 900)  # a trend, which no forest carries on
+    local = RandomForestRegressor(10, oob_score=True, time_feature=0, random_state=0).fit(X, y)
+    forest = fit_in_parts(local, X, y, 3)
+    assert forest.forward_score_ == pytest.approx(local.forward_score_, abs=0.05)
+    assert forest.forward_score_ < forest.oob_score_ - 0.1
+
+
+def test_shapley_values_start_from_the_mean_of_all_rows():
+    X, y = make_problem("regression", 600)
+    X, y = X[y.argsort()], np.sort(y)
+    forest = fit_in_parts(forest_for("regression", n_estimators=2, bootstrap=False), X, y, 6)
+    shares = rfcore.importance.shap_values(forest, X[::60])
+    assert_allclose(shares.base_values, y.mean())
+    assert_allclose(shares.values.sum(axis=1) + y.mean(), forest.predict(X[::60]))
+
+
 def test_dates_and_words_are_read_and_checked_as_in_a_local_fit():
     rng, n = np.random.default_rng(0), 1200
     when = pd.date_range("2024-01-01", periods=n, freq="5h")

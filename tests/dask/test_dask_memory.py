@@ -11,7 +11,7 @@ dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dask_cluster = pytest.importorskip("dask_cluster")
 
-LIMIT = 560_000_000  # a worker pauses at 80% of this; it starts at 200 MB and peaks near 320 MB
+LIMIT = 560_000_000  # a worker is ended at 95% of this; its imports alone take 250 MB
 
 
 @pytest.mark.skipif(
@@ -19,13 +19,14 @@ LIMIT = 560_000_000  # a worker pauses at 80% of this; it starts at 200 MB and p
     reason="the address sanitizer holds on to freed memory, which alone passes the limit",
 )
 def test_data_larger_than_any_workers_memory(tmp_path):
-    X = da.random.default_rng(0).random((1_440_000, 50), chunks=(36_000, -1))
+    X = da.random.default_rng(0).random((1_440_000, 50), chunks=(24_000, -1))
     assert X.nbytes > LIMIT
-    forest = rfcore.RandomForestClassifier(1, bootstrap=False, max_features=2)
+    forest = rfcore.RandomForestClassifier(1, bootstrap=False, max_features=2, min_samples_leaf=50)
     y = X[:, 0] + X[:, 1] > 1
     with (
         # By default a worker may queue 1 GiB for sending, if its peer is slow to take it.
         dask.config.set({"distributed.p2p.comm.buffer": "32 MiB"}),
+        dask.config.set({"distributed.worker.memory.pause": False}),  # to fail, not to hang
         dask_cluster.local_client(tmp_path, threads=1, memory_limit=LIMIT) as client,
     ):
         workers = set(client.nthreads())
