@@ -1,6 +1,6 @@
 """Builds the Cython kernels. The rest of the package's description is in pyproject.toml.
 
-RFCORE_BUILD may hold, separated by commas: "portable" to leave out the AVX2 split search,
+RFCORE_BUILD may hold, separated by commas: "portable" to leave out the AVX2 and AVX-512 builds,
 "one-lane" to do without vectors as MSVC does, "debug" to keep debug symbols, and "sanitize" for
 bounds checks with the address and undefined-behaviour sanitizers.
 """
@@ -26,7 +26,11 @@ PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 # On macOS, ARCHFLAGS can make an Intel Python compile for Arm.
 X86_ONLY = PLATFORM.endswith("x86_64") and "arm" not in os.environ.get("ARCHFLAGS", "")
-AVX2 = X86_ONLY and not OPTIONS & {"portable", "one-lane"}
+WIDE_VECTORS = X86_ONLY and not OPTIONS & {"portable", "one-lane"}
+# By the end of a source's name. rfcore/_base/processor.pyx asks for the same instructions.
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512vl", "-mavx512dq", "-mavx512bw", "-DRFCORE_AVX512"]
+VECTOR_FLAGS = {"avx2": AVX2, "avx512": AVX512}
 
 # Fused multiply-adds would round differently from one build to another.
 COMPILE = ["/O2", "/fp:precise"] if MSVC else ["-O3", "-ffp-contract=off", "-fno-math-errno"]
@@ -43,7 +47,7 @@ elif not MSVC:
 
 
 def extension(source: Path) -> Extension:
-    vector = ["-mavx2", "-mbmi2"] if source.stem.endswith("_avx2") else []
+    vector = VECTOR_FLAGS.get(source.stem.rpartition("_")[2], [])
     return Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
@@ -65,7 +69,7 @@ def description() -> str:
     )
 
 
-sources = [p for p in sorted(Path("rfcore").rglob("*.pyx")) if AVX2 or "avx2" not in p.stem]
+sources = [p for p in sorted(Path("rfcore").rglob("*.pyx")) if WIDE_VECTORS or "_avx" not in p.stem]
 setup(
     long_description=description(),
     long_description_content_type="text/markdown",

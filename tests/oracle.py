@@ -1,16 +1,19 @@
 """Brute-force references for growth. They compare gains, so ties cannot fail a test."""
 
 from functools import partial
+from importlib import import_module
 from types import SimpleNamespace
 
 import numpy as np
 from sklearn.base import is_classifier
 
+from rfcore._base.builds import builds_of
+from rfcore._base.processor import usable_suffixes
 from rfcore._base.threads import Workers
 from rfcore._fit.resolving import resolve_rules
 from rfcore._fit.training import read_data
 from rfcore._grow import bagging
-from rfcore._grow.growth import Grower
+from rfcore._grow.growth import Brancher, Crew, Grower
 from rfcore._model.trees import TREE_ARRAYS
 
 TOLERANCE = 1e-9  # of the node's impurity: the meaning of "exact"
@@ -76,7 +79,8 @@ def split_of_node(forest, X, y, sample_weight=None, path="auto", seed=0, bounds=
     with Workers(1) as workers:
         rules = resolve_rules(settings, data.schema, data.targets)
         problem = bagging.TreeBuilder(data, workers).problem_for(rules)
-        grower = Grower(problem, data.sampling.sampler, partial(bagging.Splitter, path=path), 1)
+        sampler, splitter = data.sampling.sampler, partial(bagging.make_splitter, path=path)
+        grower = Grower(Brancher(problem, splitter, sampler.most_rows, Crew(1)), sampler, 1)
         split = grower.split_root(seed, *bounds)
     return split and SimpleNamespace(**split)
 
@@ -170,3 +174,12 @@ def assert_same_trees(first, second):
         a, b = getattr(first._model.trees, name), getattr(second._model.trees, name)
         assert a.shape == b.shape, name
         assert a.tobytes() == b.tobytes(), name
+
+
+def use_build(monkeypatch, suffix):
+    """Let fits search with the build of this suffix, or else with the next narrower one."""
+    wanted = usable_suffixes()[usable_suffixes().index(suffix) :]
+    for name, search in ("_PLAIN_SEARCH", "_splitter_plain"), ("_SEARCH", "_splitter"):
+        search = f"rfcore.{search}"
+        build = next(search + each for each in wanted if search + each in builds_of(search))
+        monkeypatch.setattr(bagging, name, import_module(build))

@@ -8,16 +8,21 @@ cdef extern from * nogil:
     """
     #if defined(__GNUC__)
     #define rf_bit_length(x) (63 - __builtin_clzll(2 * (uint64_t)(x) + 1))
-    #define rf_prefetch(address) __builtin_prefetch(address)
-    #define rf_prefetch_outer(address) __builtin_prefetch(address, 0, 2)
+    #define rf_lowest_bit(x) __builtin_ctzll(x)
+    /* Without the empty asm, GCC drops calls to a function that only prefetches. */
+    #define rf_fetch(address, level) ({ __builtin_prefetch(address, 0, level); __asm__(""); })
+    #define rf_prefetch(address) rf_fetch(address, 3)
+    #define rf_prefetch_outer(address) rf_fetch(address, 2)
     #else
     #define rf_prefetch(address) ((void)(address))
     #define rf_prefetch_outer rf_prefetch
     static inline int rf_bit_length(uint64_t x) { int n = 0; for (; x; x >>= 1) n++; return n; }
+    #define rf_lowest_bit(x) (rf_bit_length((x) & (0 - (x))) - 1)
     #endif
     #define rf_is_set(flag) (*(const volatile uint8_t *)(flag))
     """
     int bit_length "rf_bit_length"(uint64_t x)
+    int lowest_bit "rf_lowest_bit"(uint64_t x)  # its place; x is not 0
     void prefetch "rf_prefetch"(const void* address)
     void prefetch_outer "rf_prefetch_outer"(const void* address)  # into the second-level cache
     bint is_set "rf_is_set"(const uint8_t* flag)  # a flag that another thread may set

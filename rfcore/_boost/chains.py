@@ -1,22 +1,20 @@
 """Grows a few chains side by side, and turns what they grew into ordinary trees."""
 
 from collections.abc import Sequence
-from importlib import import_module, util
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.arrays import starts_of
+from .._base.builds import fastest_build
 from .._base.threads import Workers
-from .._grow.problem import has_avx2
 from .._model import packing
 from .._model.level_scores import Listed, to_list
 from .._model.trees import Trees
 from .bins import Bins
 
 _HELPER_CELLS = 50_000  # for each thread that helps; with fewer it would mostly wait
-_VECTOR = has_avx2() and util.find_spec("rfcore._boost.chain_avx2")
-Chain = import_module("rfcore._boost.chain_avx2" if _VECTOR else "rfcore._boost.chain").Chain
+Chain = fastest_build("rfcore._boost.chain").Chain
 
 
 class Settings(NamedTuple):

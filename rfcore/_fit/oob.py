@@ -73,7 +73,7 @@ class OutOfBagSums:
         brief = work * len(seeds) < _BRIEF_WALKS
         bags = np.zeros((len(seeds), (n_rows + 7) // 8), np.uint8)
         workers.map(
-            lambda span: sampler.mark_in_bag(seeds[slice(*span)], bags[slice(*span)]),
+            lambda span: sampler.mark_in_bag(seeds[slice(*span)], bags[slice(*span)], workers.stop),
             spans(len(seeds), 20_000_000 // work, workers.n_threads),
             brief,
         )

@@ -1,18 +1,20 @@
 """Shares the trees out among threads."""
 
 import threading
-from importlib import import_module, util
+from functools import partial
 from itertools import chain
+from operator import call
 
 import numpy as np
 
+from .._base.builds import fastest_build
 from .._base.threads import Workers, spans
 from .._input import Schema
 from .._model.members import Members, members_by_tree
 from .._model.trees import Trees
 from .gathering import Gatherer
-from .growth import Grower
-from .problem import Problem, has_avx2
+from .growth import LEAST_LENT_ROWS, Brancher, Crew, Grower
+from .problem import NodeSplitter, Problem
 from .ranks import Dense, Ranks, rank_columns
 from .rules import Rules
 from .training_set import TrainingSet
@@ -21,8 +23,11 @@ _BATCH_ROWS = 60_000  # trees x rows of one task: a few milliseconds, which hide
 # Regression trees have about a leaf for each row, so they are slower, and fill a thread's buffers.
 _BATCH_LEAVES = 20_000
 
-_VECTOR = has_avx2() and util.find_spec("rfcore._splitter_avx2")
-Splitter = import_module("rfcore._splitter_avx2" if _VECTOR else "rfcore._splitter").Splitter
+_PLAIN_SEARCH, _SEARCH = fastest_build("rfcore._splitter_plain"), fastest_build("rfcore._splitter")
+
+
+def make_splitter(problem: Problem, most_rows: int, path: str = "auto") -> NodeSplitter:
+    return (_PLAIN_SEARCH if problem.is_plain else _SEARCH).Splitter(problem, most_rows, path)
 
 
 def drawable_columns(schema: Schema, rules: Rules) -> np.ndarray | None:
@@ -101,14 +106,24 @@ class TreeBuilder:
         lists_rows = rules.keep_rows or self._relabelling is not None
         problem, sampler = self.problem_for(rules), data.sampling.sampler
         batches = spans(len(seeds), self._trees_per_batch(rules), workers.n_threads)
-        gatherer = Gatherer(len(batches))
+        gatherer, crew = Gatherer(len(batches)), Crew(len(batches))
+        branchers: dict[int, Brancher] = {}
         growers: dict[int, Grower] = {}
+
+        def own_brancher() -> Brancher:
+            if (thread := threading.get_ident()) not in branchers:
+                branchers[thread] = Brancher(problem, make_splitter, sampler.most_rows, crew)
+            return branchers[thread]
 
         def grow(number: int) -> tuple[Members, ...]:
             thread, own_seeds = threading.get_ident(), seeds[slice(*batches[number])]
-            if thread not in growers:
-                growers[thread] = Grower(problem, sampler, Splitter, batches[0][1], lists_rows)
-            fields = growers[thread].grow(own_seeds)
+            try:
+                if thread not in growers:
+                    most_trees = batches[0][1]
+                    growers[thread] = Grower(own_brancher(), sampler, most_trees, lists_rows)
+                fields = growers[thread].grow(own_seeds)
+            finally:
+                crew.end_batch()
             members = fields.pop("members", ())
             if self._relabelling:
                 fields |= self._relabelling.leaves(fields["leaf_rows"], *members)
@@ -117,8 +132,18 @@ class TreeBuilder:
             counts = fields["node_counts"], fields["leaf_rows"]
             return members_by_tree(*counts, *members) if rules.keep_rows else ()
 
+        def help_others() -> tuple[Members, ...]:
+            growers.pop(threading.get_ident(), None)
+            own_brancher().help()
+            return ()
+
+        # Tasks start in order, so a thread helps only once every batch has a thread of its own.
+        n_branches = 0 if rules.max_leaves else sampler.most_rows // (4 * LEAST_LENT_ROWS)
+        tasks = [partial(grow, number) for number in range(len(batches))]
+        n_helpers = min(workers.n_threads - 1, n_branches * len(batches))
         workers.expect_trees(len(seeds))
-        members = tuple(chain.from_iterable(workers.map(grow, range(len(batches)))))
+        members = tuple(chain.from_iterable(workers.map(call, tasks + [help_others] * n_helpers)))
         growers.clear()
+        branchers.clear()
         layout = data.schema.level_counts, data.targets.class_counts
         return Trees(*layout, **gatherer.close(), members=members, room=None)

@@ -65,8 +65,9 @@ cdef double mean_without_gaps(const LevelTargets* targets, const Task* task, con
     return total / weight
 
 
-cdef void sum_levels(LevelSums* sums, const LevelTargets* targets, const Task* task,
-                     const Bag* bag, const Column* column) noexcept nogil:
+cdef void sum_levels(LevelSums* sums, LevelTargets* targets, const Task* task, const Bag* bag,
+                     const Column* column) noexcept nogil:
+    cdef const int32_t* words = words_of(targets, task, bag, column.byte)
     cdef double centre = 0, w, y, term
     cdef LevelSums* level
     cdef size_t i, row, fold
@@ -75,7 +76,8 @@ cdef void sum_levels(LevelSums* sums, const LevelTargets* targets, const Task* t
     memset(sums, 0, (<size_t>column.n_values + 1) * sizeof(LevelSums))
     for i in range(bag.n):
         row, w, y = bag.samples[i].row, targets.weights[i], targets.projected[i] - centre
-        level, fold, term = &sums[packed_rank(task, column, row)], bag.row_folds[row], w * y
+        level = &sums[words[i] >> column.shift & column.mask]
+        fold, term = bag.row_folds[row], w * y
         level.fold_weight[fold] += w
         level.fold_total[fold] += term
         level.weight_squares += w * w

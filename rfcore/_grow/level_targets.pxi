@@ -22,6 +22,8 @@ cdef struct Table:
 cdef struct LevelTargets:
     double* weights  # by position in the bag
     double* projected  # by position
+    int32_t* words  # by position: the 32 bits of its packed row from `words_byte` on
+    int32_t words_byte
     double* direction
     double* mean
     # A bucket is a level. Where such a table would outgrow the bag, levels share by their low bits.
@@ -49,6 +51,7 @@ cdef int reserve_level_targets(LevelTargets* targets, const Task* task, list mem
     targets.most_buckets = n_buckets
     targets.weights = <double*>scratch(memory, n * sizeof(double))
     targets.projected = <double*>scratch(memory, n * sizeof(double))
+    targets.words = <int32_t*>scratch(memory, n * sizeof(int32_t))
     targets.direction = <double*>zeroed(memory, width * sizeof(double))
     targets.direction[width - 1] = 1  # it stays so for one number
     targets.mean = <double*>scratch(memory, width * sizeof(double))
@@ -89,28 +92,42 @@ cdef void weigh_rows(LevelTargets* targets, const Task* task, const Bag* bag) no
         start = end
 
 
+cdef const int32_t* words_of(LevelTargets* targets, const Task* task, const Bag* bag,
+                             int32_t byte) noexcept nogil:
+    """Neighbouring categories share a word, and so one pass over the packed rows."""
+    cdef Column word
+    cdef size_t i
+    word.byte, word.shift, word.mask = byte, 0, -1
+    for i in range(bag.n if byte != targets.words_byte else 0):
+        targets.words[i] = packed_rank(task, &word, bag.samples[i].row)
+    targets.words_byte = byte
+    return targets.words
+
+
 cdef inline void clear_table(Table* table, size_t n_buckets) noexcept nogil:
     table.n_buckets = n_buckets
     memset(table.weights, 0, n_buckets * sizeof(double))
     memset(table.sums, 0, n_buckets * table.width * sizeof(double))
 
 
-cdef void fill_table(Table table, const double* weights, const Task* task, const Bag* bag,
+cdef void fill_table(Table table, LevelTargets* targets, const Task* task, const Bag* bag,
                      Column bits) noexcept nogil:
     """A row's bucket is its value in these bits of the packed row."""
     cdef const Sample* samples = bag.samples
+    cdef const int32_t* words = words_of(targets, task, bag, bits.byte)
+    cdef const double* weights = targets.weights
     cdef size_t i, k, bucket, first, width = table.width
     cdef size_t root = samples[0].row * task.n_outputs  # a shift that keeps the sums precise
     if task.n_slots and task.n_outputs == 1:  # one write a row, which tells on wide tables
         for i in range(bag.n):
-            bucket = packed_rank(task, &bits, samples[i].row)
+            bucket = words[i] >> bits.shift & bits.mask
             table.sums[bucket * width + samples[i].target.slot] += weights[i]
         for bucket in range(table.n_buckets):
             for k in range(width):
                 table.weights[bucket] += table.sums[bucket * width + k]
         return
     for i in range(bag.n):
-        bucket, first = packed_rank(task, &bits, samples[i].row), samples[i].row * task.n_outputs
+        bucket, first = words[i] >> bits.shift & bits.mask, samples[i].row * task.n_outputs
         table.weights[bucket] += weights[i]
         for k in range(task.n_outputs):
             if task.n_slots:
@@ -125,7 +142,7 @@ cdef void tabulate_many_levels(LevelTargets* targets, const Task* task, const Ba
     cdef Column bits = column[0]
     bits.mask = min(<size_t>bits.mask, targets.most_buckets - 1)
     clear_table(&targets.table, min(bits.mask, column.n_values) + <size_t>1)
-    fill_table(targets.table, targets.weights, task, bag, bits)
+    fill_table(targets.table, targets, task, bag, bits)
 
 
 cdef void tabulate_jointly(LevelTargets* targets, const Task* task, const Bag* bag,
@@ -144,7 +161,7 @@ cdef void tabulate_jointly(LevelTargets* targets, const Task* task, const Bag* b
         bits.mask, end = mask, end + 1
     targets.joint_shift, targets.joint_end = bits.shift, end
     clear_table(&targets.joint, bits.mask + 1)
-    fill_table(targets.joint, targets.weights, task, bag, bits)
+    fill_table(targets.joint, targets, task, bag, bits)
 
 
 cdef void tabulate_few_levels(LevelTargets* targets, const Task* task, const Bag* bag,

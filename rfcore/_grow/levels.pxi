@@ -27,6 +27,7 @@ cdef double TINY = 1e-280  # keeps a divisor above zero
 
 include "level_targets.pxi"
 include "level_effects.pxi"
+include "level_classes.pxi"
 
 cdef struct LevelOrder:
     # What the bag shows the split search.
@@ -37,6 +38,7 @@ cdef struct LevelOrder:
     bint any_many_levels
     # The category in hand.
     LevelSums* sums
+    ClassSums* class_sums  # by (level, class)
     float* level_scores  # for prediction
     float* fold_scores  # for growth, by (level, fold)
     uint64_t* items  # each (level, fold) that has rows, keyed by its score
@@ -54,6 +56,7 @@ cdef int reserve_levels(LevelOrder* order, const Task* task, list memory, size_t
     order.values = <float*>scratch(memory, n_entries * sizeof(float))
     order.row_folds = <uint8_t*>zeroed(memory, task.n_rows)
     order.sums = <LevelSums*>scratch(memory, (most + 1) * sizeof(LevelSums))
+    order.class_sums = <ClassSums*>scratch(memory, n * sizeof(double))
     order.level_scores = <float*>scratch(memory, most * sizeof(float))
     order.fold_scores = <float*>scratch(memory, most * FOLDS * sizeof(float))
     order.items = <uint64_t*>scratch(memory, most * FOLDS * sizeof(uint64_t))
@@ -196,16 +199,29 @@ cdef bint score_summed_levels(LevelOrder* order, size_t n_levels, size_t n_rows,
     return by_effects or is_identifier
 
 
+cdef void sum_many_levels(LevelOrder* order, const Task* task, Bag* bag,
+                          const Column* column) noexcept nogil:
+    cdef LevelTargets* targets = &order.targets
+    if sums_by_class(task, bag, column):
+        sum_classes_by_level(order.class_sums, targets, task, bag, column[0])
+        if not is_one_number(task):
+            tabulate_classes(&targets.table, order.class_sums, column.n_values)
+            find_direction(targets, task, column.n_values, &bag.random)
+        sum_levels_by_class(order.sums, order.class_sums, targets.direction, column.n_values,
+                            task.n_slots)
+        return
+    if not is_one_number(task):
+        tabulate_many_levels(targets, task, bag, column)
+        find_direction(targets, task, column.n_values, &bag.random)
+        project_rows(targets, task, bag)
+    sum_levels(order.sums, targets, task, bag, column)
+
+
 cdef void score_many_levels(LevelOrder* order, const Task* task, Bag* bag,
                             Column* column) noexcept nogil:
-    cdef size_t n_levels = column.n_values
-    if not is_one_number(task):
-        tabulate_many_levels(&order.targets, task, bag, column)
-        find_direction(&order.targets, task, n_levels, &bag.random)
-        project_rows(&order.targets, task, bag)
-    sum_levels(order.sums, &order.targets, task, bag, column)
+    sum_many_levels(order, task, bag, column)
     order.sums[0].is_pool = has_pool(task, column)
-    column.has_folds = score_summed_levels(order, n_levels, bag.n, &bag.random)
+    column.has_folds = score_summed_levels(order, column.n_values, bag.n, &bag.random)
 
 
 cdef inline void pack_ranks(Column* column, const int32_t* ranks) noexcept nogil:
@@ -243,7 +259,7 @@ cdef void order_levels(LevelOrder* order, const Task* task, Bag* bag, float* sco
     cdef size_t i, j
     memset(scores, 0, task.n_scores * sizeof(float))
     weigh_rows(&order.targets, task, bag)
-    order.targets.joint_end = 0
+    order.targets.joint_end, order.targets.words_byte = 0, -1
     if order.any_many_levels:
         for i in range(bag.n):
             order.row_folds[bag.samples[i].row] = random_below(&bag.random, FOLDS)

@@ -7,7 +7,9 @@ from rfcore._model.nodes cimport float_at_most
 
 cdef enum:
     FOLDS = 5  # for cross-fitting thin category levels
-    SPARE_SAMPLES = 64  # after each half of a bag, so that the search may read past a node
+    SPARE_SAMPLES = 160  # after each half of a bag, so that the search may read past a node
+    GROUP_NODES = 16  # small nodes that are split together; the lanes of the widest vector
+    NO_SPLIT = -1
     NO_GAPS = 0x7FFFFFFF  # the gap rank of a column without missing values
 
 cdef enum Criterion:
@@ -80,8 +82,8 @@ cdef struct Sample:
 cdef struct Node:
     Sample* samples
     uint32_t n, depth
-    uint32_t n_constant  # columns known to be constant here
-    uint32_t index
+    uint64_t random  # follows from the tree's seed and the way here, and fixes the node's draws
+    size_t index
     double lower, upper  # bounds that monotonic constraints put on its value
 
 cdef struct Neighbours:
@@ -91,14 +93,17 @@ cdef struct Neighbours:
 
 cdef union Threshold:
     Neighbours sides  # the threshold is their midpoint
-    double value  # in extra trees
+    double value  # in extra trees, and once growth has looked the midpoint up
 
 cdef struct Split:
     int32_t column
     bint missing_left
     Threshold threshold
-    double decrease  # of weight x impurity
-    Node left, right
+    double decrease  # of weight x impurity; NO_SPLIT for a leaf, and then nothing else is set
+    uint32_t n_below  # rows below the cut, which now come first
+    bint below_goes_right  # they are the missing values, against all others
+    int direction  # of the column's monotonic constraint
+    double middle  # with a direction, the bound between the children's values
 
 cdef struct Bag:
     # One tree's rows. A split moves a node's samples to the same place in the other half
@@ -122,11 +127,20 @@ cdef inline double weight_of(const Bag* bag, const Sample* sample) noexcept nogi
     return sample.count * bag.row_weights[sample.row]
 
 
+cdef inline Sample* other_half(const Bag* bag, const Sample* samples) noexcept nogil:
+    cdef size_t start = samples - bag.samples
+    return bag.samples + (start + bag.half if start < bag.half else start - bag.half)
+
+
+cdef inline int32_t rank_in_row(const Column* column, const char* row) noexcept nogil:
+    cdef int32_t word
+    memcpy(&word, row + column.byte, 4)
+    return word >> column.shift & column.mask
+
+
 cdef inline int32_t packed_rank(const Task* task, const Column* column,
                                 size_t row) noexcept nogil:
-    cdef int32_t word
-    memcpy(&word, <const char*>(task.rank_bits + row * task.row_words) + column.byte, 4)
-    return word >> column.shift & column.mask
+    return rank_in_row(column, <const char*>(task.rank_bits + row * task.row_words))
 
 
 cdef inline double value_at(const Task* task, const Column* column, size_t rank) noexcept nogil:
@@ -165,5 +179,7 @@ cdef class Problem:
 
 
 cdef class NodeSplitter:
-    cdef void start_tree(self, Bag* bag) noexcept nogil
-    cdef bint split(self, const Node* node, Split* split) noexcept nogil
+    cdef size_t most_grouped  # nodes of up to so many rows are split faster in groups
+
+    cdef void enter(self, const Bag* bag, const Node* root) noexcept nogil
+    cdef void split(self, const Node* nodes, size_t n, Split* splits) noexcept nogil

@@ -2,9 +2,9 @@ import numpy as np
 
 CRITERIA: dict[str, int]
 
-def has_avx2() -> bool: ...
-
 class Problem:
+    @property
+    def is_plain(self) -> bool: ...
     def __init__(self, n_rows: int, stop: np.ndarray) -> None: ...
     def set_columns(
         self,

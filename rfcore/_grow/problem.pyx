@@ -8,16 +8,6 @@ import numpy as np
 
 cnp.import_array()
 
-cdef extern from *:
-    """
-    #if defined(__GNUC__) && defined(__x86_64__)
-    #define rf_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-    #else
-    #define rf_has_avx2() 0
-    #endif
-    """
-    bint rf_has_avx2()
-
 CRITERIA = {
     "gini": GINI,
     "entropy": ENTROPY,
@@ -25,11 +15,6 @@ CRITERIA = {
     "absolute_error": ABSOLUTE_ERROR,
     "poisson": POISSON,
 }
-
-
-def has_avx2():
-    """Whether this processor can run the AVX2 build of the split search."""
-    return rf_has_avx2()
 
 
 cdef class Problem:
@@ -146,13 +131,20 @@ cdef class Problem:
             and task.monotonic == NULL and task.min_weight_share == 0
         )
 
+    @property
+    def is_plain(self):
+        """Whether it is for the plain split search."""
+        return self.task.fast and self.task.packed != NULL and not self.task.random_thresholds
+
 
 cdef class NodeSplitter:
     """The grower's view of the split search, which is compiled once per instruction set."""
 
-    cdef void start_tree(self, Bag* bag) noexcept nogil:
-        """Take up a new tree's rows."""
+    cdef void enter(self, const Bag* bag, const Node* root) noexcept nogil:
+        """Take up the rows of a tree, or of one branch."""
 
-    cdef bint split(self, const Node* node, Split* split) noexcept nogil:
-        """Find the node's best split and move its rows to the children. False for a leaf."""
-        return False
+    cdef void split(self, const Node* nodes, size_t n, Split* splits) noexcept nogil:
+        """Find each node's best split, and move its rows to the other half of the bag.
+
+        Several nodes must each have at most `most_grouped` rows, and should be of like size.
+        """

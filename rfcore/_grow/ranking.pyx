@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from rfcore._base.basics cimport (
-    bit_length, double_key, float_key, is_set, keyed, scratch, sort_keyed,
+    bit_length, double_key, float_key, is_set, keyed, prefetch_outer, scratch, sort_keyed,
 )
 from rfcore._grow.value_keys cimport (
     FLOAT_KEYS, MOST_DRIFT, MOST_WHOLE, UNLISTED, WHOLE_KEYS, float_to_key, has_float_key,
@@ -21,6 +21,9 @@ cdef enum:
     HASH_BITS = 16
     MOST_HASHED = 1 << (HASH_BITS - 2)  # a quarter-full table keeps probes short
     TILE_ROWS = 256
+    ROWS_AHEAD = 64  # to prefetch
+    DIGIT_BITS = 11  # three digits make a key
+    N_DIGITS = 1 << DIGIT_BITS
     FEW_VALUES = 32  # extra trees search so short a list quickly
 
 ctypedef fused narrow_rank:
@@ -58,6 +61,59 @@ cdef inline uint64_t ordered_bits(floating value) noexcept nogil:
         return double_key(value)
 
 
+cdef inline void place_by_digit(const uint64_t* items, uint64_t* to, size_t n, uint32_t* places,
+                                int shift) noexcept nogil:
+    cdef uint64_t[4] own
+    cdef size_t i, j, digit
+    for i from 0 <= i < n & ~3 by 4:
+        memcpy(own, items + i, sizeof(own))  # later, these loads would wait for the stores
+        for j in range(4):
+            digit = own[j] >> shift & N_DIGITS - 1
+            to[places[digit]] = own[j]
+            places[digit] += 1
+    for i in range(n & ~3, n):
+        digit = items[i] >> shift & N_DIGITS - 1
+        to[places[digit]] = items[i]
+        places[digit] += 1
+
+
+cdef uint64_t* sort_cells(Space* space, const floating* cells, size_t n) noexcept nogil:
+    """By the upper half of their keys. A long column counts all its digits in one pass."""
+    cdef uint32_t[3][N_DIGITS] places
+    cdef uint64_t* items = space.items
+    cdef uint64_t* spare = space.spare
+    cdef uint32_t key, count, total
+    cdef size_t i, k
+    for i in range(n):
+        items[i] = keyed(ordered_bits(cells[i]) >> 32, i)
+    if n < N_DIGITS:
+        return sort_keyed(items, spare, n)
+    memset(places, 0, sizeof(places))
+    for i in range(n):
+        key = items[i] >> 32
+        for k in range(3):
+            places[k][key >> k * DIGIT_BITS & N_DIGITS - 1] += 1
+    for k in range(3):
+        if places[k][items[0] >> 32 + k * DIGIT_BITS & N_DIGITS - 1] == n:
+            continue
+        total = 0
+        for i in range(N_DIGITS):
+            count = places[k][i]
+            places[k][i] = total
+            total += count
+        place_by_digit(items, spare, n, places[k], 32 + k * DIGIT_BITS)
+        items, spare = spare, items
+    return items
+
+
+cdef inline float float_of_key(uint32_t key) noexcept nogil:
+    """Undoes `float_key`."""
+    cdef float value
+    key ^= (key >> 31) - 1U | 0x80000000U
+    memcpy(&value, &key, 4)
+    return value
+
+
 cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32_t* ranks,
                             floating* values) noexcept nogil:
     cdef size_t i, start = 0, end, n_values = 0
@@ -65,9 +121,7 @@ cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32
     cdef uint64_t upper
     cdef uint64_t* run
     cdef double value, previous = 0
-    for i in range(n):
-        space.items[i] = keyed(ordered_bits(cells[i]) >> 32, i)
-    cdef uint64_t* items = sort_keyed(space.items, space.spare, n)
+    cdef uint64_t* items = sort_cells(space, cells, n)
     cdef uint64_t* spare = space.spare if items == space.items else space.items
     if floating is double:
         # Cells that tie on the upper half of their keys are sorted again by the lower half.
@@ -85,7 +139,12 @@ cdef size_t rank_by_sorting(Space* space, const floating* cells, size_t n, int32
             start = end
     for i in range(n):
         at = <uint32_t>items[i]
-        value = cells[at]
+        prefetch_outer(ranks + <uint32_t>items[min(i + ROWS_AHEAD, n - 1)])
+        if floating is float:
+            value = float_of_key(items[i] >> 32)
+        else:
+            prefetch_outer(cells + <uint32_t>items[min(i + ROWS_AHEAD, n - 1)])
+            value = cells[at]
         if value != value:
             ranks[at] = n_values
             continue
@@ -265,10 +324,16 @@ cdef int encode_column(Space* space, const floating* cells, size_t n, bint by_va
 
 
 cdef void copy_columns(const floating[:, :] X, floating* cells, size_t stride) noexcept nogil:
-    cdef size_t start, i, j, n = X.shape[0]
-    for start from 0 <= start < n by TILE_ROWS:
-        for j in range(<size_t>X.shape[1]):
-            for i in range(start, min(n, start + TILE_ROWS)):
+    cdef size_t start, end, i, j, n = X.shape[0], last = X.shape[1] - 1
+    cdef bint by_rows = 0 < X.strides[1] < X.strides[0]
+    cdef size_t step = 16 if by_rows else n
+    for start from 0 <= start < n by step:
+        end = min(n, start + step)
+        for i in range(start + ROWS_AHEAD, min(n, end + ROWS_AHEAD) if by_rows else 0):
+            prefetch_outer(&X[i, 0])
+            prefetch_outer(&X[i, last])
+        for j in range(last + 1):
+            for i in range(start, end):
                 cells[j * stride + i] = X[i, j]
 
 

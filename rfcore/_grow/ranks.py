@@ -15,7 +15,8 @@ from . import ranking
 BRIEF_CELLS = 50_000  # about half a millisecond of work
 _GROUP_COLUMNS = 16  # a cache line of float32, so a row-major table is read once
 _GROUP_CELLS = 1 << 22  # bounds a thread's copies
-_VECTOR_WORDS = 8  # the search loads this many at once, and so reads past the last row
+_VECTOR_WORDS = 8
+_SPARE_WORDS = 16  # the search loads whole vectors, and so reads past the last row
 _MOST_VECTORS = 3  # of a row that the search loads whole
 _MOST_LISTED = 1 << 16  # a longer list of values is nearly a copy of its column, and no faster
 _ALWAYS_LISTED = 1 << 21  # values of all columns; past them, only lists that are short for X
@@ -134,8 +135,8 @@ def _rank_dense(
     ranks = [piece for pieces in parts for piece in pieces]
     top_ranks = distinct.n_values - 1 + distinct.has_gaps
     places, n_words, tight = _lay_out_row(top_ranks)
-    words = np.zeros(n_rows * n_words + _VECTOR_WORDS, np.int32)
-    packed = words[:-_VECTOR_WORDS].reshape(n_rows, n_words)
+    words = np.zeros(n_rows * n_words + _SPARE_WORDS, np.int32)
+    packed = words[:-_SPARE_WORDS].reshape(n_rows, n_words)
     row_spans = spans(n_rows, 16 * _GROUP_CELLS // n_columns, n_threads)
     workers.map(lambda span: ranking.pack_rows(ranks, places, packed, *span), row_spans, brief)
     return Dense(matrix, packed, places, tight)

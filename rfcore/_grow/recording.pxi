@@ -50,52 +50,55 @@ cdef void record_members(Record* record, const Bag* bag, const Sample* samples,
     record.n_members += n
 
 
-cdef inline double threshold_of(const DraftNode* node, const Task* task,
-                                const Bag* bag) noexcept nogil:
-    """Looked up only now, so that the cache misses of many splits overlap."""
-    cdef const Column* column = &task.columns[node.column]
-    cdef int32_t below = node.threshold.sides.below, above = node.threshold.sides.above
-    if task.random_thresholds:
-        return node.threshold.value
-    if below < 0:
-        return INFINITY
-    if column.first_level >= 0:
-        return midpoint(task, level_score(bag, column, below), level_score(bag, column, above))
-    if column.first_value < 0:
-        return midpoint(task, cell_at(task, below, node.column), cell_at(task, above, node.column))
-    return midpoint(task, value_at(task, column, below), value_at(task, column, above))
+cdef inline size_t index_of(const Draft* draft, size_t number) noexcept nogil:
+    """A node's index in the draft. The split at place p has the children 2 p + 1 and 2 p + 2."""
+    return 2 * <size_t>draft.slots[(number - 1) >> 1] + ((number - 1) & 1) if number else 0
 
 
 cdef void record_tree(Record* record, PackedNode* nodes, const Draft* draft, const Task* task,
-                      const Bag* bag, Summary* summary) noexcept nogil:
+                      Summary* summary) noexcept nogil:
     """Pack the nodes, summarise the leaves, and sum the impurity decrease by column."""
     cdef uint32_t[RECORDED_TOGETHER] splits, leaves
-    cdef const DraftNode* node
+    cdef Side[RECORDED_TOGETHER] sides
+    cdef const Bag* bag = draft.bag
+    cdef const Fork* fork
+    cdef Side side
     cdef size_t i, start, n_splits, n_leaves, first_leaf = record.n_leaves
+    cdef size_t n_nodes = 2 * draft.n_splits + 1, n_stats = draft.n_stats
+    cdef double* stats = record.node_stats + record.n_nodes * n_stats
+    for i in range(n_nodes if n_stats else 0):
+        memcpy(stats + i * n_stats, draft.stats + index_of(draft, i) * n_stats,
+               n_stats * sizeof(double))
     # With splits and leaves apart the branches are predictable, so cache misses overlap.
-    for start from 0 <= start < draft.n_nodes by RECORDED_TOGETHER:
+    for start from 0 <= start < n_nodes by RECORDED_TOGETHER:
         n_splits = n_leaves = 0
-        for i in range(start, min(draft.n_nodes, start + RECORDED_TOGETHER)):
+        for i in range(min(n_nodes - start, <size_t>RECORDED_TOGETHER)):
+            sides[i] = side_at(draft, index_of(draft, start + i))[0]
+            prefetch_outer(side_at(draft, index_of(
+                draft, min(n_nodes - 1, start + i + RECORDED_TOGETHER))))
+        for i in range(min(n_nodes - start, <size_t>RECORDED_TOGETHER)):
             splits[n_splits] = leaves[n_leaves] = i
-            n_splits += draft.nodes[i].child != 0
-            n_leaves += draft.nodes[i].child == 0
-        for i in range(n_splits):
-            node = &draft.nodes[splits[i]]
-            write_split(&nodes[splits[i]], record.column_bits, node.child, node.column,
-                        threshold_of(node, task, bag), node.missing_left)
-            record.decrease_by_column[node.column] += node.decrease
+            n_splits += sides[i].fork != 0
+            n_leaves += sides[i].fork == 0
         for i in range(n_leaves):
-            node = &draft.nodes[leaves[i]]
-            write_leaf(&nodes[leaves[i]], record.column_bits, leaves[i],
+            prefetch_outer(bag.samples + sides[leaves[i]].start)
+        for i in range(n_splits):
+            side = sides[splits[i]]
+            fork = &draft.forks[side.fork]
+            write_split(&nodes[start + splits[i]], record.column_bits,
+                        2 * <uint64_t>draft.places[side.fork] + 1, fork.column,
+                        fork.threshold.value, fork.missing_left)
+            record.decrease_by_column[fork.column] += fork.decrease
+        for i in range(n_leaves):
+            side = sides[leaves[i]]
+            write_leaf(&nodes[start + leaves[i]], record.column_bits, start + leaves[i],
                        record.n_leaves - first_leaf)
-            summarise(summary, task, bag, bag.samples + node.start, node.n)
+            summarise(summary, task, bag, bag.samples + side.start, side.n)
             record_leaf(record, task, summary,
-                        draft.stats + leaves[i] * draft.n_stats if draft.n_stats else NULL, node.n)
+                        stats + (start + leaves[i]) * n_stats if n_stats else NULL, side.n)
             if record.member_row != NULL:
-                record_members(record, bag, bag.samples + node.start, node.n)
-    memcpy(record.node_stats + record.n_nodes * draft.n_stats, draft.stats,
-           draft.n_nodes * draft.n_stats * sizeof(double))
-    record.n_nodes += draft.n_nodes
+                record_members(record, bag, bag.samples + side.start, side.n)
+    record.n_nodes += n_nodes
     for i in range(task.n_columns):
         if record.decrease_by_column[i] > 0:
             record.decrease_column[record.n_decreases] = i

@@ -86,6 +86,16 @@ def infer(
     return gather_levels(coded.counting(counted), Field(kind, profile=_zoned(used))), coded
 
 
+def likeness(column: Column) -> tuple[Any, ...] | None:
+    """Category columns that agree in this get the same field, as the items of a survey do."""
+    if not isinstance(column, Coded) or column.declared != "category" or column.weights is not None:
+        return None
+    counts = column.counts.tolist()
+    if min(counts, default=0) < 2 or set(map(type, column.values)) not in ({str}, {int}):
+        return None
+    return sum(counts), *column.values
+
+
 def with_notation(field: Field, column: Coded) -> Field:
     """The field with what a further batch settles of its notation."""
     texts = [each for each in column.used().values if type(each) is str and each not in BOOLEANS]

@@ -16,7 +16,7 @@ from .fields import IGNORED, TEXT, Field
 from .filling import fill_matrix
 from .frames import frame_table
 from .gathering import gather_levels
-from .inference import infer, saved_indexes, with_notation
+from .inference import infer, likeness, saved_indexes, with_notation
 from .limits import MAX_ROWS, check_shape
 from .matrices import Matrix
 from .schema import Schema
@@ -70,7 +70,13 @@ def read_training(
     table = open_table(X)
     schema, marked = blank_schema(table, categorical_features, text_features)
 
+    alike: dict[Any, Field] = {}
+
     def learn(column: Column, j: int) -> tuple[Field, Column]:
+        if counted is None and schema.kinds[j] != "text" and (key := likeness(column)):
+            if key not in alike:
+                alike[key] = infer(column, j in marked)[0]
+            return alike[key], column
         return infer(column, j in marked, schema.kinds[j] == "text", counted)
 
     return _read(table, list(range(table.n_columns)), schema, [], report, learn, marked)
@@ -182,6 +188,7 @@ def _read(
     """Read column by column. Only a first fit has `marked`."""
     learned: dict[int, Field] = {}
     words: dict[int, Words] = {}
+    cases: dict[tuple[Field, Field], str | None] = {}  # columns may share their field
 
     def read_column(j: int) -> np.ndarray:
         known = field = schema.fields[j]
@@ -200,7 +207,9 @@ def _read(
         if learn and new_parts:
             learned[j] = with_parts(field, cells)
         if learn and not problem:
-            problem = check_case(field.levels, known.levels)
+            if (pair := (field, known)) not in cases:
+                cases[pair] = check_case(field.levels, known.levels)
+            problem = cases[pair]
         if problem:
             doubts.append(Doubt(column_label(schema.names, j), problem))
         return cells

@@ -178,7 +178,7 @@ cdef class Cutter:
     cdef void draw_rows(self, uint64_t seed) noexcept nogil:
         cdef size_t first, row, n = 0
         cdef uint32_t any_drawn
-        self.sampler.count(seed, self.counts)
+        self.sampler.count(seed, self.counts, NULL)
         for first from 0 <= first < self.sampler.n_rows by RUN:
             any_drawn = 0
             for row in range(RUN):

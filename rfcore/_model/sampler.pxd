@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 
 @cython.final
@@ -26,7 +26,10 @@ cdef class Sampler:
                             uint32_t* counts) noexcept nogil
     cdef void draw_by_priority(self, uint64_t* random, size_t first, size_t n, size_t wanted,
                                uint32_t* counts) noexcept nogil
-    cdef void draw_units(self, uint64_t* random, uint32_t* counts) noexcept nogil
-    cdef void thin_classes(self, uint64_t* random, uint32_t* counts) noexcept nogil
-    cdef void count(self, uint64_t seed, uint32_t* counts) noexcept nogil
-    cdef void count_in_bag(self, uint64_t seed, uint32_t* counts) noexcept nogil
+    cdef int draw_again(self, uint64_t* random, size_t first, size_t n, size_t wanted,
+                        uint32_t* counts, const uint8_t* stop) except -1 nogil
+    cdef int draw_units(self, uint64_t* random, uint32_t* counts,
+                        const uint8_t* stop) except -1 nogil
+    cdef int thin_classes(self, uint64_t* random, uint32_t* counts,
+                          const uint8_t* stop) except -1 nogil
+    cdef int count(self, uint64_t seed, uint32_t* counts, const uint8_t* stop) except -1 nogil

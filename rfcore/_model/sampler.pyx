@@ -2,10 +2,11 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport SIZE_MAX, UINT32_MAX
 from libc.string cimport memcpy, memset
 
-from rfcore._base.basics cimport address, random_below, random_bits, random_fraction
+from rfcore._base.basics cimport address, is_set, random_below, random_bits, random_fraction
 
 from itertools import pairwise
 
@@ -16,6 +17,18 @@ from rfcore._input import MAX_ROWS
 cnp.import_array()
 
 cdef uint32_t MOST_COPIES = MAX_ROWS  # of rows in one tree: the kernels' sums rely on it
+cdef enum:
+    POLL_DRAWS = 1 << 20  # some milliseconds
+
+
+cdef inline int must_stop(size_t step, const uint8_t* stop) except -1 nogil:
+    """Now and then, look at a flag that another thread may set, or without one for Ctrl-C."""
+    if (step + 1) % POLL_DRAWS:
+        return False
+    if stop != NULL:
+        return is_set(stop) != 0
+    with gil:
+        return PyErr_CheckSignals()
 
 
 def tree_seeds(uint64_t forest_seed, uint64_t first, size_t n):
@@ -145,20 +158,37 @@ cdef class Sampler:
             wanted -= tied
             counts[unit] = (counts[unit] < limit) | tied
 
-    cdef void draw_units(self, uint64_t* random, uint32_t* counts) noexcept nogil:
-        """How often each row, or its group, is drawn."""
+    cdef int draw_again(self, uint64_t* random, size_t first, size_t n, size_t wanted,
+                        uint32_t* counts, const uint8_t* stop) except -1 nogil:
+        """With replacement. Draws come in runs, so that none waits for the count before it."""
+        cdef uint32_t[256] units
+        cdef uint64_t state = random[0]
+        cdef size_t i, done, size
+        for done from 0 <= done < wanted by 256:
+            size = min(<size_t>256, wanted - done)
+            for i in range(size):
+                units[i] = self.draw(&state, first, n)
+            for i in range(size):
+                counts[units[i]] += 1
+            if must_stop(done - 1, stop):
+                break
+        random[0] = state
+        return 0
+
+    cdef int draw_units(self, uint64_t* random, uint32_t* counts,
+                        const uint8_t* stop) except -1 nogil:
+        """How often each row, or its group, is drawn. Those with 0 are out of bag."""
         cdef size_t row, stratum, first, n, wanted = self.n_draws // self.n_strata
         if self.n_draws == 0:
             for row in range(self.n_rows):
                 counts[row] = 1 if self.odds == NULL else <uint32_t>self.odds[row]
-            return
+            return 0
         memset(counts, 0, self.n_units * sizeof(uint32_t))
         for stratum in range(self.n_strata):
             first = self.stratum_start[stratum]
             n = self.stratum_start[stratum + 1] - first
             if self.replace:
-                for _ in range(wanted):
-                    counts[self.draw(random, first, n)] += 1
+                self.draw_again(random, first, n, wanted, counts, stop)
             elif self.odds == NULL:
                 self.draw_distinct(random, first, n, wanted, counts)
             else:
@@ -167,8 +197,10 @@ cdef class Sampler:
             # No group's number is past its first row, so going back overwrites nothing needed.
             for row in reversed(range(self.n_rows)):
                 counts[row] = counts[self.groups[row]]
+        return 0
 
-    cdef void thin_classes(self, uint64_t* random, uint32_t* counts) noexcept nogil:
+    cdef int thin_classes(self, uint64_t* random, uint32_t* counts,
+                          const uint8_t* stop) except -1 nogil:
         """Of each class, keep as many drawn rows as the rarest has, by selection sampling."""
         cdef size_t k, place, total, wanted, least = SIZE_MAX
         cdef uint32_t row, copies
@@ -187,25 +219,23 @@ cdef class Sampler:
                     counts[row] += kept
                     wanted -= kept
                     total -= 1
+                    if must_stop(total, stop):
+                        return 0
+        return 0
 
-    cdef void count(self, uint64_t seed, uint32_t* counts) noexcept nogil:
-        """How often the tree with this seed grows on each row."""
+    cdef int count(self, uint64_t seed, uint32_t* counts, const uint8_t* stop) except -1 nogil:
+        """How often the tree with this seed grows on each row; incomplete if `stop` gets set."""
         cdef size_t row
         cdef uint32_t room = MOST_COPIES
-        self.draw_units(&seed, counts)
+        self.draw_units(&seed, counts, stop)
         if self.groups == NULL:
-            return
+            return 0
         for row in range(self.n_rows):
             if self.row_weights != NULL and self.row_weights[row] == 0:
                 counts[row] = 0
             counts[row] = min(counts[row], room)
             room -= counts[row]
-        if self.n_classes:
-            self.thin_classes(&seed, counts)
-
-    cdef void count_in_bag(self, uint64_t seed, uint32_t* counts) noexcept nogil:
-        """0 for the rows that are out of bag. An unused row of a drawn group is not."""
-        self.draw_units(&seed, counts)
+        return self.thin_classes(&seed, counts, stop) if self.n_classes else 0
 
     def rows(self, uint64_t seed):
         """The rows that the tree with this seed grows on. A plain bootstrap's come as drawn."""
@@ -216,42 +246,49 @@ cdef class Sampler:
             with nogil:
                 for i in range(self.n_draws):
                     view[i] = self.draw(&seed, 0, self.n_rows)
+                    must_stop(i, NULL)
             return rows.view(np.int32)
         view = counts = np.empty(self.n_rows, np.uint32)
         with nogil:
-            self.count(seed, &view[0])
+            self.count(seed, &view[0], NULL)
         return np.arange(self.n_rows, dtype=np.int32).repeat(counts)
 
     def counts(self, uint64_t seed, size_t first, size_t n):
         """How often the tree with this seed grows on each of the `n` rows from `first` on."""
         cdef bint in_part = self.plain and self.n_draws  # needs no room for the other rows
         cdef uint32_t[::1] view
-        cdef size_t place
+        cdef size_t i, place
         view = counts = np.zeros(n + 1 if in_part else self.n_rows, np.uint32)
         with nogil:
             if in_part:
-                for _ in range(self.n_draws):
+                for i in range(self.n_draws):
+                    must_stop(i, NULL)
                     place = self.draw(&seed, 0, self.n_rows) - first
                     view[min(place, n)] += 1
             else:
-                self.count(seed, &view[0])
+                self.count(seed, &view[0], NULL)
         return counts[:n] if in_part else counts[first:first + n]
 
-    def mark_in_bag(self, const uint64_t[::1] seeds, cnp.uint8_t[:, ::1] bits):
+    def mark_in_bag(self, const uint64_t[::1] seeds, cnp.uint8_t[:, ::1] bits, stop=None):
         """Set bit `row` of zeroed `bits[tree]`, lowest bit first, unless it is out of bag."""
         cdef uint32_t[::1] counts = np.empty(1 if self.plain else self.n_rows, np.uint32)
+        cdef list memory = []
+        cdef const uint8_t* flag = <uint8_t*>address(memory, stop, cnp.NPY_UINT8)
         cdef Py_ssize_t tree
+        cdef size_t i
         cdef uint64_t random
         cdef uint32_t row
         with nogil:
             for tree in range(seeds.shape[0]):
                 random = seeds[tree]
                 if self.plain:  # straight to the bits, which fit the cache
-                    for _ in range(self.n_draws):
+                    for i in range(self.n_draws):
+                        if must_stop(i, flag):
+                            break
                         row = self.draw(&random, 0, self.n_rows)
                         bits[tree, row >> 3] |= 1 << (row & 7)
                 else:
-                    self.count_in_bag(random, &counts[0])
+                    self.draw_units(&random, &counts[0], flag)
                     for row in range(self.n_rows):
                         bits[tree, row >> 3] |= (counts[row] > 0) << (row & 7)
 

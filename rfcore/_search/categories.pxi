@@ -4,14 +4,6 @@ cdef enum:
     MOST_RANKED_TOGETHER = 64  # rows; saved about 6% of a fit with 40 categories
 
 
-cdef inline int32_t dense_rank(const Search* s, const Column* column, size_t row) noexcept nogil:
-    cdef int32_t rank = packed_rank(s.task, column, row)
-    if column.first_level < 0:
-        return rank
-    return s.bag.level_ranks[(column.first_level + rank) * FOLDS
-                             + (s.bag.row_folds[row] if column.has_folds else 0)]
-
-
 cdef inline void rank_categories(Search* s, const Candidate* candidates) noexcept nogil:
     """Replace the level codes in the lanes just loaded."""
     cdef int32_t[LANES] digits

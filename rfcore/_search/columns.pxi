@@ -3,38 +3,6 @@
 # Missing values rank last. A column with gaps is searched a second time with them at rank -1,
 # so no search path needs to know about them.
 
-cdef enum:
-    PREFETCH_ROWS = 40
-    LINE_WORDS = 16
-    CACHED_WORDS = 1 << 20  # a smaller table is in the cache, and prefetching it cost 16%
-    CLOSE_WORDS = 1 << 18  # the same for rows of one vector, which cost little to prefetch
-
-
-cdef inline bint column_varies(Search* s, int32_t j) noexcept nogil:
-    cdef size_t i
-    if s.task.packed == NULL:
-        return not only_zeros(s, j) and items_vary(s, stored_cells(s, Candidate(j, False)))
-    cdef const Column* column = &s.columns[j]
-    cdef int32_t first = dense_rank(s, column, s.samples[0].row)
-    for i in range(1, s.n):
-        if dense_rank(s, column, s.samples[i].row) != first:
-            return True
-    return False
-
-
-cdef inline void prefetch_words(const int32_t* words, size_t n_words) noexcept nogil:
-    """Up to a line's worth, which may reach into a second line."""
-    prefetch(words)
-    prefetch(words + n_words - 1)
-
-
-cdef inline void prefetch_row(const int32_t* row, size_t n_words) noexcept nogil:
-    """Rows of several lines come about a fifth faster by way of the outer cache."""
-    cdef size_t at
-    for at from 0 <= at < n_words by LINE_WORDS:
-        prefetch_outer(row + at)
-    prefetch_outer(row + n_words - 1)
-
 
 cdef inline void read_rows(Search* s, Keys starts, Keys shift, Keys mask,
                            int n_vectors) noexcept nogil:
@@ -45,14 +13,10 @@ cdef inline void read_rows(Search* s, Keys starts, Keys shift, Keys mask,
     cdef Keys* keys = s.keys
     cdef Keys low = keys_all(INT32_MAX), high = keys_all(0), key
     cdef size_t i, n = s.n, row_words = s.task.row_words
-    cdef bint far = s.prefetches_rows and n > PREFETCH_ROWS
+    cdef bint far = prefetches_rows(s)
     for i in range(n):
-        if far:  # the sample buffers end in spare entries, so reading ahead is safe
-            row = packed + samples[i + PREFETCH_ROWS].row * row_words
-            if n_vectors == 1:
-                prefetch_words(row, LANES)
-            else:
-                prefetch_row(row, n_vectors * LANES if n_vectors else row_words)
+        if far:
+            prefetch_row(packed + samples[i + PREFETCH_ROWS].row * row_words, row_words)
         row = packed + samples[i].row * row_words
         if n_vectors:
             key = keys_pick_near(row, <int32_t*>&starts, n_vectors) >> shift & mask
@@ -101,3 +65,16 @@ cdef inline void put_gaps_first(Search* s, int32_t lane, int32_t gap_rank) noexc
         rank = keys[i * LANES] | -<int32_t>(keys[i * LANES] == gap_rank)
         keys[i * LANES], high = rank, max(high, rank)
     s.batch.low[lane], s.batch.high[lane] = -1, high
+
+
+cdef inline void sort_lanes(Search* s) noexcept nogil:
+    """Sort `keys` into `sorted_keys`, by rank and then position."""
+    cdef size_t i, size = padded_size(s.n)
+    cdef const Keys* ranks = s.keys
+    cdef Keys* keys = s.sorted_keys
+    cdef Keys n_rows = keys_all(s.n)
+    cdef int bits = s.position_bits
+    for i in range(size):
+        keys[i] = keys_if(keys_less(keys_all(i), n_rows), <Keys>(<Words>ranks[i] << bits)
+                          | keys_all(i), keys_all(INT32_MAX))
+    sort_padded(keys, size)

@@ -1,4 +1,4 @@
-/* Vector primitives for the split search, which gives each candidate column one lane.
+/* Vector primitives for the split search.
  *
  * Keys, Words and Floats hold LANES numbers of 32 bits, and Reals and Longs REAL_LANES of 64. All
  * take C's arithmetic operators. No result depends on the lane count, so every build grows the
@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <string.h>
 
-static inline int32_t word_at(const int32_t *row, int32_t byte) {
+static inline int32_t word_at(const void *row, size_t byte) {
     int32_t word;
     memcpy(&word, (const char *)row + byte, 4);
     return word;
@@ -18,7 +18,10 @@ static inline int32_t word_at(const int32_t *row, int32_t byte) {
 
 #if defined(__GNUC__) && !defined(RFCORE_ONE_LANE)
 
-#if defined(__AVX2__)
+#if defined(__AVX512F__) && defined(RFCORE_AVX512)
+#include <immintrin.h>
+#define LANES 16
+#elif defined(__AVX2__)
 #include <immintrin.h>
 #define LANES 8
 #else
@@ -53,11 +56,75 @@ PRIMITIVE Reals reals_at_most(Reals a, Reals b) { return (Reals)(a <= b); }
 PRIMITIVE Reals reals_where(Reals test, Reals a) { return (Reals)((RealBits)test & (RealBits)a); }
 PRIMITIVE void add_pair(double *sums, const double *pair) { *(Pair *)sums += *(const Pair *)pair; }
 
-#if defined(__AVX2__)
+#if LANES == 16 /* only what the plain search needs */
+
+PRIMITIVE Keys keys_min(Keys a, Keys b) { return (Keys)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+PRIMITIVE Keys keys_max(Keys a, Keys b) { return (Keys)_mm512_max_epi32((__m512i)a, (__m512i)b); }
+PRIMITIVE unsigned keys_bits(Keys tests) { return _mm512_movepi32_mask((__m512i)tests); }
+PRIMITIVE Reals reals_max(Reals a, Reals b) { return _mm512_max_pd(a, b); }
+PRIMITIVE Reals reals_min(Reals a, Reals b) { return _mm512_min_pd(a, b); }
+PRIMITIVE Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no) {
+    return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ), no, yes);
+}
+PRIMITIVE Reals reals_from(const int32_t *keys, int shift) {
+    return _mm512_cvtepi32_pd((__m256i)(*(const HalfKeys *)keys >> shift));
+}
+PRIMITIVE Keys keys_pick(const int32_t *row, const int32_t *at) {
+#define SPREAD(k) _mm256_set1_epi32(row[(uint32_t)at[k]]) /* a load and no shuffle */
+#define TWO(k) _mm256_blend_epi32(SPREAD(k), SPREAD(k + 1), 0xAA)
+#define FOUR(k) _mm256_blend_epi32(TWO(k), TWO(k + 2), 0xCC)
+#define EIGHT(k) _mm256_blend_epi32(FOUR(k), FOUR(k + 4), 0xF0)
+    return (Keys)_mm512_inserti64x4(_mm512_castsi256_si512(EIGHT(0)), EIGHT(8), 1);
+#undef EIGHT
+#undef FOUR
+#undef TWO
+#undef SPREAD
+}
+/* Here n_vectors is 1 or even. */
+PRIMITIVE Keys keys_pick_near(const int32_t *row, const int32_t *at, int n_vectors) {
+    const Keys *vectors = (const Keys *)row;
+    const __m512i places = (__m512i)*(const Keys *)at;
+    if (n_vectors == 1)
+        return (Keys)_mm512_permutexvar_epi32(places, (__m512i)vectors[0]);
+    __m512i found = _mm512_permutex2var_epi32((__m512i)vectors[0], places, (__m512i)vectors[1]);
+    for (int k = 2; k < n_vectors; k += 2)
+        found = _mm512_mask_blend_epi32(
+            _mm512_cmpge_epi32_mask(places, _mm512_set1_epi32(16 * k)), found,
+            _mm512_permutex2var_epi32((__m512i)vectors[k], places, (__m512i)vectors[k + 1]));
+    return (Keys)found;
+}
+PRIMITIVE Reals four_pairs(const void *a, const void *b, const void *c, const void *d) {
+    return _mm512_insertf64x4(
+        _mm512_castpd256_pd512(_mm256_set_m128d(*(const Pair *)b, *(const Pair *)a)),
+        _mm256_set_m128d(*(const Pair *)d, *(const Pair *)c), 1);
+}
+PRIMITIVE void reals_from_pairs(const double *const *pairs, Reals *first, Reals *second) {
+    Reals even = four_pairs(pairs[0], pairs[2], pairs[4], pairs[6]);
+    Reals odd = four_pairs(pairs[1], pairs[3], pairs[5], pairs[7]);
+    *first = _mm512_unpacklo_pd(even, odd);
+    *second = _mm512_unpackhi_pd(even, odd);
+}
+PRIMITIVE void reals_from_neighbours(const double *pairs, Reals *first, Reals *second) {
+    const RealBits even = {0, 2, 4, 6, 8, 10, 12, 14};
+    const Reals low = ((const Reals *)pairs)[0], high = ((const Reals *)pairs)[1];
+    *first = _mm512_permutex2var_pd(low, (__m512i)even, high);
+    *second = _mm512_permutex2var_pd(low, (__m512i)(even + 1), high);
+}
+PRIMITIVE void reals_from_samples(const void *samples, Reals *counts, Reals *targets) {
+    reals_from_neighbours((const double *)samples, counts, targets);
+    *counts = _mm512_cvtepi64_pd((__m512i)((Longs)*counts >> 32));
+}
+PRIMITIVE void reals_store_pairs(double *pairs, Reals first, Reals second) {
+    const RealBits low = {0, 8, 1, 9, 2, 10, 3, 11};
+    ((Reals *)pairs)[0] = _mm512_permutex2var_pd(first, (__m512i)low, second);
+    ((Reals *)pairs)[1] = _mm512_permutex2var_pd(first, (__m512i)(low + 4), second);
+}
+
+#elif LANES == 8
 
 PRIMITIVE Keys keys_min(Keys a, Keys b) { return (Keys)_mm256_min_epi32((__m256i)a, (__m256i)b); }
 PRIMITIVE Keys keys_max(Keys a, Keys b) { return (Keys)_mm256_max_epi32((__m256i)a, (__m256i)b); }
-PRIMITIVE int keys_any(Keys tests) { return _mm256_movemask_ps((__m256)tests); }
+PRIMITIVE unsigned keys_bits(Keys tests) { return _mm256_movemask_ps((__m256)tests); }
 PRIMITIVE Keys keys_from_floats(Floats a) { return (Keys)_mm256_cvttps_epi32(a); }
 PRIMITIVE Floats floats_from_keys(Keys a) { return _mm256_cvtepi32_ps((__m256i)a); }
 PRIMITIVE void store_as_doubles(double *to, Floats a) {
@@ -105,16 +172,14 @@ PRIMITIVE Longs longs_from_half(Keys tests, int half) {
     return (Longs)_mm256_cvtepi32_epi64(half ? _mm256_extracti128_si256((__m256i)tests, 1)
                                              : _mm256_castsi256_si128((__m256i)tests));
 }
-PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
-                                Reals *first, Reals *second) {
-    const Pair *table = (const Pair *)pairs;
-    __m256d even = _mm256_set_m128d(table[at[2] & mask], table[at[0] & mask]);
-    __m256d odd = _mm256_set_m128d(table[at[3] & mask], table[at[1] & mask]);
+PRIMITIVE void reals_from_pairs(const double *const *pairs, Reals *first, Reals *second) {
+    __m256d even = _mm256_set_m128d(*(const Pair *)pairs[2], *(const Pair *)pairs[0]);
+    __m256d odd = _mm256_set_m128d(*(const Pair *)pairs[3], *(const Pair *)pairs[1]);
     *first = _mm256_unpacklo_pd(even, odd);
     *second = _mm256_unpackhi_pd(even, odd);
 }
-PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
-    *(Reals *)sums += (Reals){a, b, c, d};
+PRIMITIVE void reals_from_neighbours(const double *pairs, Reals *first, Reals *second) {
+    reals_from_pairs((const double *[]){pairs, pairs + 2, pairs + 4, pairs + 6}, first, second);
 }
 PRIMITIVE void reals_from_samples(const void *samples, Reals *counts, Reals *targets) {
     const Pair *each = (const Pair *)samples;
@@ -135,7 +200,14 @@ PRIMITIVE void reals_store_pairs(double *pairs, Reals first, Reals second) {
 
 PRIMITIVE Keys keys_min(Keys a, Keys b) { return a ^ ((a ^ b) & (a > b)); }
 PRIMITIVE Keys keys_max(Keys a, Keys b) { return b ^ ((a ^ b) & (a > b)); }
-PRIMITIVE int keys_any(Keys tests) { return tests[0] | tests[1] | tests[2] | tests[3]; }
+PRIMITIVE unsigned keys_bits(Keys tests) {
+#if defined(__SSE2__)
+    return _mm_movemask_ps((__m128)tests);
+#else
+    Keys bits = tests & (Keys){1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
 PRIMITIVE Keys keys_from_floats(Floats a) { return (Keys){a[0], a[1], a[2], a[3]}; }
 PRIMITIVE Floats floats_from_keys(Keys a) { return (Floats){a[0], a[1], a[2], a[3]}; }
 PRIMITIVE void store_as_doubles(double *to, Floats a) {
@@ -180,15 +252,13 @@ PRIMITIVE Keys keys_at_bytes(const int32_t *row, const int32_t *at) {
     return (Keys){word_at(row, at[0]), word_at(row, at[1]), word_at(row, at[2]),
                   word_at(row, at[3])};
 }
-PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
-                                Reals *first, Reals *second) {
-    Pair a = ((const Pair *)pairs)[at[0] & mask], b = ((const Pair *)pairs)[at[1] & mask];
+PRIMITIVE void reals_from_pairs(const double *const *pairs, Reals *first, Reals *second) {
+    Pair a = *(const Pair *)pairs[0], b = *(const Pair *)pairs[1];
     *first = (Reals){a[0], b[0]};
     *second = (Reals){a[1], b[1]};
 }
-PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
-    ((Pair *)sums)[0] += (Pair){a, b};
-    ((Pair *)sums)[1] += (Pair){c, d};
+PRIMITIVE void reals_from_neighbours(const double *pairs, Reals *first, Reals *second) {
+    reals_from_pairs((const double *[]){pairs, pairs + 2}, first, second);
 }
 PRIMITIVE void reals_from_samples(const void *samples, Reals *counts, Reals *targets) {
     const int32_t *words = (const int32_t *)samples;
@@ -223,7 +293,7 @@ PRIMITIVE void keys_from_records(const void *const *records, Keys *fields) {
     memcpy(fields, records[0], 16);
 }
 PRIMITIVE Keys keys_less(Keys a, Keys b) { return -(a < b); }
-PRIMITIVE int keys_any(Keys tests) { return tests; }
+PRIMITIVE unsigned keys_bits(Keys tests) { return tests & 1; }
 PRIMITIVE Keys keys_from_floats(Floats a) { return (Keys)a; }
 PRIMITIVE Keys floats_less(Floats a, Floats b) { return -(a < b); }
 PRIMITIVE Floats floats_from_keys(Keys a) { return (Floats)a; }
@@ -239,13 +309,11 @@ PRIMITIVE Reals reals_max(Reals a, Reals b) { return a > b ? a : b; }
 PRIMITIVE Reals reals_min(Reals a, Reals b) { return a < b ? a : b; }
 PRIMITIVE Reals reals_if_less(Reals a, Reals b, Reals yes, Reals no) { return a < b ? yes : no; }
 PRIMITIVE Reals reals_from(const int32_t *keys, int shift) { return keys[0] >> shift; }
-PRIMITIVE void reals_pick_pairs(const double *pairs, const int32_t *at, uint32_t mask,
-                                Reals *first, Reals *second) {
-    *first = pairs[2 * (at[0] & mask)];
-    *second = pairs[2 * (at[0] & mask) + 1];
+PRIMITIVE void reals_from_pairs(const double *const *pairs, Reals *first, Reals *second) {
+    *first = pairs[0][0], *second = pairs[0][1];
 }
-PRIMITIVE void add_four(double *sums, double a, double b, double c, double d) {
-    sums[0] += a, sums[1] += b, sums[2] += c, sums[3] += d;
+PRIMITIVE void reals_from_neighbours(const double *pairs, Reals *first, Reals *second) {
+    *first = pairs[0], *second = pairs[1];
 }
 PRIMITIVE Reals reals_at_most(Reals a, Reals b) { return a <= b; }
 PRIMITIVE Reals reals_where(Reals test, Reals a) { return test ? a : 0; }

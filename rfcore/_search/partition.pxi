@@ -1,101 +1,85 @@
-# Carrying out the chosen split: the children's rows, the ranks at the cut and the side for gaps.
+# Carrying out a split whose ranks are in one lane of `keys`.
 
 cdef enum:
     WATCHED_TOGETHER = 32  # rows between two checks of whether the nearest ranks are found
+
+cdef struct Mover:
+    char* first
+    size_t front, gap  # in bytes: the next place at the front, and from there past the free ones
 
 cdef struct Nearest:
     # keyed(rank - first rank on the right, row), which wraps around for ranks on the left.
     uint64_t left, right
 
 
-cdef inline size_t move_rows(const Sample* samples, const int32_t* keys, size_t n,
-                             int32_t first_right, bint watch, Sample* moved,
-                             Nearest* nearest) noexcept nogil:
-    """Returns the rows on the left. With `watch`, also finds the rows nearest to the cut.
+cdef inline Mover start_moving(const Search* s, const Sample* samples, size_t n) noexcept nogil:
+    return Mover(<char*>other_half(s.bag, samples), 0, n * sizeof(Sample))
 
-    Each row is written to both ends and kept at one, so nothing branches. The right child comes
-    out reversed, which still keeps classes together and row numbers in order.
-    """
-    cdef const Sample* end = samples + n
-    cdef const Sample* pause
-    cdef Sample* left = moved
-    cdef Sample sample
-    cdef size_t gap = n  # from the next place on the left to just past the next on the right
+
+cdef inline void move_row(Mover* mover, const Sample* sample, int32_t rank,
+                          int32_t cut) noexcept nogil:
+    """Without a branch."""
+    cdef size_t above = <int64_t>(cut - rank) >> 63
+    mover.gap -= sizeof(Sample)
+    memcpy(mover.first + mover.front + (mover.gap & above), sample, sizeof(Sample))
+    mover.front += sizeof(Sample) & ~above
+
+
+cdef inline size_t rows_below(const Mover* mover) noexcept nogil:
+    return mover.front // sizeof(Sample)
+
+
+cdef inline void place_best_split(Search* s, Split* split, Neighbours ranks,
+                                  Neighbours rows) noexcept nogil:
+    cdef Candidate candidate = s.candidates[s.best.candidate]
+    cdef int32_t lane = s.best.candidate - s.batch.first_candidate
+    cdef bint any_gaps = (s.batch.low[lane] == -1) | (
+        s.batch.high[lane] == s.columns[candidate.column].gap_rank)
+    split.decrease = s.best.gain * s.gain_unit
+    place_split(s, split, candidate, s.n, any_gaps, ranks, rows)
+
+
+cdef inline size_t move_by_lane(const Search* s, bint watch, Nearest* nearest) noexcept nogil:
+    """Returns the rows below the cut. With `watch`, also finds those nearest to it."""
+    cdef const int32_t* keys = <int32_t*>s.keys + (s.best.candidate - s.batch.first_candidate)
+    cdef const Sample* samples = s.samples
+    cdef Mover mover = start_moving(s, samples, s.n)
+    cdef int32_t cut = s.best.cut
+    cdef size_t i, n = s.n, n_watched = 0
     cdef uint64_t distance, low = 0, high = 0xFFFFFFFFFFFFFFFFULL
     # Once the ranks on both sides of the cut are met, none can be nearer.
-    while watch and samples < end and (key_of(high) != 0 or key_of(low) != 0xFFFFFFFFU):
-        pause = samples + min(<size_t>WATCHED_TOGETHER, gap)
-        while samples < pause:
-            distance, sample = keyed(keys[0] - first_right, samples.row), samples[0]
-            gap -= 1
-            left[0] = left[gap] = sample
-            left += distance >> 63
+    while watch and n_watched < n and (key_of(high) != 0 or key_of(low) != 0xFFFFFFFFU):
+        for i in range(n_watched, min(n, n_watched + WATCHED_TOGETHER)):
+            distance = keyed(keys[i * LANES] - cut - 1, samples[i].row)
             high, low = min(high, distance), max(low, distance)
-            samples, keys = samples + 1, keys + LANES
-    while gap:
-        gap -= 1
-        sample = samples[0]
-        left[0] = left[gap] = sample
-        left += <uint32_t>(keys[0] - first_right) >> 31
-        samples, keys = samples + 1, keys + LANES
-    nearest.left, nearest.right = low, high
-    return left - moved
+            move_row(&mover, &samples[i], keys[i * LANES], cut)
+        n_watched += WATCHED_TOGETHER
+    for i in range(n_watched, n):
+        move_row(&mover, &samples[i], keys[i * LANES], cut)
+    nearest[0] = Nearest(low, high) if watch else Nearest(keyed(-1, 0), keyed(0, 0))
+    return rows_below(&mover)
 
 
-cdef inline void partition(Search* s, Split* split) noexcept nogil:
-    cdef const Node* node = s.node
-    cdef int32_t lane = s.best.candidate - s.batch.first_candidate, first_right = s.best.cut + 1
-    cdef const Sample* samples = s.samples
-    cdef size_t i, n = s.n, start = samples - s.bag.samples, half = s.bag.half
-    cdef Sample* moved = s.bag.samples + (start + half if start < half else start - half)
+cdef inline void partition_by_lane(Search* s, Split* split) noexcept nogil:
     cdef const Column* column = &s.columns[s.candidates[s.best.candidate].column]
     cdef bint drifts = column.first_value == FLOAT_KEYS and not s.task.float32_values
     cdef bint watch = not s.task.random_thresholds or drifts or column.gap_rank != NO_GAPS
+    cdef int32_t first_right = s.best.cut + 1
     cdef Nearest nearest
-    cdef size_t n_left = move_rows(samples, <int32_t*>s.keys + lane, n, first_right, watch, moved,
-                                   &nearest)
-    if not watch:
-        nearest = Nearest(keyed(-1, 0), keyed(0, 0))
+    split.n_below = move_by_lane(s, watch, &nearest)
     if s.position_of_row != NULL:
-        start = place_in_half(s.bag, samples)
-        for i in range(n):
-            s.position_of_row[moved[i].row] = start + i
-    split.left = Node(moved, n_left, node.depth + 1, s.n_constant, 0, node.lower, node.upper)
-    split.right = split.left
-    split.right.samples, split.right.n = moved + n_left, n - n_left
-    split.column = s.candidates[s.best.candidate].column
-    split.decrease = s.best.gain * s.gain_unit
-    place_split(s, split, lane, first_right + key_of(nearest.left),
-                first_right + key_of(nearest.right))
+        note_positions(s, other_half(s.bag, s.samples), s.n)
+    place_best_split(
+        s, split,
+        Neighbours(first_right + key_of(nearest.left), first_right + key_of(nearest.right)),
+        Neighbours(position_of(nearest.left), position_of(nearest.right)))
     if s.task.random_thresholds:
         split.threshold.value = s.random_cuts.thresholds[s.best.candidate]
         if drifts and key_of(nearest.right) < MOST_DRIFT and split.threshold.value < INFINITY:
             keep_below_row(s.task, split, nearest)
-    elif column.first_value == UNLISTED and split.threshold.sides.below >= 0:
-        split.threshold.sides = Neighbours(position_of(nearest.left), position_of(nearest.right))
 
 
 cdef void keep_below_row(const Task* task, Split* split, Nearest nearest) noexcept nogil:
     """A double whose key drifted past the cut may itself lie below the threshold."""
     if cell_at(task, position_of(nearest.right), split.column) <= split.threshold.value:
         split.threshold.value = cell_at(task, position_of(nearest.left), split.column)
-
-
-cdef inline void place_split(Search* s, Split* split, int32_t lane, int32_t below,
-                             int32_t above) noexcept nogil:
-    cdef const Column* column = &s.columns[split.column]
-    if below == -1 or above == column.gap_rank:
-        # Missing against present. Everything up to infinity goes left.
-        if below == -1:
-            split.left, split.right = split.right, split.left
-        split.threshold.sides, split.missing_left = Neighbours(-1, -1), False
-        return
-    split.threshold.sides = Neighbours(below, above)
-    split.missing_left = (s.batch.low[lane] == -1) | (
-        (s.batch.high[lane] != column.gap_rank) & (split.left.n > split.right.n))
-    if s.task.monotonic == NULL:
-        return
-    if s.task.monotonic[split.column] > 0:
-        split.left.upper = split.right.lower = s.best.middle
-    elif s.task.monotonic[split.column] < 0:
-        split.left.lower = split.right.upper = s.best.middle

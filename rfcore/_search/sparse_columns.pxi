@@ -1,5 +1,17 @@
 # Reading sparse columns, in time that follows their stored cells.
 
+cdef inline void prefetch_words(const int32_t* words, size_t n_words) noexcept nogil:
+    """Up to a line's worth, which may reach into a second line."""
+    prefetch(words)
+    prefetch(words + n_words - 1)
+
+
+cdef inline void note_positions(Search* s, const Sample* samples, size_t n) noexcept nogil:
+    cdef size_t i, start = place_in_half(s.bag, samples)
+    for i in range(n):
+        s.position_of_row[samples[i].row] = start + i
+
+
 cdef inline void prefetch_column(const Search* s, int32_t candidate,
                                  int32_t n_candidates) noexcept nogil:
     cdef const Task* task = s.task
@@ -90,3 +102,35 @@ cdef void spread_items(Search* s, int32_t candidate, size_t n_items) noexcept no
         low, high = min(low, rank), max(high, rank)
     s.batch.first_candidate, s.batch.n_lanes = candidate, 1
     s.batch.low[0], s.batch.high[0] = low, high
+
+
+cdef inline void clear_left(const Search* s, Left* left, double* sums) noexcept nogil:
+    left.rows, left.weight, left.sums = 0, 0, sums
+    memset(sums, 0, max(s.n_classes, 1) * sizeof(double))
+
+
+cdef inline size_t count_negatives(const uint64_t* items, size_t n_items,
+                                   int32_t zero_rank) noexcept nogil:
+    cdef size_t n = 0
+    while n < n_items and <int32_t>(key_of(items[n])) <= zero_rank:
+        n += 1
+    return n
+
+
+cdef void search_stored_cells(Search* s, int32_t candidate, size_t n_items) noexcept nogil:
+    """Sparse columns: the zeros move left in one step, so time follows the stored cells."""
+    cdef const uint64_t* items = sort_keyed(s.items, s.spare_items, n_items)
+    cdef int32_t zero_rank = s.columns[s.candidates[candidate].column].zero_rank
+    cdef size_t i, n_negative = count_negatives(items, n_items, zero_rank)
+    cdef Left left, positive
+    clear_left(s, &left, s.left_sums)
+    sweep(s, &left, items, n_negative, candidate, -1)
+    if n_items < s.n:
+        clear_left(s, &positive, s.zero_sums)
+        for i in range(n_negative, n_items):
+            move_left(s, &positive, position_of(items[i]))
+        left.rows, left.weight = s.n - positive.rows, s.weight - positive.weight
+        for i in range(s.n_terms):
+            left.sums[i] = s.totals[i] - positive.sums[i]
+        offer_left(s, &left, candidate, zero_rank)
+    sweep(s, &left, items + n_negative, n_items - n_negative, candidate, -1)

@@ -32,30 +32,6 @@ cdef struct Bins:
     size_t n_bins
     bint coarse  # some bin may hold several ranks
 
-cdef struct Histograms:
-    Bins bins
-    size_t most_bins
-    Keys* places  # of one tile of rows: bin * LANES + lane
-    bint any_flags  # some lane has two neighbouring ranks
-    int32_t* counts  # classes: [class, bin, lane]
-    double* tallies  # regression: [bin, lane, (weight, sum, sum of sizes, rows)]
-    # By [bin, lane], for the split at the bin's upper edge.
-    double* left_weight
-    double* left_rows
-    double* left_sum
-    double* imbalance  # sum(d**2)
-    double* reach  # the most that sum(d**2) can be inside the bin
-    uint8_t* is_open
-
-cdef struct RowClass:
-    uint16_t first_seen, count  # its class's start in `seen`, and its draws
-
-cdef struct SmallNodes:
-    # For more than two classes.
-    RowClass* classes  # by position
-    int32_t* seen  # [class, lane]: the weight met so far
-    int32_t* earlier  # [place in the order, lane]: `seen` of that row's class before it
-
 cdef struct RandomCuts:
     uint32_t seed  # of the node
     int32_t* cuts  # by candidate
@@ -80,13 +56,14 @@ cdef struct Subtree:
 cdef enum Path:  # tests name one; growth leaves the choice to the node's size
     AUTO, SORTING, HISTOGRAMS, TWO_SIDED
 
+PATHS = {"auto": AUTO, "sorting": SORTING, "histograms": HISTOGRAMS, "two-sided": TWO_SIDED}
+
 cdef struct Search:
     const Task* task
     Path path
-    Bag* bag
+    const Bag* bag
     const Column* columns
     size_t row_vectors  # that hold a packed row; 0 if its ranks cross words
-    bint prefetches_rows
     bint single_draws  # every row of the bag has the count 1
     # The node.
     const Node* node
@@ -98,23 +75,25 @@ cdef struct Search:
     double* totals  # by term
     uint32_t* class_end  # its samples are grouped by class
     int32_t* class_of_slot
-    double* pairs  # by position: (weight, what the row adds to the scan's running sum)
+    double* pairs  # by position: (weight + size x SIZE_UNIT, amount); see node_sums.pxi
     double gain_unit  # gain to decrease
+    double drift  # of the mean amount from the one that sizes are measured about
     double steepest  # the most that a unit of weight can add to the length of d
     # Its candidates.
-    int32_t* order  # the columns, with those known to be constant in front
-    size_t n_constant
+    int32_t* drawable
+    int32_t* order  # the same columns, shuffled only while a node draws
+    uint32_t* disturbed  # the places in `order` that it changed
+    int32_t* differences  # a packed row, if the node's are `compared`
+    bint compared
+    size_t most_compared
     Candidate* candidates
-    int32_t* is_constant  # 0 or -1
     Batch batch
     Keys* keys  # by position
     Choice best
     # Small nodes.
     Keys* sorted_keys
-    SmallNodes small
     int position_bits
     size_t most_sorted
-    Histograms histograms
     # Room to sort `keyed` items, for whichever path is running.
     uint64_t* items
     uint64_t* spare_items
@@ -126,6 +105,11 @@ cdef struct Search:
     Subtree subtree
     RandomCuts random_cuts
     General general
+
+
+cdef inline void take_node(Search* s, const Node* node) noexcept nogil:
+    s.node, s.samples, s.n, s.compared = node, node.samples, node.n, False
+    s.random_cuts.seed = <uint32_t>node.random
 
 
 cdef inline size_t place_in_half(const Bag* bag, const Sample* samples) noexcept nogil:

@@ -111,7 +111,6 @@ cdef inline size_t list_live(Search* s, int32_t n_candidates) noexcept nogil:
     cdef int32_t* live = s.live
     cdef size_t i, n_live = 0
     cdef int32_t column
-    memset(s.is_constant, 0xFF, n_candidates * sizeof(int32_t))
     for i in range(<size_t>n_candidates):
         live[n_live] = i
         n_live += not t.covers_node or t.number[candidates[i].column] != 0

@@ -6,11 +6,6 @@ cdef struct Left:
     double* sums  # by term
 
 
-cdef inline void clear_left(const Search* s, Left* left, double* sums) noexcept nogil:
-    left.rows, left.weight, left.sums = 0, 0, sums
-    memset(sums, 0, max(s.n_classes, 1) * sizeof(double))
-
-
 cdef inline void move_left(const Search* s, Left* left, uint32_t position) noexcept nogil:
     cdef const Sample* sample = &s.samples[position]
     left.rows += 1
@@ -43,30 +38,3 @@ cdef inline void sweep(Search* s, Left* left, const uint64_t* items, size_t n_it
             offer_left(s, left, candidate, <int32_t>(key_of(items[i])) + low)
             if is_set(s.task.stop):  # an offer costs in proportion to the classes
                 return
-
-
-cdef inline size_t count_negatives(const uint64_t* items, size_t n_items,
-                                   int32_t zero_rank) noexcept nogil:
-    cdef size_t n = 0
-    while n < n_items and <int32_t>(key_of(items[n])) <= zero_rank:
-        n += 1
-    return n
-
-
-cdef void search_stored_cells(Search* s, int32_t candidate, size_t n_items) noexcept nogil:
-    """Sparse columns: the zeros move left in one step, so time follows the stored cells."""
-    cdef const uint64_t* items = sort_keyed(s.items, s.spare_items, n_items)
-    cdef int32_t zero_rank = s.columns[s.candidates[candidate].column].zero_rank
-    cdef size_t i, n_negative = count_negatives(items, n_items, zero_rank)
-    cdef Left left, positive
-    clear_left(s, &left, s.left_sums)
-    sweep(s, &left, items, n_negative, candidate, -1)
-    if n_items < s.n:
-        clear_left(s, &positive, s.zero_sums)
-        for i in range(n_negative, n_items):
-            move_left(s, &positive, position_of(items[i]))
-        left.rows, left.weight = s.n - positive.rows, s.weight - positive.weight
-        for i in range(s.n_terms):
-            left.sums[i] = s.totals[i] - positive.sums[i]
-        offer_left(s, &left, candidate, zero_rank)
-    sweep(s, &left, items + n_negative, n_items - n_negative, candidate, -1)

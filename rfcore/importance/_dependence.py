@@ -12,9 +12,11 @@ from .._estimators.base import Estimator
 from .._input import Matrix, Schema
 from .._input.deriving import with_derived
 from .._input.matrices import cells_of
+from .._input.sparse import SparseMatrix, from_columns
 from .._input.weights import as_weights
 from .._input.words import words_of
 from .._model.model import Model
+from .._model.prediction import by_rows
 from ._columns import ColumnFinder, feature_names, own_values
 from ._forests import fitted_model
 from ._grid_sums import GridWalker
@@ -168,6 +170,13 @@ def _grid_rows(schema: Schema, columns: list[int], axes: list[np.ndarray]) -> Ma
     return with_derived(grid, schema, words)
 
 
+def _stored_grid(n_columns: int, columns: list[int], axes: list[np.ndarray]) -> SparseMatrix:
+    """`_grid_rows` in CSC form, for a schema without parts."""
+    order = np.argsort(columns)
+    grid = from_columns(max(map(len, axes)), [(np.arange(len(axes[k])), axes[k]) for k in order])
+    return grid.placed(np.array(columns, np.int32)[order], n_columns).as_columns()
+
+
 def _choose_grid(
     cells: np.ndarray, weights: np.ndarray | None, schema: Schema, column: int, size: int
 ) -> np.ndarray:
@@ -217,9 +226,14 @@ def _mean_prediction(
     schema, axis_of = model.schema, np.full(model.schema.n_columns, 2, np.uint8)
     axis_of[columns] = range(len(columns))
     n_points = sizes[0] * sizes[1]
-    row_bytes = 8 * (n_columns + (0 if is_linear else n_points * width)) * len(routers)
+    if isinstance(matrix, SparseMatrix) and not schema.derived and schema.level_counts.max() < 0:
+        grid: Matrix = _stored_grid(n_columns, columns, axes)
+        matrix, n_held = matrix.as_columns(), 1
+    else:
+        matrix, grid, n_held = by_rows(matrix), _grid_rows(schema, columns, axes), n_columns
+    row_bytes = 8 * (n_held + (0 if is_linear else n_points * width)) * len(routers)
     blocks = spans(n_rows, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes), 1)
-    layout = _grid_rows(schema, columns, axes), axis_of[schema.sources], sizes, blocks[0][1]
+    layout = grid, axis_of[schema.sources], sizes, blocks[0][1]
     thread, total = threading.local(), np.zeros((n_points, width))
 
     def sum_block(span: tuple[int, int]) -> np.ndarray:

@@ -10,9 +10,9 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from rfcore._base.basics cimport address, is_set, scratch
+from rfcore._base.basics cimport address, is_set, scratch, zeroed
 from rfcore._model.nodes cimport (
-    NarrowNode, PackedNode, WideNode, column_of, is_leaf, left_child, next_node,
+    NarrowNode, PackedNode, WideNode, column_of, float_at_least, is_leaf, left_child, next_node,
 )
 from rfcore._model.one_tree cimport Tree, read_leaf, tree_at
 from rfcore._model.routing cimport Block, Router, Source
@@ -21,6 +21,15 @@ cnp.import_array()
 
 cdef enum:
     ROWS = 2  # of the three sets; 0 and 1 are the values of the two grid columns
+
+cdef struct Cells:
+    # The cells of some rows: all in the block, or for a CSC matrix one column at a time.
+    Block block
+    size_t first, n
+    const int64_t* column_start  # NULL unless CSC
+    const int32_t* rows
+    const char* values
+    bint float32
 
 cdef struct Visit:
     # A node, and the range of each set that reaches it.
@@ -34,13 +43,14 @@ cdef class GridWalker:
     """One thread's memory. Row k of the matrix `grid` holds the kth value of each grid column.
 
     `axes` says by tree column which set it parts: 0 or 1 for a grid column or a part of one, and
-    2 for the rows. With one grid column, give the second a size of 1.
+    2 for the rows. With one grid column, give the second a size of 1. A forest without categories
+    may get `X` and `grid` in CSC form, and then the work follows their stored cells.
     """
 
     cdef Router router
     cdef list memory
     cdef Source source
-    cdef Block rows, grid
+    cdef Cells rows, grid
     cdef const uint8_t* stop
     cdef const double* weights  # by row of the block; NULL if all are 1
     cdef size_t block_rows, n_grid_rows
@@ -59,11 +69,9 @@ cdef class GridWalker:
         self.router, self.memory, self.block_rows = router, memory, block_rows
         self.sizes, self.n_grid_rows = sizes, max(sizes)
         self.axes = <uint8_t*>address(memory, axes, cnp.NPY_UINT8)
-        router.open_source(&self.source, X, memory)
-        router.open_source(&grid_source, grid, memory)
-        router.reserve_block(&self.rows, block_rows, memory)
-        router.reserve_block(&self.grid, self.n_grid_rows, memory)
-        router.load_block(&self.grid, &grid_source, 0, self.n_grid_rows)
+        open_cells(&self.rows, &self.source, router, X, block_rows, memory)
+        open_cells(&self.grid, &grid_source, router, grid, self.n_grid_rows, memory)
+        load_cells(&self.grid, &grid_source, router, 0, self.n_grid_rows)
         cdef size_t most_members = max(block_rows, self.n_grid_rows)
         self.identity = <uint32_t*>scratch(memory, 4 * most_members)
         for i in range(most_members):
@@ -95,12 +103,12 @@ cdef class GridWalker:
         if weights is not None:
             self.weights = &weights[first]
         with nogil:
-            self.router.load_block(&self.rows, &self.source, first, n_rows)
+            load_cells(&self.rows, &self.source, self.router, first, n_rows)
             for index in range(self.router.n_trees):
                 if is_set(self.stop):
                     break
-                self.router.score_levels(&self.rows, index, self.identity, n_rows)
-                self.router.score_levels(&self.grid, index, self.identity, self.n_grid_rows)
+                self.router.score_levels(&self.rows.block, index, self.identity, n_rows)
+                self.router.score_levels(&self.grid.block, index, self.identity, self.n_grid_rows)
                 for k in range(3):
                     for i in range(root.last[k]):
                         self.members[k][i] = i
@@ -117,7 +125,7 @@ cdef class GridWalker:
         cdef int bits = tree.column_bits
         cdef const PackedNode* node
         cdef Visit* visit
-        cdef Block* block
+        cdef Cells* cells
         while n_waiting and not is_set(self.stop):
             visit = &self.stack[n_waiting - 1]
             node = nodes + visit.node
@@ -126,9 +134,9 @@ cdef class GridWalker:
                 n_waiting -= 1
                 continue
             parted = self.axes[column_of(node, bits)]
-            block = &self.rows if parted == ROWS else &self.grid
-            middle = partition(
-                node[0], bits, block, self.members[parted], visit.first[parted], visit.last[parted])
+            cells = &self.rows if parted == ROWS else &self.grid
+            middle = part_members(
+                node[0], bits, cells, self.members[parted], visit.first[parted], visit.last[parted])
             visit.node = left_child(node, bits) + (middle < visit.last[parted])
             if visit.first[parted] < middle < visit.last[parted]:
                 visit[1] = visit[0]
@@ -162,6 +170,80 @@ cdef class GridWalker:
             line = sums + self.members[1][j] * width
             for i in range(visit.first[0], visit.last[0]):
                 line[self.members[0][i] * stride] += value
+
+
+cdef int open_cells(Cells* cells, Source* source, Router router, X, size_t n_rows,
+                    list memory) except -1:
+    if not getattr(X, "by_column", False):
+        router.open_source(source, X, memory)
+        return router.reserve_block(&cells.block, n_rows, memory)
+    if router.n_categories or X.shape[1] != router.n_columns:
+        raise ValueError("the sparse rows do not have this forest's columns")
+    cells.column_start = <int64_t*>address(memory, X.indptr, cnp.NPY_INT64)
+    cells.rows = <int32_t*>address(memory, X.indices, cnp.NPY_INT32)
+    cells.float32 = X.data.itemsize == 4
+    cells.values = <char*>address(memory, X.data,
+                                  cnp.NPY_FLOAT32 if cells.float32 else cnp.NPY_FLOAT64)
+    cells.block.row_bytes, cells.block.any_gaps = 4 if router.narrow else 8, True
+    cells.block.cells = <char*>zeroed(memory, n_rows * cells.block.row_bytes)
+    return 0
+
+
+cdef inline void load_cells(Cells* cells, const Source* source, Router router, size_t first,
+                            size_t n) noexcept nogil:
+    cells.first, cells.n = first, n
+    if cells.column_start == NULL:
+        router.load_block(&cells.block, source, first, n)
+
+
+cdef inline size_t first_from(const int32_t* rows, size_t at, size_t end,
+                              size_t row) noexcept nogil:
+    """The first place of a row that is no lower, or `end`."""
+    cdef size_t half, n = end - at
+    while n > 1:
+        half = n >> 1
+        at += half * (<size_t>rows[at + half - 1] < row)
+        n -= half
+    return at + (n > 0 and <size_t>rows[at] < row)
+
+
+cdef inline void put_stored(const Cells* cells, size_t at, bint erase) noexcept nogil:
+    cdef size_t row = cells.rows[at] - cells.first
+    cdef double value = 0
+    if not erase:
+        value = (<float*>cells.values)[at] if cells.float32 else (<double*>cells.values)[at]
+    if cells.block.row_bytes == 4:
+        (<float*>cells.block.cells)[row] = float_at_least(value)
+    else:
+        (<double*>cells.block.cells)[row] = value
+
+
+cdef inline void put_column(const Cells* cells, size_t start, size_t end, const uint32_t* members,
+                            size_t n, bint erase) noexcept nogil:
+    """Write the stored cells from `start` to `end`, or look up those of a few members."""
+    cdef size_t i, at
+    if end - start <= 8 * n:
+        for at in range(start, end):
+            put_stored(cells, at, erase)
+        return
+    for i in range(n):
+        at = first_from(cells.rows, start, end, cells.first + members[i])
+        if at < end and <size_t>cells.rows[at] == cells.first + members[i]:
+            put_stored(cells, at, erase)
+
+
+cdef inline size_t part_members(PackedNode node, int column_bits, const Cells* cells,
+                                uint32_t* members, size_t first, size_t last) noexcept nogil:
+    if cells.column_start == NULL:
+        return partition(node, column_bits, &cells.block, members, first, last)
+    cdef size_t column = column_of(&node, column_bits), end = cells.column_start[column + 1]
+    cdef size_t start = first_from(cells.rows, cells.column_start[column], end, cells.first)
+    end = first_from(cells.rows, start, end, cells.first + cells.n)
+    node.link -= column
+    put_column(cells, start, end, members + first, last - first, False)
+    cdef size_t middle = partition(node, column_bits, &cells.block, members, first, last)
+    put_column(cells, start, end, members + first, last - first, True)
+    return middle
 
 
 cdef inline size_t partition(PackedNode node, int column_bits, const Block* block,

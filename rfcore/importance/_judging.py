@@ -44,7 +44,7 @@ class Seen:
     groups: np.ndarray | None
     counted: np.ndarray
     chances: np.ndarray
-    mark_in_bag: Callable[[np.ndarray, np.ndarray], None]
+    mark_in_bag: Callable[..., None]
 
     @property
     def sampler(self) -> "Seen":
@@ -76,8 +76,8 @@ def _widened(sampling: Sampling, rows: TrainingRows) -> Any:
     chances = np.ones(copies.max() + 1)
     np.multiply.at(chances, copies[ways], sampling.out_of_bag_chances()[ways])
 
-    def mark(seeds: np.ndarray, bags: np.ndarray) -> None:
-        sampling.sampler.mark_in_bag(seeds, bags)
+    def mark(seeds: np.ndarray, bags: np.ndarray, stop: np.ndarray | None = None) -> None:
+        sampling.sampler.mark_in_bag(seeds, bags, stop)
         for bag in bags:
             drawn = np.zeros(len(chances), bool)
             drawn[copies[np.unpackbits(bag, count=n_rows, bitorder="little").view(bool)]] = True

@@ -14,7 +14,7 @@ def halves(X, y):
 
 
 def test_one_split_separates_any_set_of_levels():
-    levels = np.arange(200).repeat(5)[:, None]
+    levels = np.arange(200).repeat([5, 6] * 100)[:, None]  # equal counts would be taken for copies
     y = np.random.default_rng(0).integers(2, size=200)[levels[:, 0]]
     stump = RandomForestClassifier(1, max_depth=1, bootstrap=False, **OPTIONS).fit(levels, y)
     np.testing.assert_array_equal(stump.predict(levels), y)
@@ -90,7 +90,8 @@ def test_a_level_outside_the_bag_scores_as_an_unseen_one():
     rng = np.random.default_rng(0)
     levels = rng.permutation(np.arange(300).repeat(3))
     for y in rng.normal(size=900), rng.normal(size=300)[levels], levels / 100:
-        forest = RandomForestRegressor(5, **OPTIONS).fit(levels[:, None], y)
+        noisy = y + rng.normal(0, 1e-3, 900)  # or a level's rows would be copies of one
+        forest = RandomForestRegressor(5, **OPTIONS).fit(levels[:, None], noisy)
         for tree, rows in enumerate(forest.estimators_samples_):
             absent = np.setdiff1d(levels, levels[rows])
             assert len(absent)

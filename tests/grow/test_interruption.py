@@ -4,7 +4,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+from rfcore._model.sampler import Sampler
 
 # Alternating classes make each split peel off one row. The signal is sent only once the grower
 # has been entered, and the script reports that the kernel had not returned by then.
@@ -70,3 +73,40 @@ def test_ctrl_c_ends_a_prediction_in_very_deep_trees():
     command = [sys.executable, "-c", DEEP_PREDICTION]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.stdout.split() == ["True"] * 4, done.stderr
+
+
+def test_the_sampler_stops_drawing_when_told():
+    sampler, bits = Sampler(8_000_000, 8_000_000), np.zeros((2, 1_000_000), np.uint8)
+    sampler.mark_in_bag(np.ones(1, np.uint64), bits[:1])
+    sampler.mark_in_bag(np.ones(1, np.uint64), bits[1:], np.ones(1, np.uint8))
+    whole, stopped = np.unpackbits(bits, axis=1).mean(axis=1)
+    assert whole == pytest.approx(1 - 1 / np.e, abs=0.01)
+    assert stopped < 0.2
+
+
+# Uninterrupted, each of these takes many seconds.
+MANY_DRAWS = """
+import os, signal, threading, time, numpy as np, rfcore
+from rfcore._model.sampler import Sampler
+signal.signal(signal.SIGINT, signal.default_int_handler)
+weights, groups = np.linspace(1, 2, 1000), np.arange(1000, dtype=np.int32) // 2
+forest = rfcore.RandomForestRegressor(1, max_samples=2**30)
+for call in (
+    lambda: forest.fit(weights[:, None], weights, weights),
+    lambda: Sampler(1000, 2**34).counts(0, 0, 10),
+    lambda: Sampler(1000, 2**34, groups=groups).rows(0),
+):
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    start = time.process_time()
+    try:
+        call()
+    except KeyboardInterrupt:
+        print(time.process_time() - start < 2)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_ends_the_draws_of_a_huge_sample():
+    command = [sys.executable, "-c", MANY_DRAWS]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout.split() == ["True"] * 3, done.stderr

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import TASKS, forest_for, make_problem
+from problems import TASKS, forest_for, make_problem, sparse_problem
 from scipy import sparse
 
 from rfcore import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
@@ -76,6 +77,29 @@ def test_sparse_rows_and_several_outputs(kind, form):
     result = assert_matches_predicting(forest, X, [0, 5], form(X), grid_size=4)
     assert 0 in result.grid[0]
     assert result.output_names[-1] == ("y1" if kind is RandomForestRegressor else "y1 = 1")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("columns", [[23], [19, 4]])
+def test_sparse_rows_in_several_blocks(dtype, columns, monkeypatch):
+    monkeypatch.setattr(_dependence, "_BLOCK_ROWS", 130)
+    X, y = sparse_problem("regression", 400)
+    X = X.astype(dtype)
+    forest = RandomForestRegressor(3, max_features=5, random_state=0).fit(X, y)
+    assert_matches_predicting(forest, X, columns, sparse.csr_array(X), grid_size=3)
+
+
+def test_very_wide_sparse_rows_are_never_spread_out():
+    n_columns, rows = 1_000_000, np.arange(300)
+    X = sparse.csr_array((1.0 + rows, (rows, rows % 3 * 400_000)), (300, n_columns))
+    forest = RandomForestRegressor(1, random_state=0, n_jobs=1).fit(X, rows % 7)
+    tracemalloc.start()
+    try:
+        partial_dependence(forest, X, 400_000, grid_size=100)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 200 * n_columns  # the grid's rows alone would take 800 bytes a column
 
 
 @pytest.fixture(scope="module")

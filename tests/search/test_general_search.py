@@ -1,6 +1,5 @@
 """Every accumulator on every path of the general search, against brute force and each other."""
 
-import importlib
 from functools import partial
 
 import numpy as np
@@ -15,6 +14,7 @@ from oracle import (
     assert_same_trees,
     side_costs,
     split_of_node,
+    use_build,
 )
 from problems import column, make_problem
 from scipy import sparse
@@ -125,7 +125,7 @@ def test_whole_trees(case):
 
 def fit_by(monkeypatch, splitter, forest, *data):
     with monkeypatch.context() as patch:
-        patch.setattr(bagging, "Splitter", splitter)
+        patch.setattr(bagging, "make_splitter", splitter)
         return forest.fit(*data)
 
 
@@ -145,13 +145,17 @@ def test_paths_and_builds_grow_the_same_trees(case, noise, monkeypatch):
     if case.startswith("squared"):
         y = y**3  # heavy tails put the best split next to an outlier
     weights = WEIGHTS["skewed" if noise < 1 else "real"](np.random.default_rng(1), len(y))
-    splitters = [partial(bagging.Splitter, path=path) for path in ("auto", "sorting", "histograms")]
-    splitters.append(importlib.import_module("rfcore._splitter").Splitter)
+    splitters = [
+        partial(bagging.make_splitter, path=path) for path in ("auto", "sorting", "histograms")
+    ]
     for options in bounds_options(case):
         make = partial(forest_of, case, max_features=6, **options)
         expected = make().fit(sparse.csc_array(X), y, weights)
         for splitter in splitters:
             assert_same_trees(fit_by(monkeypatch, splitter, make(), X, y, weights), expected)
+        with monkeypatch.context() as patch:
+            use_build(patch, "")
+            assert_same_trees(make().fit(X, y, weights), expected)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -275,7 +279,7 @@ def test_tallies_wider_than_a_tile(criterion, n_terms):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_median_right_at_a_monotonic_bound_is_valid(path, sign, monkeypatch):
     """The bound is 0.1, midway between 0 and 0.2, and 0.7 + (0.1 - 0.7) falls short of it."""
-    monkeypatch.setattr(bagging, "Splitter", partial(bagging.Splitter, path=path))
+    monkeypatch.setattr(bagging, "make_splitter", partial(bagging.make_splitter, path=path))
     counts = [100, 10, 10, 2, 3]
     X = np.repeat([[0, 0], [1, 0], [2, 0], [1, 1], [2, 1]], counts, axis=0)
     y = sign * np.repeat([0, 0.2, 0.2, 0.1, 0.7], counts)

@@ -1,16 +1,14 @@
 """Extra trees: where their thresholds fall, and which of them wins."""
 
-import importlib
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import assert_same_trees, nodes_with_rows, side_costs
+from oracle import assert_same_trees, nodes_with_rows, side_costs, use_build
 from problems import FAST_TASKS, TASKS, column, extra_trees_for, make_problem, sparse_problem
 from scipy import sparse, stats
 
-from rfcore._grow import bagging, ranks
+from rfcore._grow import ranks
 
 INF, NAN = np.inf, np.nan
 
@@ -225,7 +223,7 @@ def test_stored_thresholds_route_the_training_rows_as_growth_did(task, min_leaf)
 def test_monotonic_constraints(task):
     X, y = make_problem(task, 500, (0, 0, 5))
     forest = extra_trees_for(task, n_estimators=5, monotonic_cst=[1, -1, 0]).fit(X, y)
-    before, after = (forest._means(rows)[:, -1] for rows in (X, np.add(X, [0.2, -0.2, 0])))
+    before, after = (forest._outputs(rows)[:, -1] for rows in (X, np.add(X, [0.2, -0.2, 0])))
     assert (after >= before - 1e-12).all()
     assert np.ptp(before) > 0.05
 
@@ -238,5 +236,5 @@ def test_sparse_input_and_the_portable_build_grow_the_same_trees(task, options, 
     dense = extra_trees_for(task, n_estimators=2, **options).fit(X, y)
     other = extra_trees_for(task, n_estimators=2, **options)
     assert_same_trees(other.fit(sparse.csr_array(X), y), dense)
-    monkeypatch.setattr(bagging, "Splitter", importlib.import_module("rfcore._splitter").Splitter)
+    use_build(monkeypatch, "")
     assert_same_trees(other.fit(X, y), dense)

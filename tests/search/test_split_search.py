@@ -1,17 +1,15 @@
 """Every search path against brute force, and against the other paths."""
 
-import importlib
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import assert_every_split_is_best, assert_same_trees
+from oracle import assert_every_split_is_best, assert_same_trees, use_build
 from problems import FAST_TASKS, TASKS, forest_for, make_problem, sparse_problem
 from scipy import sparse
 from sklearn.base import clone
 
-from rfcore._grow import bagging as _bagging
+from rfcore._base.processor import usable_suffixes
 
 COLUMN_MIXES = {
     "two values": (2, 2, 2),
@@ -119,15 +117,15 @@ def test_any_small_table(task, n_rows, spans, gaps, min_leaf, seed):
     check(task, X, y, min_samples_leaf=min_leaf, random_state=seed)
 
 
-@pytest.mark.skipif("avx2" not in _bagging.Splitter.__module__, reason="no AVX2 build")
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("max_features", [1, 3, 6, None])
-def test_vector_and_portable_builds_give_the_same_bits(task, max_features, monkeypatch):
+def test_all_builds_give_the_same_bits(task, max_features, monkeypatch):
     X, y = make_problem(task, 3000, (2, 5, 40, 0, 0, 2, 2, 300, 0, 7, 1), gaps=0.05)
     options = {"n_estimators": 2, "max_features": max_features, "categorical_features": [2, 7]}
     vector = forest_for(task, **options).fit(X, y)
-    monkeypatch.setattr(_bagging, "Splitter", importlib.import_module("rfcore._splitter").Splitter)
-    assert_same_trees(vector, forest_for(task, **options).fit(X, y))
+    for suffix in usable_suffixes()[1:]:
+        use_build(monkeypatch, suffix)
+        assert_same_trees(vector, forest_for(task, **options).fit(X, y))
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -30,6 +30,33 @@ cdef inline size_t tally_bin_budget(size_t n, size_t width) noexcept nogil:
     return max(FEWEST_TALLY_BINS, min(most, <size_t>sqrt(16.0 * n)))
 
 
+cdef inline void choose_bins(Bins* bins, const Batch* batch, uint32_t budget) noexcept nogil:
+    """At most `budget` + 2 bins. The lowest and highest rank get their own: zeros, gaps and caps
+    pile up there."""
+    cdef uint32_t span
+    cdef int32_t lane, shift
+    bins.n_bins, bins.coarse = 1, False
+    for lane in range(LANES):
+        span = batch.high[lane] - batch.low[lane]
+        shift = max(0, bit_length(span) - bit_length(budget))
+        shift += span >> shift >= budget
+        bins.shift[lane], bins.origin[lane] = shift, batch.low[lane] + 1 - (1 << shift)
+        bins.top[lane] = batch.high[lane] if shift else INT32_MAX
+        bins.n_bins = max(bins.n_bins, (span >> shift) + (3 if shift else 1))
+        bins.coarse |= shift != 0
+
+
+cdef inline void place_in_bins(const Bins* h, const Keys* keys, size_t n,
+                               Keys* places) noexcept nogil:
+    """bin * LANES + lane for each key."""
+    cdef Keys origin = (<Keys*>h.origin)[0], shift = (<Keys*>h.shift)[0], top = (<Keys*>h.top)[0]
+    cdef Keys lanes = (<Keys*>LANE_NUMBERS)[0]
+    cdef size_t i
+    for i in range(n):
+        places[i] = lanes + <int32_t>LANES * (
+            (keys[i] - origin >> shift) - keys_equal(keys[i], top))
+
+
 cdef inline void add_to_bins(double* histograms, const int32_t* places, const int32_t* lanes,
                              size_t n_lanes, const double* rows, size_t n,
                              size_t width) noexcept nogil:

@@ -12,14 +12,6 @@ cdef extern from "_search/general/reals.h" nogil:
     Reals reals_double_toward(Reals start, Reals goal, Reals* doublings)
 
 
-cdef inline Reals reals_at(const double* values) noexcept nogil:
-    return (<const Reals*>values)[0]
-
-
-cdef inline void store_reals(double* values, Reals a) noexcept nogil:
-    (<Reals*>values)[0] = a
-
-
 cdef inline Reals log_past_first_order(Reals z, Reals doublings) noexcept nogil:
     """log(a / b) - 2z, where c = b * 2**doublings is near a, and z = (a - c) / (a + c).
 

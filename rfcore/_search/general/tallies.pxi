@@ -6,6 +6,8 @@
 # A row's length is the Euclidean distance of its amounts from its weight times the node's means.
 # Only bounds read it.
 
+from libc.math cimport sqrt
+
 from rfcore._grow.problem cimport ENTROPY, GINI, POISSON
 
 cdef enum:
@@ -18,7 +20,6 @@ cdef enum:
     TARGETS_AHEAD = 8  # rows to prefetch; waiting for them was a seventh of a fit on 100 outputs
     BLOCK_FIELDS = 512  # of some rows, which stay in the cache from one vector of terms to the next
 
-cdef double LEAST_SPREAD = 1e-280  # keeps a scale finite
 cdef double MOST_SLACK = 512  # ten of the amounts' 51 bits, to save a pass over a small node
 
 

@@ -1,0 +1,2 @@
+# The plain split search again, which setup.py compiles with AVX-512.
+include "_splitter_plain.pyx"
