@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import number_by_first_row, starts_of
-from .._base.threads import Workers, spans
-from .._input import Matrix, SparseMatrix
-from .._input.matrices import RemoteRows
+from .._base.arrays import number_by_first_row
+from .._base.threads import Workers
+from .._input import Matrix
+from .._input.matrices import filled_cells
 from .._input.targets import Targets
 from .._model.prediction import by_rows
-from .row_hashes import hash_dense, hash_sparse
+from .alike import hash_alike
+from .row_hashes import hash_dense
 
 _COMMON = 0.25  # rows expected with these values; it bounds the share of rows wrongly grouped
 _DISAGREEING = 0.25  # of how often any two rows disagree in their targets
 _MOST_TIMES = 20  # that the average row is copied; beyond it the table is one of few values
 _LEAST_MULTIPLES = 30  # distinct rows, whose counts do not all share a factor by chance
 _SAMPLE_CELLS, _SLOT_BITS = 1 << 18, 20  # for the frequencies of values
-_BRIEF_CELLS = 200_000
 
 
 class Copies(NamedTuple):
@@ -35,10 +35,10 @@ def find_copies(
 ) -> Copies | None:
     """None if there are no copies. A row of no weight never stands for others."""
     matrix = by_rows(matrix)
-    of_x = hash_rows(matrix, workers)
+    of_x = hash_alike(matrix, workers)
     if np.diff(np.sort(of_x)).all():
         return None
-    of_y = hash_rows(targets.values.astype(float, copy=False), workers)
+    of_y = hash_alike(targets.values.astype(float, copy=False), workers, within=of_x)
     same_x, same_y, same_both = map(number_by_first_row, (of_x, of_y, of_x + 3 * of_y))
     if same_both.max() + 1 == len(same_both):
         return None
@@ -67,21 +67,6 @@ def find_copies(
     if counted.all():
         return None
     return Copies(number_by_first_row(np.where(rare_x, 2 * n + same_x, sets)), counted)
-
-
-def hash_rows(matrix: Matrix, workers: Workers) -> np.ndarray:
-    if isinstance(matrix, RemoteRows):
-        return matrix.hashes()
-    hashes = np.empty(matrix.shape[0], np.uint64)
-    if isinstance(matrix, SparseMatrix):
-        hash_sparse(matrix.data, matrix.indices, matrix.indptr, hashes)
-    else:
-        workers.map(
-            lambda span: hash_dense(matrix[slice(*span)], hashes[slice(*span)]),
-            spans(len(hashes), (1 << 26) // matrix.shape[1], workers.n_threads),
-            brief=matrix.size < _BRIEF_CELLS,
-        )
-    return hashes
 
 
 def _disagreement(sets: np.ndarray, subsets: np.ndarray) -> float:
@@ -124,17 +109,7 @@ def _expected_rows(matrix: Matrix, same_x: np.ndarray, wanted: np.ndarray) -> np
 
 def _cells(matrix: Matrix, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cells other than 0: each one's place in `rows`, its column, and a slot for its value."""
-    if isinstance(matrix, RemoteRows):
-        matrix, rows = matrix.take(rows), np.arange(len(rows))
-    if isinstance(matrix, SparseMatrix):
-        counts = np.diff(matrix.indptr)[rows]
-        owners = np.arange(len(rows)).repeat(counts)
-        at = np.arange(len(owners)) + (matrix.indptr[rows] - starts_of(counts)[:-1])[owners]
-        owners, at = owners[matrix.data[at] != 0], at[matrix.data[at] != 0]
-        columns, values = matrix.indices[at], matrix.data[at]
-    else:
-        owners, columns = np.nonzero(block := matrix[rows])
-        values = block[owners, columns]
+    owners, columns, values = filled_cells(matrix, rows)
     hashes = np.empty(len(values), np.uint64)
     hash_dense(np.stack([columns, values], axis=1, dtype=float), hashes)
     return owners, columns, (hashes >> np.uint64(64 - _SLOT_BITS)).astype(np.int64)

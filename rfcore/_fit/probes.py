@@ -9,7 +9,7 @@ from .._base.threads import Workers
 from .._input import Matrix, SparseMatrix
 from .._input.matrices import take_rows
 from .._model.runs import Run
-from .copies import hash_rows
+from .alike import hash_rows
 
 _SPREAD, _AT_ENDS = 24, 4  # the first and last rows are the likeliest to be passed alone
 _LEAST_FOUND = 3

@@ -22,7 +22,7 @@ class RemoteRows(ABC):
     def take(self, rows: np.ndarray) -> Matrix: ...
 
     @abstractmethod
-    def hashes(self) -> np.ndarray: ...
+    def hashes(self, steps: np.ndarray | None, shift: float) -> np.ndarray: ...
 
 
 def cells_of(matrix: Matrix, column: int) -> np.ndarray:
@@ -65,3 +65,13 @@ def take_rows(matrix: Matrix, rows: np.ndarray) -> Matrix:
     stored = np.arange(starts[-1]) + (matrix.indptr[rows] - starts[:-1]).repeat(counts)
     shape = len(rows), matrix.shape[1]
     return SparseMatrix(shape, matrix.data[stored], matrix.indices[stored], starts, False)
+
+
+def filled_cells(matrix: Matrix, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """These rows' cells other than 0: each one's place in `rows`, its column and its value."""
+    block = take_rows(matrix, rows)
+    if not isinstance(block, SparseMatrix):
+        owners, columns = np.nonzero(block)
+        return owners, columns, block[owners, columns]
+    owners, is_filled = np.arange(len(rows)).repeat(np.diff(block.indptr)), block.data != 0
+    return owners[is_filled], block.indices[is_filled], block.data[is_filled]

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.arrays import starts_of
 from .._base.threads import Workers
-from .._fit.copies import hash_rows
+from .._fit.alike import hash_rows
 from .._input import Matrix, Schema, SparseMatrix, read_like
 from .._input.deriving import narrowed
 from .._input.fingerprint import digest_rows
@@ -98,8 +98,9 @@ class Table(RemoteRows):
     def cells_of(self, column: int) -> np.ndarray:
         return np.concatenate(self.ask(tell_column, [column] * len(self.parts)))
 
-    def hashes(self) -> np.ndarray:
-        return np.concatenate(self.ask(hash_partition))
+    def hashes(self, steps: np.ndarray | None, shift: float) -> np.ndarray:
+        n_parts = len(self.parts)
+        return np.concatenate(self.ask(hash_partition, [steps] * n_parts, [shift] * n_parts))
 
     def take(self, rows: np.ndarray) -> Matrix:
         return self.fetch(rows)[0]
@@ -173,9 +174,9 @@ def tell_column(part: Partition, column: int) -> np.ndarray:
     return cells_of(part.matrix, column)
 
 
-def hash_partition(part: Partition) -> np.ndarray:
+def hash_partition(part: Partition, steps: np.ndarray | None, shift: float) -> np.ndarray:
     with Workers(1) as workers:
-        return hash_rows(part.matrix, workers)
+        return hash_rows(part.matrix, workers, steps, shift)
 
 
 def pick_rows(part: Partition, rows: np.ndarray) -> tuple[Matrix, np.ndarray]:

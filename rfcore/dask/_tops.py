@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.threads import Workers
-from .._fit.copies import hash_rows
+from .._fit.alike import hash_rows
 from .._grow.rules import Rules
 from .._input import MAX_ROWS
 from ._grove import Bag, Branching, Drawn, Grove, Steps, below, joined

@@ -105,6 +105,11 @@ def few_values():
         "a rare class": (rng.integers(0, 5, (3000, 4)), rng.random(3000) < 0.03),
         "one column that decides": (shop[:, None], shop % 3),
         "looked-up columns": (rng.normal(size=(400, 4))[shop], noisy),
+        "one crowded column": (rng.normal(size=(3000, 1)), noisy),
+        "heavy tails": (rng.lognormal(0, 6, (3000, 2)), noisy),
+        "prices": (np.c_[bits, rng.lognormal(2, 1, 3000).round(2)], noisy),
+        "clusters": (rng.normal(size=(400, 4))[shop] + rng.normal(0, 1e-5, (3000, 4)), noisy),
+        "a slow drift": (rng.normal(size=(3000, 3)).cumsum(axis=0), np.arange(3000) > 1500),
         "ratings": (rng.integers(0, 5, (3000, 4)), rng.integers(1, 6, 3000) * 1.0),
     }
 
@@ -132,6 +137,33 @@ def test_any_layout_has_the_copies_of_brute_force(seed, layout):
     found = copies_in(layout(X[rows].astype(np.float32)), y[rows])
     assert np.array_equal(found.groups[:, None] == found.groups, rows[:, None] == rows)
     assert sorted(rows[found.counted]) == sorted(set(rows))
+
+
+ROUNDINGS = {
+    "float32": lambda cells: cells.astype(np.float32),
+    "3 decimals": lambda cells: cells.round(3),
+    "6 digits": np.vectorize(lambda cell: float(f"{cell:.6g}")),
+}
+
+
+@pytest.mark.parametrize("layout", [np.asarray, csr_array])
+@pytest.mark.parametrize("rounded", ["X", "y", "both"])
+@pytest.mark.parametrize("name", ROUNDINGS)
+def test_a_rounded_copy_is_a_copy(name, rounded, layout):
+    X, y = linear(300)
+    X[:, 3], X[::9, 4] = X[:, 3] > 0, np.nan
+    X_again = X if rounded == "y" else ROUNDINGS[name](X)
+    y_again = y if rounded == "X" else ROUNDINGS[name](y)
+    found = copies_in(layout(np.r_[X, X_again]), np.r_[y, y_again])
+    assert len(set(found.groups[:300])) == 300
+    assert np.mean(found.groups[:300] == found.groups[300:]) > 0.99
+    assert found.counted.sum() < 305
+
+
+def test_intervals_hold_after_a_second_export():
+    X, y = (np.r_[each, each.round(4)] for each in linear(300))
+    forest = RandomForestRegressor(random_state=0, **KEPT).fit(X, y)
+    assert 0.86 < coverage(forest, X_NEW, Y_NEW) < 0.95
 
 
 def customers(n, each, seed, named):
