@@ -1,11 +1,11 @@
 """Seeded random combinations of options. Each works throughout, or is refused by name."""
 
 import pickle
-import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from combinations import pick, works
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -40,10 +40,6 @@ REGRESSOR = EITHER | {"criterion": ["absolute_error", "poisson"]}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def pick(rng, values):
-    return values[rng.integers(len(values))]
-
-
 def random_rows(rng, classifies):
     X = rng.normal(size=(N_ROWS, 4)).round(2).astype(np.float32)
     X[:, 3] = rng.integers(0, 12, N_ROWS)
@@ -75,16 +71,6 @@ def random_case(seed):
     extras = {name: each for name, each in extras.items() if rng.random() < 0.35}
     forest = getattr(rfcore, name)(12, random_state=seed, n_jobs=1, **options)
     return forest, *random_rows(rng, classifies), extras, [*options, *extras]
-
-
-def works(step, names):
-    """The step's result, or None if it was refused with one of these names."""
-    try:
-        return step()
-    except ValueError as error:
-        if not re.search("|".join(names), str(error)):
-            raise
-    return None
 
 
 def answers(forest, X):
