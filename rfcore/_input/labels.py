@@ -2,10 +2,15 @@
 
 import datetime
 import numbers
+import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+
+from .errors import ColumnError
+from .text import read_first
 
 # Order matters: NumPy's timedelta64 is also an integer.
 _FAMILIES: dict[str, tuple[type, ...]] = {
@@ -16,6 +21,7 @@ _FAMILIES: dict[str, tuple[type, ...]] = {
     "numbers": (numbers.Number, np.bool_),
 }
 _INTEGERS = (numbers.Integral, np.bool_)
+_POINTED = re.compile(r"\s*[-+]?\d+\.\d+\s*")
 # None and pandas' two markers, by name so that pandas need not be imported.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
 # Up to here a pass per class beats binary search, timed on a million shuffled int64 labels.
@@ -69,9 +75,28 @@ def as_real_targets(y: Any, name: str = "y", *, allow_missing: bool = False) -> 
     try:
         values = values.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}.") from None
+        if (amounts := _read_amounts(values)) is None:
+            raise ValueError(
+                f"{name} must hold real numbers: {error}. Convert it to numbers."
+            ) from None
+        values = amounts
     _refuse_non_finite(values, name, allow_missing=allow_missing)
     return values
+
+
+def _read_amounts(values: np.ndarray) -> np.ndarray | None:
+    """One column of text such as "$1,250", if it has one reading."""
+    cells = values.ravel().tolist()
+    texts = list({each: None for each in cells if type(each) is str})
+    if len(cells) > len(values) or not texts:
+        return None
+    with suppress(ColumnError, TypeError, OverflowError):
+        if (reading := read_first(texts)) and reading.kind == "number":
+            # No notation is kept for targets, so "1.250" must mean here what it would alone.
+            if reading.notation.decimal != "," or not any(map(_POINTED.fullmatch, texts)):
+                amounts = [reading.values.get(each, each) for each in cells]
+                return np.array(amounts, float).reshape(values.shape)
+    return None
 
 
 def label_family(labels: np.ndarray) -> str:

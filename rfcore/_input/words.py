@@ -1,5 +1,6 @@
 """Free text: telling it from a category, choosing its vocabulary, and finding the words."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ _LEAST_ROWS = 5  # with a word; a rarer one teaches little, and may be somebody'
 _LONGEST_GAP = 9
 _LEAST_TEXTS, _LEAST_LENGTH = 20, 3
 _JUDGED_TEXTS, _JUDGED_CHARACTERS = 200, 200
+_SEPARATORS = re.compile(r"[\s,;|]+")  # lists of tags often have no spaces
 
 
 class Words(NamedTuple):
@@ -46,7 +48,7 @@ def is_free_text(column: Coded) -> bool:
 def _spaced_length(text: str) -> float:
     """Not by `find_words`, to which an address such as ann.lee@example.com is several words."""
     n_unspaced = 0 if text.isascii() else sum(map(is_unspaced, text))
-    return max(len(text.split()), n_unspaced / 2)
+    return max(len(_SEPARATORS.split(text.strip())), n_unspaced / 2)
 
 
 def with_vocabulary(field: Field, column: Coded) -> Field:

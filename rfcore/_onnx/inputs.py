@@ -145,7 +145,7 @@ def _check_empty_level(schema: Schema, j: int, forests: Sequence[Trees]) -> None
     problem = f'The ONNX model takes "" for a gap, but {column_label(schema.names, j)} has'
     remedy = 'Replace "" by a name such as "(empty)", or by a gap, and fit again.'
     if any(_learned_gaps(trees.take(i, i + 1), j) for trees in forests for i in range(len(trees))):
-        raise ValueError(f'{problem} both gaps and a real level "". {remedy}')
+        raise ValueError(f'{problem} a real level "" that the trees tell from gaps. {remedy}')
     warn(
         f'{problem} a real level "". It is read as that level, so this input cannot take gaps. '
         f"Does it need to? {remedy}",

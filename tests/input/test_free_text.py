@@ -254,3 +254,12 @@ def test_what_cannot_take_text_refuses_it_by_name():
     pytest.importorskip("onnx")
     with pytest.raises(ValueError, match="column 'message' is free text"):
         fit(X, y).to_onnx()
+
+
+@pytest.mark.parametrize("mark", [",", ";", "|"])
+def test_a_list_of_tags_is_read_by_its_tags(mark):
+    rng, tags = np.random.default_rng(0), [a + b for a in "bcdfg" for b in "aeiou"]
+    X = pd.DataFrame({"tags": [mark.join(rng.choice(tags, 4)) for _ in range(600)]})
+    y = X.tags.str.contains("ba|fo")
+    forest = RandomForestClassifier(20, random_state=0).fit(X[:400], y[:400])
+    assert forest.score(X[400:], y[400:]) > 0.97

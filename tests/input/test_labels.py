@@ -223,3 +223,21 @@ def test_weights():
 def test_bad_weights(weights, message):
     with pytest.raises(ValueError, match=f"sample_weight.*{message}"):
         as_weights(weights, 2)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["US$1,250.50", "(US$3.00)", "US$7.25"], [1250.5, -3, 7.25]),
+        (["1.250,5 €", "3,25 €"], [1250.5, 3.25]),
+        (np.array(["12%", 0, "7.5%"], object), [12, 0, 7.5]),
+    ],
+)
+def test_targets_may_be_amounts(texts, expected):
+    assert as_real_targets(texts).tolist() == expected
+
+
+@pytest.mark.parametrize("texts", [["2,5", "1,250.75"], ["1.250", "7,5"], ["$5", "?"], ["3/25/24"]])
+def test_amounts_without_one_reading_are_no_targets(texts):
+    with pytest.raises(ValueError, match=r"^y "):
+        as_real_targets(texts)

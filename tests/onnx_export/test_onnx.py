@@ -335,7 +335,7 @@ def test_a_real_empty_level_is_exported_only_without_gaps(kind):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"note": rng.choice(np.array(["", "a", "b", None]), 200), "x": range(200)})
     y = (X["note"] == "") + rng.normal(size=200)
-    with pytest.raises(ValueError, match=r"'note' has both gaps and a real level.*Replace"):
+    with pytest.raises(ValueError, match=r"'note' has a real level .* from gaps.*Replace"):
         small(kind).fit(X, y).to_onnx()
     X["note"] = X["note"].fillna("c")
     with pytest.warns(DataWarning, match="'note' has a real level.*cannot take gaps"):
