@@ -14,7 +14,12 @@ from .growth import Growth
 from .recipes import Recipe
 from .table import OutOfTimeError, Table
 
-_LEAST_GAIN = 0.002  # of the loss, from the last fifth of the trees
+# The last fifth of a chain must take this share off the loss, and more for its size: the second
+# figure for each number that the chain holds per row of the table.
+_LEAST_GAIN, _PRICE = 0.002, 0.0003
+_LEAST_PRICED_ROWS = 10_000
+_LEAF_NUMBERS = 6  # beside its values
+_MOST_UNITS = 32_767  # in a leaf's value, which then takes two bytes in a file
 _REACH = 1.1  # of the best loss so far: a chain that will not get this close adds nothing
 
 
@@ -61,22 +66,23 @@ class Chains(Candidate):
     def fitted(self) -> Fitted:
         objective, trees = self.table.objective, as_trees(self.links, self.table.bins)
         decreases = np.bincount(trees.decrease_column, trees.decrease_value, trees.n_columns)
-        trees = replace(
-            trees,
-            leaf_value=objective.widen(trees.leaf_value),
-            node_stats=np.empty((0, 1 + len(objective.base))),
-        )
-        member = Member(trees, objective.scale * self.n_rounds)
+        steps = objective.widen(trees.leaf_value)
+        unit = float(np.abs(steps).max() / _MOST_UNITS) or 1.0
+        values = np.round(steps / unit) + 0.0  # without -0.0, whole numbers are stored as such
+        trees = replace(trees, leaf_value=values, node_stats=np.empty((0, 1 + values.shape[1])))
+        member = Member(trees, objective.scale * unit * self.n_rounds)
         return Fitted((member,), np.zeros_like(objective.base), decreases / (decreases.sum() or 1))
 
 
 def try_chains(table: Table, recipe: Recipe, folds: Folds, rival_loss: float = math.inf) -> Chains:
     """Out of time, it keeps what has grown, or raises if nothing has."""
     growth, losses = Growth(table, recipe.settings, folds), []
+    n_rows = len(folds) * max(_LEAST_PRICED_ROWS, table.n_counted)
+    price = _PRICE * (table.objective.width + _LEAF_NUMBERS) / n_rows
     try:
         for loss in growth.losses():
             losses.append(loss)
-            if not _goes_on(losses, rival_loss):
+            if not _goes_on(losses, _LEAST_GAIN + price * growth.n_leaves, rival_loss):
                 break
     except OutOfTimeError:
         if not growth.n_rounds:
@@ -84,12 +90,12 @@ def try_chains(table: Table, recipe: Recipe, folds: Folds, rival_loss: float = m
     return Chains(table, recipe, folds, growth.n_rounds, tuple(growth.links), growth.scores())
 
 
-def _goes_on(losses: list[float], rival_loss: float) -> bool:
+def _goes_on(losses: list[float], least_gain: float, rival_loss: float) -> bool:
     """The last trees stay: the mean of the folds' chains overfits later than one chain does."""
     if len(losses) <= (recent := max(2, len(losses) // 5)):
         return True
     best, before = min(losses[-recent:]), min(losses[:-recent])
-    if not best < (1 - _LEAST_GAIN) * before:
+    if not best < (1 - least_gain) * before:
         return False
     hope = best - (before - best) / recent * 2 * len(losses)  # at this pace, for thrice as long
     return hope < _REACH * rival_loss

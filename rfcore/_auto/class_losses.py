@@ -15,6 +15,7 @@ _NO_FLOOR = 1e-15  # keeps a logarithm finite, and a share as it is
 class ClassLoss(Objective):
     constant = "y has one class"
     link = Softmax()
+    ridge = 1.0
 
     def __init__(self, targets: Targets, weights: np.ndarray, settings: Settings) -> None:
         super().__init__(targets, weights, settings)

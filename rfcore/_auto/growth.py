@@ -17,7 +17,7 @@ _STRETCH_CELLS = 20_000_000  # between looks at the clock: some tens of millisec
 
 class Growth:
     def __init__(self, table: Table, settings: Settings, folds: Folds) -> None:
-        self.table, self.folds, self.n_rounds = table, folds, 0
+        self.table, self.folds, self.n_rounds, self.n_leaves = table, folds, 0, 0
         self.links: list[Links] = []
         self.chains = [self._start(settings, fold) for fold in folds.each]
         bins, width = table.bins, table.objective.width
@@ -44,7 +44,8 @@ class Growth:
         while n := min(self._at_once, goal - self.n_rounds):
             table.require_time()
             seeds = table.seeds(n * len(self.chains)).reshape(-1, n)
-            self.links += extend(self.chains, seeds, table.bins, table.workers)
+            self.links += (grown := extend(self.chains, seeds, table.bins, table.workers))
+            self.n_leaves += sum(len(each.values) for each in grown)
             self.n_rounds += n
 
     def scores(self) -> np.ndarray:

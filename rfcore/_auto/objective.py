@@ -43,6 +43,7 @@ class Objective(ABC):
     # For the booster:
     kernel_loss: Loss
     kernel_targets: np.ndarray
+    ridge = 5.0  # the curvature that is added to a leaf's: about that of five rows
     kernel_start: np.ndarray  # its scores, less the search's
 
     def __init__(self, targets: Targets, weights: np.ndarray, settings: Settings) -> None:

@@ -7,6 +7,10 @@ from .._boost.chains import Settings
 from .table import Shape, Table
 
 
+_LONG_ROWS = 30_000
+_DOUBLING_ROUNDS = 400  # of the step, so that a chain that still gains gets on faster
+
+
 class Recipe(NamedTuple):
     name: str
     settings: Settings
@@ -19,46 +23,60 @@ def plain_shape(table: Table) -> Shape:
 
 
 def forest_shapes(table: Table) -> list[Shape]:
-    d = len(table.columns)
-    return [Shape(min(1, 7 / math.sqrt(d)), 1, extra=True), Shape(min(0.4, 2 / math.sqrt(d)), 3)]
+    """On a wide table a fixed share of the columns would cost too much."""
+    root = math.sqrt(len(table.columns))
+    return [Shape(min(1, 7 / root), extra=True), Shape(min(0.4, 2 / root), min_leaf=3)]
+
+
+def audit_settings(table: Table) -> Settings:
+    """Half of the rows propose the cuts, and the other half check them."""
+    audit = Settings(64, 0.15, least_bins=32, most_bins=32, row_share=0.5, column_share=0.5)
+    return _fitted_to(table, audit._replace(audits=True))
+
+
+def boosting_recipes(table: Table) -> list[Recipe]:
+    """The first also decides whether to screen the columns."""
+    n_leaves = max(8, round(0.4 * math.sqrt(table.n_counted)))
+    # More rows bear longer steps, and a tree needs a smaller share of them.
+    length = max(1, table.n_counted / _LONG_ROWS)
+    usual = Settings(row_share=0.8 / length**0.25, focus=0.5, column_share=0.6)
+    recipes = {
+        "boosted trees": usual._replace(n_leaves=3 * n_leaves // 2, step=0.035, min_leaf=3, ridge=2),
+        "boosted small trees": usual._replace(
+            n_leaves=max(4, n_leaves // 6), step=0.12, least_bins=32
+        ),
+        "boosted coarse trees": usual._replace(
+            n_leaves=3 * n_leaves // 2, step=0.08, least_bins=8, most_bins=16, column_share=0.8
+        ),
+        "boosted extra trees": usual._replace(
+            n_leaves=6 * n_leaves,
+            step=0.09,
+            least_bins=64,
+            most_bins=64,
+            min_leaf=2,
+            ridge=0.3,
+            column_share=1,
+            random_cuts=True,
+        ),
+    }
+    # A tree must have leaves enough to serve several classes at once.
+    least = min(2 * table.objective.width, 6 * n_leaves)
+    return [
+        Recipe(name, _fitted_to(table, each._replace(step=min(0.3, each.step * length**0.25))))
+        for name, each in recipes.items()
+        if each.n_leaves >= least
+    ]
 
 
 def _fitted_to(table: Table, settings: Settings) -> Settings:
+    """Few rows need few bins, and many columns a small share."""
     bins = table.bins
     most_bins = min(settings.most_bins, max(32, table.n_counted // 16))
     n_features = len(bins.dense) + len(bins.codes) + len(bins.zero_bins) / 16
     return settings._replace(
-        most_bins=most_bins,
+        hurry=settings.step / _DOUBLING_ROUNDS,
+        ridge=settings.ridge * table.objective.ridge,
         least_bins=min(settings.least_bins, most_bins),
+        most_bins=most_bins,
         column_share=min(settings.column_share, 8 / math.sqrt(max(1, n_features))),
     )
-
-
-def audit_settings(table: Table) -> Settings:
-    audit = Settings(64, 0.15, 32, 32, row_share=0.5, column_share=0.5, ridge=5, audits=True)
-    return _fitted_to(table, audit)
-
-
-def boosting_recipes(table: Table) -> list[Recipe]:
-    n = table.n_counted
-    many = max(8, round(1.2 * math.sqrt(n)))
-    b = Settings(row_share=0.7, focus=0.5, min_leaf=5, ridge=5)
-    recipes = {
-        "boosted trees": b._replace(n_leaves=many // 3, step=0.07, column_share=0.6),
-        "boosted small trees": b._replace(
-            n_leaves=max(4, many // 18), step=0.12, column_share=0.6, least_bins=32, ridge=2
-        ),
-        "boosted coarse trees": b._replace(
-            n_leaves=many // 2, step=0.1, column_share=0.8, least_bins=8, most_bins=16
-        ),
-        "boosted extra trees": b._replace(
-            n_leaves=many * 2,
-            step=0.1,
-            random_cuts=True,
-            least_bins=64,
-            most_bins=64,
-            min_leaf=2,
-            ridge=1,
-        ),
-    }
-    return [Recipe(name, _fitted_to(table, each)) for name, each in recipes.items()]

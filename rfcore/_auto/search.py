@@ -30,6 +30,7 @@ class Search:
         self.trial_folds = folds.part(0, count_trial_folds(table, folds))
         self.judge = Judge(table.objective, self.trial_folds.held)
         self.trials: list[Candidate] = []
+        self._beaten: list[Candidate] = []  # by the same recipe on other columns
         self.steps: list[Step] = []
         self.notes: list[str] = []
 
@@ -37,7 +38,7 @@ class Search:
         table = self.table
         with suppress(OutOfTimeError):
             self._try_all()
-        blend = blend_of(self.judge, self.trials)
+        blend = blend_of(self.judge, [each for each in self.trials if each not in self._beaten])
         self.steps = [
             step_of(self.judge, f"trial of {each.name}", each, kept=each in blend.candidates)
             for each in self.trials
@@ -77,18 +78,20 @@ class Search:
         table, folds = self.table, self.trial_folds
         first, *others = recipes.boosting_recipes(table)
 
-        def enter(recipe: recipes.Recipe, folds: Folds) -> np.ndarray:
+        def attempt(recipe: recipes.Recipe, folds: Folds) -> Candidate:
             rival = min(self.judge.loss(each.scores) for each in self.trials)
             self.trials.append(try_chains(table, recipe, folds, rival))
-            return self.trials[-1].scores
+            return self.trials[-1]
 
-        narrow = screened(table, folds)
-        on_few = enter(first, narrow) if drops_many(table, narrow) else None
-        on_all = enter(first, folds)
-        if on_few is not None and self.judge.clearly_better(on_few, on_all, _CLEAR_ERRORS):
-            folds = narrow
+        if drops_many(table, narrow := screened(table, folds)):
+            on_few, on_all = attempt(first, narrow), attempt(first, folds)
+            if self.judge.clearly_better(on_few.scores, on_all.scores, _CLEAR_ERRORS):
+                folds = narrow
+            self._beaten.append(on_all if folds is narrow else on_few)
+        else:
+            attempt(first, folds)
         for recipe in others:
-            enter(recipe, folds)
+            attempt(recipe, folds)
 
 
 def judge_of(table: Table, candidates: Sequence[Candidate]) -> Judge:

@@ -20,6 +20,7 @@ Chain = fastest_build("rfcore._boost.chain").Chain
 class Settings(NamedTuple):
     n_leaves: int = 31
     step: float = 0.1
+    hurry: float = 0  # added to the step after each tree, up to a step of a half
     least_bins: int = 255  # of a number, in one tree
     most_bins: int = 255
     min_leaf: float = 5  # drawn rows, as estimated from their curvature

@@ -60,6 +60,9 @@ cdef void move_scores(void* state, size_t shard) noexcept nogil:
 
 cdef void fit_leaves(State* s) noexcept nogil:
     cdef size_t i, place = 0
+    cdef double step = s.settings.step
+    step = max(step, min(0.5, step + s.settings.hurry * s.n_grown))
+    s.n_grown += 1
     for i in range(s.n_nodes):
         if not s.nodes[i].child:
             s.nodes[i].place = place
@@ -68,5 +71,5 @@ cdef void fit_leaves(State* s) noexcept nogil:
     if s.constrained:
         constrain_leaves(s)
     for i in range(s.n_nodes * s.rows.width):
-        s.values[i] = <float>(s.settings.step * s.values[i])  # float32 halves a model file
+        s.values[i] = <float>(step * s.values[i])  # as it is recorded
     share_out(&s.team, move_scores, s.n_shards, s.n_rows)

@@ -67,7 +67,7 @@ cdef struct Shard:
 
 cdef struct Settings:  # see chains.py
     size_t n_leaves, least_bins, most_bins
-    double step, ridge, min_leaf, row_share, focus, column_share, level_ridge
+    double step, hurry, ridge, min_leaf, row_share, focus, column_share, level_ridge
     bint random_cuts, audits
 
 cdef struct State:
@@ -90,7 +90,7 @@ cdef struct State:
 
     # The tree that is growing.
     uint64_t seed
-    size_t most_bins
+    size_t n_grown, most_bins
     Shard[MOST_SHARDS] shards
     uint32_t* order  # the lists of rows
     uint32_t* spare

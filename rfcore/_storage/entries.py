@@ -27,7 +27,7 @@ def narrow_integers(array: np.ndarray) -> np.ndarray:
 def narrow_floats(array: np.ndarray) -> np.ndarray:
     """Floats in the smallest type that gives back the same bits."""
     with np.errstate(over="ignore", invalid="ignore"):
-        for dtype in (np.uint8, np.uint16, np.float32):
+        for dtype in (np.uint8, np.int8, np.uint16, np.int16, np.float32):
             probe = array.flat[:_PROBE]
             if _same_bits(probe, probe.astype(dtype)):
                 narrow = array.astype(dtype, copy=False)
@@ -114,7 +114,7 @@ class Entries:
     ) -> np.ndarray:
         """An array of `shape`, where None is any length. With `bounds`, NaN is refused too."""
         stored = self.raw(name)
-        kinds = "uf" if np.dtype(dtype).kind == "f" else "u"
+        kinds = "iuf" if np.dtype(dtype).kind == "f" else "u"
         self.check(
             isinstance(stored, np.ndarray) and stored.dtype.kind in kinds and stored.itemsize <= 8,
             name,
