@@ -62,7 +62,7 @@ cdef inline float node_worth(const Search* search, const Slot* totals) noexcept 
 
 cdef inline bint rises(const Search* search, const Slot* left) noexcept nogil:
     """Whether the drawn rows bear out an order of levels that the others made."""
-    cdef const int32_t* totals = search.node.totals
+    cdef const int32_t* totals = &search.node.totals[0]
     cdef float excess = 0, share = <float>left.lanes[0] / <float>totals[0]
     cdef size_t k
     for k in range(1, sizeof(Slot) // 4):
