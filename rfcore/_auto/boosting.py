@@ -71,7 +71,9 @@ class Chains(Candidate):
         values = np.round(steps / unit) + 0.0  # without -0.0, whole numbers are stored as such
         trees = replace(trees, leaf_value=values, node_stats=np.empty((0, 1 + values.shape[1])))
         member = Member(trees, objective.scale * unit * self.n_rounds)
-        return Fitted((member,), np.zeros_like(objective.base), decreases / (decreases.sum() or 1))
+        start = np.mean([self.folds.start_of(fold, objective) for fold in self.folds.each], axis=0)
+        offsets = objective.scale * objective.widen(start)
+        return Fitted((member,), offsets, decreases / (decreases.sum() or 1))
 
 
 def try_chains(table: Table, recipe: Recipe, folds: Folds, rival_loss: float = math.inf) -> Chains:

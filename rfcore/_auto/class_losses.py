@@ -38,6 +38,10 @@ class ClassLoss(Objective):
         scores = scores + self.kernel_start
         return 0.5 + 0.5 * np.tanh(0.5 * scores) if self.is_binary else softmax(scores)
 
+    def constant_for(self, weights: np.ndarray) -> np.ndarray:
+        counts = np.bincount(self.targets.values[:, 0], weights, len(self.prior)) + 0.5
+        return self.narrow(np.log(counts / counts.sum()) - self.base)
+
     def calibrated(self, means: np.ndarray, judge: Judge) -> Term:
         rows = judge.rows
         fitted = fit_calibration(means[rows], self.targets.values[rows, 0], judge.shares)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from .objective import Objective
 from .table import Table
 
 N_FOLDS = 5
@@ -36,6 +37,12 @@ class Folds:
     def held(self) -> np.ndarray:
         return reduce(np.logical_or, (fold.held for fold in self.each))
 
+    def start_of(self, fold: Fold, objective: Objective) -> np.ndarray:
+        """A chain's first score. The 0 of all rows would tell earlier rows where later ones lie."""
+        if self.are_random:
+            return np.zeros(objective.width)
+        return objective.constant_for(objective.weights * fold.training)
+
     def part(self, first: int, last: int | None = None) -> Self:
         return replace(self, each=self.each[first:last])
 
@@ -55,6 +62,8 @@ def random_folds(table: Table) -> Folds:
 
 def count_trial_folds(table: Table, folds: Folds) -> int:
     """Where a rare class or a heavy tail makes most of the loss, rows tell less (Kish, 1965)."""
+    if not folds.are_random:  # the rows of one period err together
+        return len(folds)
     objective = table.objective
     parts = objective.weights * objective.row_losses(0 * objective.truth, objective.truth)
     n_telling = min(table.n_units, parts.sum() ** 2 / (np.square(parts).sum() or 1))

@@ -75,7 +75,9 @@ class Forests(Candidate):
 
     def completed(self, folds: Folds) -> "Forests":
         first, table = self.forests[0], self.table
-        if not folds.are_random or not np.array_equal(first.rows, table.has_weight):
+        if not folds.are_random:  # it only informs a choice, and the trial had all folds
+            return self
+        if not np.array_equal(first.rows, table.has_weight):
             return self.refitted(folds)
         more = Forest.grown(table, self.shape, first.rows, TREES - self.n_trees)
         return Forests(self.shape, folds, [first.joined(more)])

@@ -27,12 +27,13 @@ class Growth:
 
     def _start(self, settings: Settings, fold: Fold) -> Any:
         table, objective = self.table, self.table.objective
+        start = objective.kernel_start + self.folds.start_of(fold, objective)
         return Chain(
             table.bins,
             objective.kernel_loss,
             objective.kernel_targets,
             table.kernel_weights * fold.training,
-            np.broadcast_to(objective.kernel_start, objective.truth.shape),
+            np.broadcast_to(start, objective.truth.shape),
             settings,
             table.directions,
             table.usable if fold.columns is None else fold.columns,

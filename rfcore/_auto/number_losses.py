@@ -15,6 +15,7 @@ from .extremes import blurred, bounds_of, rounded, without_strays
 from .objective import Judge, Objective, Term
 
 _LEAST_SLOPE = 0.1  # of a forest's term
+_LEAST_RATIO = 1e-3  # of some rows' mean to that of all
 _LARGEST_LOG = 200  # of a prediction over the mean; its powers stay finite
 
 
@@ -58,6 +59,9 @@ class SquaredError(NumberLoss):
     def slopes(self, scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return 2 * (scores - truth)
 
+    def constant_for(self, weights: np.ndarray) -> np.ndarray:
+        return np.average(self.truth, axis=0, weights=weights)
+
     def calibrated(self, means: np.ndarray, judge: Judge) -> Term:
         scores, shares = self.narrow(means[judge.rows] - self.base)[:, 0], judge.shares
         noise = np.square(shares).sum()  # one row's worth of pull toward a slope of 1
@@ -94,6 +98,9 @@ class Quantile(NumberLoss):
 
     def slopes(self, scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
         return (scores > truth) - self.quantile
+
+    def constant_for(self, weights: np.ndarray) -> np.ndarray:
+        return np.array([self._quantile_of(self.kernel_targets, weights)])
 
     def calibrated(self, means: np.ndarray, judge: Judge) -> Term:
         """A forest predicts means, so it is shifted by the quantile of its errors."""
@@ -153,6 +160,9 @@ class Deviance(NumberLoss):
     def slopes(self, scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
         scores = scores.clip(-_LARGEST_LOG, _LARGEST_LOG)
         return 2 * np.exp((1 - self.power) * scores) * (np.exp(scores) - truth)
+
+    def constant_for(self, weights: np.ndarray) -> np.ndarray:
+        return np.log(np.average(self.truth, axis=0, weights=weights).clip(_LEAST_RATIO))
 
     def calibrated(self, means: np.ndarray, judge: Judge) -> Term:
         """A slope and a shift for the logarithm of the means, which a floor keeps finite."""

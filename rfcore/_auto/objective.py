@@ -66,6 +66,10 @@ class Objective(ABC):
         """How each row's loss rises with each of its scores."""
 
     @abstractmethod
+    def constant_for(self, weights: np.ndarray) -> np.ndarray:
+        """The one score that suits rows of these weights best."""
+
+    @abstractmethod
     def calibrated(self, means: np.ndarray, judge: "Judge") -> Term:
         """The best term for a forest with these out-of-bag means."""
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from .._boost.chains import Settings
 from .table import Shape, Table
 
-
 _LONG_ROWS = 30_000
 _DOUBLING_ROUNDS = 400  # of the step, so that a chain that still gains gets on faster
 
@@ -41,7 +40,9 @@ def boosting_recipes(table: Table) -> list[Recipe]:
     length = max(1, table.n_counted / _LONG_ROWS)
     usual = Settings(row_share=0.8 / length**0.25, focus=0.5, column_share=0.6)
     recipes = {
-        "boosted trees": usual._replace(n_leaves=3 * n_leaves // 2, step=0.035, min_leaf=3, ridge=2),
+        "boosted trees": usual._replace(
+            n_leaves=3 * n_leaves // 2, step=0.035, min_leaf=3, ridge=2
+        ),
         "boosted small trees": usual._replace(
             n_leaves=max(4, n_leaves // 6), step=0.12, least_bins=32
         ),

@@ -38,7 +38,8 @@ class Search:
         table = self.table
         with suppress(OutOfTimeError):
             self._try_all()
-        blend = blend_of(self.judge, [each for each in self.trials if each not in self._beaten])
+        unbeaten = [each for each in self.trials if each not in self._beaten]
+        blend = blend_of(self.judge, unbeaten, self.folds)
         self.steps = [
             step_of(self.judge, f"trial of {each.name}", each, kept=each in blend.candidates)
             for each in self.trials
@@ -49,7 +50,7 @@ class Search:
                 table.require_time()
                 finalists[k] = each.completed(self.folds)
         judge = judge_of(table, finalists)
-        blend = blend_of(judge, finalists)
+        blend = blend_of(judge, finalists, self.folds)
         weights = dict(zip(blend.candidates, blend.weights, strict=True))
         for each in finalists:
             self.steps.append(

@@ -39,18 +39,20 @@ class Blend:
         return weighted([each.fitted() for each in self.candidates], self.weights)
 
 
-def blend_of(judge: Judge, candidates: Sequence[Candidate]) -> Blend:
-    weights = choose_weights(judge, np.stack([each.scores[judge.rows] for each in candidates]))
+def blend_of(judge: Judge, candidates: Sequence[Candidate], folds: Folds) -> Blend:
+    """On later rows the weights sum to 1. Less would pull toward a mean that those rows made."""
+    scores = np.stack([each.scores[judge.rows] for each in candidates])
+    weights = choose_weights(judge, scores, not folds.are_random)
     kept = np.flatnonzero(weights).tolist()
     return Blend(tuple(candidates[j] for j in kept), tuple(weights[kept].tolist()))
 
 
-def choose_weights(judge: Judge, scores: np.ndarray) -> np.ndarray:
+def choose_weights(judge: Judge, scores: np.ndarray, sum_to_one: bool) -> np.ndarray:
     """Each candidate in turn, lightest first, gets 0 unless it clearly lowers the others' loss."""
 
     def refit(kept: np.ndarray) -> tuple[np.ndarray, float]:
         weights = np.zeros(len(scores))
-        weights[kept] = fit_weights(judge, scores[kept])
+        weights[kept] = fit_weights(judge, scores[kept], sum_to_one)
         return weights, judge.mean(combine(weights, scores))
 
     weights, loss = refit(np.ones(len(scores), bool))
@@ -64,7 +66,7 @@ def choose_weights(judge: Judge, scores: np.ndarray) -> np.ndarray:
     return weights
 
 
-def fit_weights(judge: Judge, scores: np.ndarray) -> np.ndarray:
+def fit_weights(judge: Judge, scores: np.ndarray, sum_to_one: bool = False) -> np.ndarray:
     """Weights of 0 or more, from candidates x judged rows x width."""
     even = np.full(len(scores), 1 / len(scores))
     pull = _PULL * judge.mean(combine(even, scores)) * np.square(judge.shares).sum()
@@ -74,7 +76,14 @@ def fit_weights(judge: Judge, scores: np.ndarray) -> np.ndarray:
         slopes = np.einsum("aik,ik->a", scores, judge.slopes(total))
         return judge.mean(total) + pull * (away**2).sum(), slopes + 2 * pull * away
 
-    return minimise(loss, even, [(0, np.inf)] * len(even))
+    def loss_of_shares(parts: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slopes = loss(shares := parts / (total := parts.sum() or 1))
+        return value, (slopes - (slopes * shares).sum()) / total
+
+    found = minimise(loss_of_shares if sum_to_one else loss, even, [(0, np.inf)] * len(even))
+    if not sum_to_one:
+        return found
+    return found / found.sum() if found.any() else even
 
 
 def combine(weights: Sequence[float] | np.ndarray, scores: np.ndarray | list) -> np.ndarray:

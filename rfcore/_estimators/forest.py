@@ -40,7 +40,7 @@ PARAMETER_DOCS = """
         The least weighted decrease of impurity that a split must bring.
     ccp_alpha : float, default=0.0
         The price of a leaf in cost-complexity pruning.
-    monotonic_cst : array-like of -1, 0 and 1, optional
+    monotonic_cst : array-like of -1, 0 and 1, or a dict by column name, optional
         By column: the prediction may only fall, is free, or may only rise with it.
     bootstrap : bool
         Whether each tree grows on rows drawn at random, or on all rows. The default is True for

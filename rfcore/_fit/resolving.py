@@ -1,7 +1,7 @@
 """Turns settings into the rules for one table, and refuses what does not fit it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from .._grow.rules import Rules
 from .._input import Schema
-from .._input.errors import column_label
+from .._input.errors import column_label, listing
 from .._input.selection import in_column_order
 from .._input.targets import Targets
 from .settings import Settings
@@ -82,9 +82,22 @@ def _count_features(max_features: Any, n_columns: int) -> int:
     return min(max(1, int(count)), n_columns)
 
 
+def _by_position(by_name: Mapping[Any, Any], schema: Schema) -> list[Any]:
+    """Columns that are not named are free."""
+    if unknown := [name for name in by_name if name not in (schema.names or ())]:
+        known = f"are {listing(schema.names)}" if schema.names else "have no names"
+        raise ValueError(
+            f"monotonic_cst names {listing(unknown)}, but the columns of X {known}. Use their "
+            "names, or give a list with -1, 0 or 1 for each column."
+        )
+    return [by_name.get(name, 0) for name in schema.names or range(schema.n_columns)]
+
+
 def _directions(monotonic_cst: Any, schema: Schema, targets: Targets) -> np.ndarray | None:
     if monotonic_cst is None:
         return None
+    if isinstance(monotonic_cst, Mapping):
+        monotonic_cst = _by_position(monotonic_cst, schema)
     directions = np.asarray(in_column_order(monotonic_cst, schema.names))
     if directions.shape != (schema.n_columns,) or not np.isin(directions, (-1, 0, 1)).all():
         raise ValueError(

@@ -98,9 +98,8 @@ def test_the_summary_follows_the_model(task):
     summary = fitted(task).summary_
     lines, last = str(summary).splitlines(), summary.steps[-1]
     assert lines[0].split()[:3] == ["step", "settings", "trees"] and summary.metric in lines[0]
-    assert [line[: len(s.name)] for line, s in zip(lines[1:], summary.steps, strict=True)] == [
-        step.name for step in summary.steps
-    ]
+    starts = [step.name for step in summary.steps] + list(summary.notes)
+    assert all(line.startswith(start) for line, start in zip(lines[1:], starts, strict=True))
     assert (last.name, last.kept) == ("blend", True)
     assert last.n_trees == sum(len(each.trees) for each in fitted(task)._model.members)
     assert all(step.kept for step in summary.steps if step.weight)

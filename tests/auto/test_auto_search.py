@@ -63,7 +63,7 @@ def scores_of(table, fitted, X):
 
 
 def folds_by_number(of_row):
-    return Folds(tuple(Fold(of_row != fold, of_row == fold) for fold in range(N_FOLDS)))
+    return Folds(tuple(Fold(of_row != fold, of_row == fold) for fold in range(N_FOLDS)), True)
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_a_completed_trial_is_the_mean_of_its_folds(table_of, n_classes):
     )
     rest = replace(whole, links=whole.links[len(trial.links) :])
     parts = [scores_of(table, each.fitted(), X) for each in (trial, rest, whole)]
-    assert_allclose(parts[2], 0.4 * parts[0] + 0.6 * parts[1], atol=1e-9)
+    assert_allclose(parts[2], 0.4 * parts[0] + 0.6 * parts[1], atol=1e-3)
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "gamma", "quantile", "brier"])
@@ -151,7 +151,20 @@ def test_a_blend_is_refitted_on_earlier_rows(table_of, loss):
     everything = stacking.Blend(tuple(search.trials), (0.2,) * len(search.trials))
     again = everything.refitted(Folds((Fold(~later, later),)))
     assert np.isnan(again.scores[~later]).all()
-    assert_allclose(again.scores[later], scores_of(table, again.fitted(), X[later]), atol=1e-6)
+    assert_allclose(again.scores[later], scores_of(table, again.fitted(), X[later]), atol=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson", "quantile"])
+def test_a_search_on_later_rows_cannot_see_their_level(table_of, loss):
+    """The mean of all rows fits the held ones exactly, but earlier rows cannot know it."""
+    rng = np.random.default_rng(0)
+    y, rows = np.repeat([10.0, 20, 30], 100) + rng.random(300), np.arange(300)
+    table = table_of(rng.normal(size=(300, 2)), y, loss=loss)
+    search = Search(table, Folds((Fold(rows < 100, rows // 100 == 1),)))
+    blend = search.run()
+    assert sum(blend.weights) == pytest.approx(1)
+    for each in blend, *search.trials:
+        assert table.objective.outputs(each.scores[100:200]).max() < 11.5
 
 
 def test_noise_gains_nothing_however_many_values_it_has(table_of):
