@@ -38,6 +38,12 @@ def read_lifetimes(y: Any, name: str = "y") -> Lifetimes:
         columns = dict(enumerate(cells.reshape(len(cells), -1).T))
     if len(columns) != 2:
         raise ValueError(f"{name} has {len(columns)} column(s). Pass {_FORMS}.")
+    if "censored" in str(first := next(iter(columns))).lower().replace("uncensored", ""):
+        warn(
+            f"The column {first!r} of {name} is read as the event: True or 1 where it happened. If "
+            "it marks the censored rows instead, pass its opposite. If not, rename it.",
+            DataWarning,
+        )
     names = (f"The {role} column of {name}" for role in ("event", "time"))
     return pair_lifetimes(*columns.values(), *names)
 

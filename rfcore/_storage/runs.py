@@ -61,13 +61,15 @@ def restore_run(stored: Entries, task: Task) -> Run:
         criterion=stored.text("criterion", sorted(set(task.criteria.values()))),
         sampling=sampling,
         digest=stored.whole("digest", 0, 2**64 - 1),
-        weights=restore_weights(stored.part("weights"), sampling.n_rows),
+        weights=restore_weights(stored.part("weights"), sampling.n_rows, task),
         balanced=stored.flag("balanced"),
         probes=stored.optional("probes", np.uint32, (None,), (0, 2**32 - 1)),
     )
 
 
-def restore_weights(stored: Entries, n_rows: int) -> RowWeights:
+def restore_weights(stored: Entries, n_rows: int, task: Task) -> RowWeights:
+    for name in "by_class", "class_weight":
+        stored.check(task.class_counts.any() or not stored.has(name), name, "needs classes")
     stored.check(stored.real("most_odds") > 0, "most_odds", "is not positive")
     return RowWeights(
         by_row=stored.optional("by_row", float, (n_rows,), _WEIGHTS),

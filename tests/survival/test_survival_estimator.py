@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import rfcore
-from rfcore import RandomSurvivalForest, importance
+from rfcore import DataWarning, RandomSurvivalForest, importance
 from rfcore.importance._losses import Outcomes
 from rfcore.metrics import concordance_index
 
@@ -367,3 +367,9 @@ def test_it_has_the_interface_and_the_stumps_of_scikit_survival():
         assert_allclose(
             getattr(ours, name)(side, True), getattr(peer, name)(side, True), atol=1e-12
         )
+
+
+def test_a_column_named_censored_has_two_meanings(forest):
+    with pytest.warns(DataWarning, match="'is_censored' of y is read as the event.*opposite"):
+        score = forest.score(X, pd.DataFrame({"is_censored": EVENT, "time": TIME}))
+    assert score == forest.score(X, Y)
