@@ -134,7 +134,7 @@ def stand_in(
     return model.with_trees(join_trees(parts), runs, oob="stand-in")
 
 
-def _mark_rows(marked: np.ndarray, seeds: np.ndarray, bags: np.ndarray) -> None:
+def _mark_rows(marked: np.ndarray, seeds: np.ndarray, bags: np.ndarray, stop: Any = None) -> None:
     bags[:] = np.packbits(marked, bitorder="little")
 
 
