@@ -1,16 +1,29 @@
 """A Dask cluster of processes on the loopback address, and ways to watch and to kill them."""
 
+import multiprocessing
 import os
+import sys
 from contextlib import ExitStack, contextmanager, suppress
 
 import dask
 import psutil
 from distributed import Client, LocalCluster, WorkerPlugin
-from distributed.utils import key_split
+from distributed.utils import get_mp_context, key_split
 
 from rfcore.dask import _in_memory as in_memory
 
 _watch = {}
+
+
+def _thrifty_settings():
+    """Imports are most of a worker's cost, and the tests start many. So they are forked ready."""
+    settings = {"distributed.worker.profile.enabled": False}
+    if sys.platform == "linux":
+        settings["distributed.worker.multiprocessing-method"] = "forkserver"
+        with dask.config.set(settings):
+            get_mp_context()  # which sets its own list, once
+        multiprocessing.set_forkserver_preload(["rfcore.dask", "dask.dataframe"])
+    return settings
 
 
 @contextmanager
@@ -19,7 +32,7 @@ def local_client(folder, n_workers=2, threads=2, memory_limit=0, processes=True)
     # machine it can be, since the tests kill it again.
     patience = {"distributed.deploy.lost-worker-timeout": "1h"}
     with (
-        dask.config.set({"temporary-directory": str(folder)} | patience),
+        dask.config.set({"temporary-directory": str(folder)} | patience | _thrifty_settings()),
         LocalCluster(
             n_workers=n_workers,
             threads_per_worker=threads,

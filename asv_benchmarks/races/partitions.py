@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster
 
 import rfcore.dask
 
-from ..benchmarks.workloads import available, generate, load, sized
+from ..benchmarks.workloads import available, load, sized, tall
 from .common import Column, Part, Row, amount, command_line, figure, ratio, run
 
 MEMORY_LIMIT = 700_000_000
@@ -38,7 +38,7 @@ def two_workers(memory_limit: int = 0) -> Iterator[Client]:
 def spread(client: Client, X: np.ndarray, y: np.ndarray, n_parts: int) -> list[da.Array]:
     lazy = []
     for whole in X, y:
-        parts = np.array_split(whole, n_parts)
+        parts = np.split(whole, np.linspace(0, len(whole), n_parts + 1).astype(int)[1:-1])
         held = zip(client.scatter(parts, hash=False), parts, strict=True)
         lazy.append(da.concatenate([da.from_delayed(f, p.shape, p.dtype) for f, p in held]))
     return lazy
@@ -68,16 +68,17 @@ def clocks(client: Client | None = None) -> np.ndarray:
 
 
 def speed(case: str) -> Row:
-    X, y = generate("dense", sized(int(case.split()[0].replace(",", "")), 2000), 20)
-    X, forest = X.astype(np.float32), rfcore.RandomForestClassifier(sized(100, 2), random_state=0)
+    work = tall("dense", int(case.split()[0].replace(",", "")))
+    forest, test = work.forest(rfcore, 100), (work.X_test[:200_000], work.y_test[:200_000])
     with two_workers() as client:
-        lazy, start = spread(client, X, y, 16), clocks(client)
+        lazy, start = spread(client, work.X, work.y, sized(16, 2)), clocks(client)
         rfcore.dask.fit(forest, *lazy, client=client)
-        spent = clocks(client) - start
-    start = clocks()
-    forest.set_params(n_jobs=2).fit(X, y)
+        spent, moved = clocks(client) - start, sum(client.run(bytes_sent).values())
+    score, forest, start = forest.score(*test), work.forest(rfcore, 100), clocks()
+    forest.fit(work.X, work.y)
     names = "Dask", "Dask CPU", "Local", "Local CPU"
-    return dict(zip(names, [*spent, *(clocks() - start)], strict=True))
+    row = dict(zip(names, [*spent, *(clocks() - start)], strict=True))
+    return row | {"Lost": forest.score(*test) - score, "Moved": moved}
 
 
 def peak_bytes() -> int:
@@ -118,6 +119,7 @@ if __name__ == "__main__":
     ]
     times: list[Column] = [amount(name, "s") for name in ("Dask", "Local", "Dask CPU", "Local CPU")]
     times.append(ratio("Dask / local", "Dask", "Local", None)._replace(mean=None))
+    times += [figure("Lost")._replace(mean=None), amount("Moved", "MB")]
     sizes = [
         amount(name, "MB")
         for name in ("Table", "Limit", "Idle", "Worker 1", "Worker 2", "Client", "Moved")

@@ -255,7 +255,8 @@ cdef class Sampler:
 
     def counts(self, uint64_t seed, size_t first, size_t n):
         """How often the tree with this seed grows on each of the `n` rows from `first` on."""
-        cdef bint in_part = self.plain and self.n_draws  # needs no room for the other rows
+        # A part of a plain bootstrap needs no room for the other rows.
+        cdef bint in_part = self.plain and self.n_draws and n < self.n_rows
         cdef uint32_t[::1] view
         cdef size_t i, place
         view = counts = np.zeros(n + 1 if in_part else self.n_rows, np.uint32)

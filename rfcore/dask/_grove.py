@@ -119,9 +119,9 @@ class Grove:
         logs = self.log_balance[tree][rows.targets.values].sum(axis=1).clip(-70, 70)
         return np.exp(logs) * (1 if rows.factors is None else rows.factors)
 
-    def weights(self, rows: Drawn, tree: int) -> np.ndarray:
+    def weights(self, rows: Drawn, tree: int, out: np.ndarray | None = None) -> np.ndarray:
         factors = self.factors(rows, tree)
-        return rows.counts[tree].astype(float) if factors is None else rows.counts[tree] * factors
+        return np.multiply(rows.counts[tree], 1.0 if factors is None else factors, out, dtype=float)
 
 
 def level_places(matrix: Matrix, column: int, of_gaps: int) -> np.ndarray:

@@ -24,7 +24,9 @@ from ._subtrees import grow_below
 from ._table import Partition, Table
 from ._tops import grow_top
 
-_GROVES = 20  # each costs a shuffle; fewer make the trees too much alike
+# Each grove costs a shuffle, and too few make the trees alike. More partitions make a deeper top,
+# so between these bounds there is a grove for every two.
+_FEWEST_GROVES, _GROVES = 10, 20
 _MOST_TREES = 16  # in a grove, since each adds a byte to every row that moves
 _LEAST_CAPACITY = 1000  # rows, so that tiny partitions do not make tiny samples
 # A grove's top and level scores have seen some of each tree's out-of-bag rows. With this many rows
@@ -60,7 +62,8 @@ class GroveBuilder:
         n_choices = 2 * (sampling.n_rows - 1) // self._capacity + level_counts.clip(0).sum()
         if sampling.n_draws and n_units < _UNITS_PER_CHOICE * n_choices:
             return n_trees
-        return min(n_trees, max(_GROVES, -(-n_trees // _MOST_TREES)))
+        n_groves = min(_GROVES, max(_FEWEST_GROVES, round(sampling.n_rows / self._capacity / 2)))
+        return min(n_trees, max(n_groves, -(-n_trees // _MOST_TREES)))
 
     def _steps(self, rules: Rules, seeds: np.ndarray) -> Steps[list[Trees]]:
         table, bags, grove = (

@@ -26,12 +26,13 @@ def summarise(rows: Drawn, grove: Grove) -> Summary:
     weight, value, impurity = np.zeros(n_trees), np.zeros((n_trees, width)), np.zeros(n_trees)
     by_median = criterion == "absolute_error"
     quantiles = np.zeros((n_trees, n_outputs, _QUANTILES)) if by_median else None
-    n_rows = np.count_nonzero(rows.counts, axis=1)
+    n_rows, room = np.array(list(map(np.count_nonzero, rows.counts))), np.empty(len(values))
+    slots = np.ascontiguousarray(values.T, np.intp) if targets.classes else ()
     for tree in np.flatnonzero(n_rows).tolist():
-        weights = grove.weights(rows, tree)
+        weights = grove.weights(rows, tree, room)
         weight[tree] = total = weights.sum()
         if targets.classes:
-            value[tree] = np.bincount(values.ravel(), weights.repeat(n_outputs), width) / total
+            value[tree] = sum(np.bincount(own, weights, width) for own in slots) / total
             continue
         drawn = np.flatnonzero(weights)
         own, shares = values[drawn], weights[drawn] / total

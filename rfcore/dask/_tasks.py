@@ -1,9 +1,11 @@
 """Runs a fit's steps as Dask tasks, each under the name of its function."""
 
+import copy
 import pickle
 import uuid
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from dask.delayed import Delayed
 from distributed import Client, Future
 
 _ADDED_TOGETHER = 16
+_MOST_PIECES = 600  # that an exchange sends as a task each
 
 
 class Parcel:
@@ -35,6 +38,18 @@ class Parcel:
 
     def __sizeof__(self) -> int:
         return len(self.pickled) * (1 + ("value" in vars(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A value that Dask can weigh. It is not copied, so its arrays may arrive unaligned."""
+
+    value: Any
+
+    def __sizeof__(self) -> int:
+        buffers: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(self.value, pickle.HIGHEST_PROTOCOL, buffer_callback=buffers.append)
+        return len(rest) + sum(each.raw().nbytes for each in buffers)
 
 
 class Tasks:
@@ -79,22 +94,12 @@ class Tasks:
     ) -> list[Future]:
         """`deal` returns a piece for some of `n` places. `finish` gets a place's pieces and number.
 
-        Dask's shuffle sends the pieces from worker to worker and through their disks, in a number
+        A few pieces travel as tasks, which copy them least. Many go by Dask's shuffle, in a number
         of tasks that grows with the senders plus the places, and not with their product.
         """
-        import dask.dataframe as dd
-
-        shared = tuple(map(_shared, shared))
-        rows = list(zip(*columns, strict=True))
-        frames = _calls(_framed_call, deal, [range(len(rows)), *zip(*rows, strict=True)], shared)
-        places = [frames]
-        if n > 1:
-            frame = dd.from_delayed(frames, _as_frame(0, {}), verify_meta=False)
-            moved = frame.set_index("place", divisions=list(range(n + 1)), shuffle_method="p2p")
-            places = [[each] for each in moved.to_delayed()]
-        return self._start(
-            [_task(_unframed_call, finish, own, i, *shared) for i, own in enumerate(places)]
-        )
+        shared, rows = tuple(map(_shared, shared)), list(zip(*columns, strict=True))
+        send = _send_as_tasks if n == 1 or len(rows) * n <= _MOST_PIECES else _send_by_shuffle
+        return self._start(send(deal, list(zip(*rows, strict=True)), finish, n, shared))
 
     def results(self, futures: list[Future]) -> list[Any]:
         """Those of `each`, `total` or `exchange`, which the workers then drop."""
@@ -142,6 +147,39 @@ def _wrapped_call(work: Callable, *arguments: Any) -> Parcel:
     return Parcel.of(_call(work, *arguments))
 
 
+def _send_as_tasks(
+    deal: Callable, columns: list, finish: Callable, n: int, shared: tuple
+) -> list[Delayed]:
+    dealt = _calls(_piecewise_call, deal, columns, shared)
+    places = [[_task(_call, pick_piece, own, i) for own in dealt] for i in range(n)]
+    return [_task(_gathered_call, finish, own, i, *shared) for i, own in enumerate(places)]
+
+
+def _piecewise_call(deal: Callable, *arguments: Any) -> dict[int, Piece]:
+    return {place: Piece(value) for place, value in _call(deal, *arguments).items()}
+
+
+def pick_piece(pieces: dict[int, Piece], place: int) -> Piece | None:
+    return pieces.get(place)
+
+
+def _gathered_call(finish: Callable, pieces: list[Piece | None], *arguments: Any) -> Parcel:
+    """`finish` may empty the pieces that it gets, and Dask may need them again."""
+    return _wrapped_call(finish, [copy.copy(each.value) for each in pieces if each], *arguments)
+
+
+def _send_by_shuffle(
+    deal: Callable, columns: list, finish: Callable, n: int, shared: tuple
+) -> list[Delayed]:
+    import dask.dataframe as dd
+
+    frames = _calls(_framed_call, deal, [range(len(columns[0])), *columns], shared)
+    frame = dd.from_delayed(frames, _as_frame(0, {}), verify_meta=False)
+    moved = frame.set_index("place", divisions=list(range(n + 1)), shuffle_method="p2p")
+    places = enumerate(moved.to_delayed())
+    return [_task(_unframed_call, finish, own, i, *shared) for i, own in places]
+
+
 def _framed_call(deal: Callable, sender: int, *arguments: Any) -> pd.DataFrame:
     return _as_frame(sender, _call(deal, *arguments))
 
@@ -155,12 +193,10 @@ def _as_frame(sender: int, pieces: dict[int, Any]) -> pd.DataFrame:
     return pd.DataFrame(columns | {"piece": pd.arrays.ArrowExtensionArray(cells)})
 
 
-def _unframed_call(finish: Callable, frames: list[pd.DataFrame], *arguments: Any) -> Parcel:
+def _unframed_call(finish: Callable, frame: pd.DataFrame, *arguments: Any) -> Parcel:
     import pyarrow as pa
 
-    cells: dict[int, Any] = {}
-    for frame in frames:
-        cells |= zip(frame["sender"].tolist(), pa.array(frame["piece"]), strict=True)
+    cells = dict(zip(frame["sender"].tolist(), pa.array(frame["piece"]), strict=True))
     pieces = [pickle.loads(cells[sender].as_buffer()) for sender in sorted(cells)]
     return _wrapped_call(finish, pieces, *arguments)
 

@@ -172,8 +172,9 @@ def count_rows(
     places, trees = (rows.labels + 1).astype(np.intp), range(len(grove.seeds))
     cells = _strata(rows, usual, n - 1).astype(np.intp) * n + places
     strata = np.bincount(cells, minlength=_N_STRATA * n).reshape(-1, n)
-    distinct = np.array([np.bincount(places, rows.counts[tree] > 0, n) for tree in trees])
-    weight = np.array([np.bincount(places, grove.weights(rows, tree), n) for tree in trees])
+    room = np.empty(len(places))  # Dask's workers pay for every new array's pages
+    distinct = np.array([np.bincount(places, np.greater(own, 0, room), n) for own in rows.counts])
+    weight = np.array([np.bincount(places, grove.weights(rows, tree, room), n) for tree in trees])
     return [each[..., 1:] for each in (strata.sum(axis=0), distinct, weight, strata)]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from lifetimes import lifetimes
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from problems import forest_for, make_problem
 
@@ -144,11 +145,18 @@ def test_the_only_holder_of_the_rows_killed(tmp_path):
     assert_same_forest(forest, forest_for("regression", n_estimators=8).fit(X, y))
 
 
-def test_a_worker_killed_in_each_phase_leaves_the_forest_that_one_process_grows(client, tmp_path):
+@pytest.mark.parametrize("by_shuffle", [False, True])
+def test_a_worker_killed_in_each_phase_leaves_the_forest_that_one_process_grows(
+    client, tmp_path, monkeypatch, by_shuffle
+):
     X, y = make_problem("regression", 4000)
     forest = forest_for("regression", n_estimators=2, oob_score=True, categorical_features=[2])
-    phases = ["survey_partition", "read_partition", "draw_bags", "sum_levels", "split_sample"]
-    phases += ["deal_rows", "grow_subtrees", "score_out_of_bag"]
+    phases = ["deal_rows", "grow_subtrees"]
+    if by_shuffle:
+        monkeypatch.setattr("rfcore.dask._tasks._MOST_PIECES", 0)
+    else:
+        phases += ["survey_partition", "read_partition", "draw_bags", "sum_levels"]
+        phases += ["split_sample", "score_out_of_bag"]
     with pytest.warns(DataWarning, match="never out of bag"):
         with dask_cluster.dying_in_each(client, phases, tmp_path):
             rfcore.dask.fit(forest, da.from_array(X, (1000, 3)), da.from_array(y, 1500))
@@ -385,6 +393,18 @@ def test_every_estimator_predicts_lazily(client, kind):
     assert_array_equal(lazy.compute(), forest.predict(X), strict=True)
     with pytest.raises(TypeError, match=kind):
         rfcore.dask.fit(forest, da.from_array(X), y)
+
+
+def test_a_survival_forest_takes_rows_in_memory_and_refuses_a_collection(client):
+    X, y = lifetimes()
+    local, remote = (rfcore.RandomSurvivalForest(6, random_state=0) for _ in range(2))
+    rfcore.dask.fit(remote, X, y, client=client)
+    curves = [each.predict_survival_function(X, True) for each in (local.fit(X, y), remote)]
+    assert_array_equal(*curves)
+    parts = da.from_array(X, chunks=(200, 4))
+    assert_array_equal(rfcore.dask.predict(remote, parts).compute(), local.predict(X))
+    with pytest.raises(TypeError, match="RandomSurvivalForest needs all rows in one place"):
+        rfcore.dask.fit(remote, parts, da.from_array(y, chunks=200), client=client)
 
 
 def test_predictions_compute_nothing_until_asked(client):

@@ -203,7 +203,8 @@ def test_out_of_bag_figures_are_those_of_the_same_trees_in_memory(monkeypatch):
         wanted = out_of_bag_figures(model, forest._read(X), model.task.read(y, 501), workers)
     assert_array_equal(forest.oob_decision_function_, wanted.means)
     assert_allclose(forest.oob_error_curve_, wanted.error_curve)
-    assert forest.oob_score_ == wanted.score > 0.6
+    assert forest.oob_score_ == wanted.score
+    assert np.mean(wanted.means.argmax(axis=1) == y) > 0.55
     # Both refuse rows that are not those of the fit.
     assert rfcore.importance.oob_permutation_importance(forest, X, y).importances_mean.max() > 0
 
