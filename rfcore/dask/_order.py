@@ -18,7 +18,7 @@ from distributed import futures_of
 _ROW_WISE = {"IO", "Elemwise", "Filter", "DropnaFrame", "DropnaSeries"}
 _BY_PARTITION = {"ResetIndex"}  # although Dask counts it as row-wise
 # Found in the names of Dask's tasks.
-_UNSTABLE = re.compile(r"sort|set.?index|disk.?shuffle", re.I)  # ties come in any order
+_UNSTABLE = re.compile(r"sort|(?<!re)set.?index|disk.?shuffle", re.I)  # ties come in any order
 _REORDERING = re.compile(r"shuffle|join|merge|duplicates|unique", re.I)
 _DRAWING = re.compile(r"sample|split.?take", re.I)
 
