@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .cells import Instant, Span, complex_error, microseconds, plain_value
+from .counting import count_small_codes
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Coded:
     @cached_property
     def counts(self) -> np.ndarray:
         """The rows of each value."""
+        if self.codes.dtype == np.int8 and self.weights is None and len(self.values) <= 128:
+            return count_small_codes(self.codes, len(self.values))
         shifted = np.add(self.codes, 1, dtype=np.intp)
         return np.bincount(shifted, self.weights, len(self.values) + 1)[1:].astype(np.intp)
 

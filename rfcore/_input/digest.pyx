@@ -23,17 +23,24 @@ cdef inline uint64_t cell_bits(double value) noexcept nogil:
 
 def digest_dense(const floating[:, :] X, size_t first_row, size_t first_column):
     """For a block of a table that starts at this row and column."""
-    cdef uint64_t[::1] column_keys = np.empty(X.shape[1], np.uint64)
-    cdef uint64_t total = 0, row_total
+    if X.strides[0] < X.strides[1] and X.shape[1] > 1:
+        return digest_lines[floating](X.T, 2 * first_column, 2 * first_row + 1)
+    return digest_lines[floating](X, 2 * first_row + 1, 2 * first_column)
+
+
+cdef object digest_lines(const floating[:, :] X, uint64_t first_line, uint64_t first_index):
+    """The sum is the same by rows and by columns, so it follows the order in memory."""
+    cdef uint64_t[::1] keys = np.empty(X.shape[1], np.uint64)
+    cdef uint64_t total = 0, line_total
     cdef Py_ssize_t i, j
     with nogil:
         for j in range(X.shape[1]):
-            column_keys[j] = odd_key(2 * (first_column + j))
+            keys[j] = odd_key(2 * j + first_index)
         for i in range(X.shape[0]):
-            row_total = 0
+            line_total = 0
             for j in range(X.shape[1]):
-                row_total += cell_bits(X[i, j]) * column_keys[j]
-            total += row_total * odd_key(2 * (first_row + i) + 1)
+                line_total += cell_bits(X[i, j]) * keys[j]
+            total += line_total * odd_key(2 * i + first_line)
     return total
 
 

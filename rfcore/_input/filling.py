@@ -36,25 +36,30 @@ def fill_matrix(
     if len(parsed) == len(positions):
         return numbers
 
-    singles, errors = {}, {}
-    for j in sorted(set(range(len(positions))).difference(copied, parsed)):
-        try:
-            singles[j] = read_column(j)
-        except ColumnError as error:
-            errors[j] = error
-    refuse(errors, names)
-    dtypes = {number_dtypes[positions[j]] for j in copied} | {c.dtype for c in singles.values()}
+    dtypes = {number_dtypes[positions[j]] for j in copied}
     is_wide = parsed or any(float_dtype(np.dtype(each)) is np.float64 for each in dtypes)
     dtype = np.float64 if is_wide else np.float32
     if len(copied) == len(positions):
         return table.numbers(positions, dtype)
     matrix: np.ndarray = np.empty((table.n_rows, len(positions)), dtype, order="F")
+    singles, errors = sorted(set(range(len(positions))).difference(copied, parsed)), {}
+    for n_read, j in enumerate(singles):
+        try:
+            cells = read_column(j)
+        except ColumnError as error:
+            errors[j], cells = error, np.zeros(1, np.float32)
+        if float_dtype(cells.dtype) is np.float64 and dtype is np.float32:
+            narrow, dtype = matrix, np.float64
+            matrix = np.empty_like(narrow, dtype)
+            for earlier in singles[:n_read]:
+                matrix[:, earlier] = narrow[:, earlier]
+            del narrow
+        matrix[:, j] = cells
+    refuse(errors, names)
     if copied:
         matrix[:, copied] = table.numbers([positions[j] for j in copied], dtype)
     if parsed:
         matrix[:, parsed] = numbers
-    for j, cells in singles.items():
-        matrix[:, j] = cells
     return matrix
 
 

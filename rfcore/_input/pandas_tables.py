@@ -40,6 +40,9 @@ class PandasTable(Table):
         return labels.tolist() if labels.inferred_type == "string" and labels.is_unique else None
 
     def _array(self, position: int) -> Any:
+        # pandas keeps this private. It makes no Series, which is most of the time on a wide frame.
+        if _is_category(self.dtypes[position]) and hasattr(self.frame, "_get_column_array"):
+            return self.frame._get_column_array(position)
         keys = self._keys
         return (self.frame[keys[position]] if keys else self.frame.iloc[:, position]).array
 
@@ -125,6 +128,10 @@ class PandasTable(Table):
         if sum(len(rows) for rows, _ in columns) > most_stored:
             return None
         return from_columns(self.n_rows, columns)
+
+
+def _is_category(dtype: Any) -> bool:
+    return type(dtype).__name__ == "CategoricalDtype"
 
 
 def _is_zero(fill_value: Any) -> bool:

@@ -40,6 +40,7 @@ cdef class Router:
     cdef int64_t* share_start
     cdef const int32_t* share_slot
     cdef const double* share_value
+    cdef object descent  # the type of `Descent` for its blocks
     cdef list memory
 
     cdef int open_source(self, Source* source, X, list memory) except -1
@@ -57,6 +58,16 @@ cdef class Router:
     cdef int64_t leaf_at(self, size_t tree, size_t node) noexcept nogil
     cdef void fetch_leaves(self, size_t tree, const uint32_t* nodes, size_t n,
                            int64_t* leaves) noexcept nogil
+
+
+cdef class Descent:
+    cdef Router router
+    cdef const Block* block
+    cdef size_t n_rows, tree
+
+    cdef void enter_block(self, const Block* block) noexcept nogil
+    cdef void enter_tree(self, size_t tree) noexcept nogil
+    cdef size_t descend(self, const uint32_t* rows, size_t n, uint32_t* nodes) noexcept nogil
 
 
 cdef inline void add_leaf(Router router, int64_t leaf, double* sums) noexcept nogil:

@@ -2,6 +2,9 @@ import numpy as np
 
 from .._input import Matrix
 
+class Descent:
+    def __init__(self, router: Router, n_rows: int) -> None: ...
+
 class Router:
     def __init__(
         self,
@@ -19,6 +22,7 @@ class Router:
         share_slot: np.ndarray,
         share_value: np.ndarray,
         hard: bool,
+        vectors: type[Descent] | None,
     ) -> None: ...
     @property
     def n_trees(self) -> int: ...

@@ -25,6 +25,7 @@ cdef enum:
     # A block is scored in all category columns for each tree, and a lone row only where it passes.
     # The two took equal time at 60 to 80 such columns.
     MANY_CATEGORIES = 80
+    VECTOR_COLUMN_BITS = 24  # a vector descent counts the cells of a group of rows in 32 bits
     POLL_STEPS = 1 << 22  # between looks for Ctrl-C: some tens of milliseconds at most
 
 cdef struct Job:
@@ -46,12 +47,13 @@ include "row_sets.pxi"
 cdef class Router:
     """Sends rows through the arrays of a `Trees`, whose `router` method makes one.
 
-    With `hard`, each leaf votes for its largest class.
+    With `hard`, each leaf votes for its largest class. `vectors` is a quicker `Descent` for narrow
+    nodes, or None.
     """
 
     def __init__(self, *, nodes, node_start, level_counts, score_start, level_scores, listed_keys,
                  listed_start, class_counts, leaf_value, leaf_classes, share_slot, share_value,
-                 bint hard):
+                 bint hard, vectors):
         cdef list memory = [nodes]
         self.memory = memory
         self.n_trees, self.n_columns = len(node_start) - 1, len(level_counts)
@@ -59,6 +61,7 @@ cdef class Router:
         self.width = class_counts.sum() or self.n_outputs
         self.narrow = nodes.itemsize == sizeof(NarrowNode)
         self.column_bits = column_bits(self.n_columns)
+        self.descent = self.narrow and self.column_bits <= VECTOR_COLUMN_BITS and vectors or Descent
         self.nodes = cnp.PyArray_DATA(nodes)
         self.node_start = <int64_t*>address(memory, node_start, cnp.NPY_INT64)
         is_category = level_counts >= 0
@@ -232,6 +235,23 @@ cdef class Router:
             trace_paths(self, &job, &block, out)
 
 
+cdef class Descent:
+    """One call's way to take a block of `n_rows` dense rows down each tree in turn."""
+
+    def __init__(self, Router router, size_t n_rows):
+        self.router, self.n_rows = router, n_rows
+
+    cdef void enter_block(self, const Block* block) noexcept nogil:
+        self.block = block
+
+    cdef void enter_tree(self, size_t tree) noexcept nogil:
+        self.tree = tree
+
+    cdef size_t descend(self, const uint32_t* rows, size_t n, uint32_t* nodes) noexcept nogil:
+        """As `Router.descend`, for the block's next group. `nodes` has 16 spare places."""
+        return self.router.descend(self.block, self.tree, rows, n, nodes)
+
+
 cdef int index_shares(Router router, const uint32_t[::1] leaf_classes) except -1:
     """A pure leaf gets its class as a vote, which saves prediction two loads."""
     cdef size_t leaf, n_leaves = leaf_classes.shape[0], start = 0, n_outputs = router.n_outputs
@@ -294,6 +314,7 @@ cdef int route(Router router, Job* job, list memory) except -1:
     """Every way adds the trees in order, so all give the same bits."""
     cdef Block block
     cdef ColumnSets sets
+    cdef Descent descent
     if reserve_sets(&sets, router, &job.source, job.first, job.n_rows, memory):
         with nogil:
             route_sets(router, job, &sets)
@@ -304,8 +325,9 @@ cdef int route(Router router, Job* job, list memory) except -1:
             route_row_by_row(router, job, &block)
     else:
         router.reserve_block(&block, job.n_rows, memory)
+        descent = router.descent(router, job.n_rows)
         with nogil:
-            route_tree_by_tree(router, job, &block)
+            route_tree_by_tree(router, job, &block, descent)
     return 0
 
 
@@ -327,18 +349,20 @@ cdef int route_row_by_row(Router router, Job* job, Block* block) except -1 nogil
     return 0
 
 
-cdef int route_tree_by_tree(Router router, Job* job, Block* block) except -1 nogil:
+cdef int route_tree_by_tree(Router router, Job* job, Block* block, Descent descent) except -1 nogil:
     """Each tree takes the whole block while it is in the cache."""
-    cdef uint32_t[GROUP_ROWS] rows, nodes
+    cdef uint32_t[GROUP_ROWS + 16] rows, nodes
     cdef size_t tree, start, i, n
     router.load_block(block, &job.source, job.first, job.n_rows)
+    descent.enter_block(block)
     for tree in range(router.n_trees):
+        descent.enter_tree(tree)
         for start from 0 <= start < job.n_rows by GROUP_ROWS:
             n = min(<size_t>GROUP_ROWS, job.n_rows - start)
             for i in range(n):
                 rows[i] = start + i
             router.score_levels(block, tree, rows, n)
-            if must_stop(job, router.descend(block, tree, rows, n, nodes)):
+            if must_stop(job, descent.descend(rows, n, nodes)):
                 return 0
             record_nodes(router, job, tree, start, nodes, n)
     return 0

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from importlib import import_module
 from typing import Annotated, get_args, get_origin
 
 import numpy as np
 
 from .._base.arrays import starts_of
+from .._base.builds import builds_of
 from . import packing
 from .level_scores import Listed, places_of, recoded, to_list, to_table
 from .members import Members
@@ -18,6 +20,9 @@ MAX_TREES = 1_000_000
 # Prediction reads a table of level scores faster than a list, so it makes one of up to this many
 # cells for each listed score: four times the list's bytes.
 _CELLS_PER_SCORE = 12
+_VECTOR_DESCENT = next(
+    (import_module(name).VectorDescent for name in builds_of("rfcore._model.descent")), None
+)
 
 # Each array has one row for each of some unit, by which it is cut and joined.
 ByTree = Annotated[np.ndarray, "tree"]
@@ -152,6 +157,7 @@ class Trees:
             share_slot=self.share_slot,
             share_value=self.share_value,
             hard=hard,
+            vectors=_VECTOR_DESCENT,
         )
 
     def scores_of(self, tree: int) -> np.ndarray:

@@ -1,0 +1,3 @@
+import numpy as np
+
+def count_small_codes(codes: np.ndarray, n_values: int) -> np.ndarray: ...

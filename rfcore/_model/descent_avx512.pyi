@@ -1,0 +1,3 @@
+from .routing import Descent
+
+class VectorDescent(Descent): ...
