@@ -1,5 +1,6 @@
 import numpy as np
 
+def work_words(n_rows: int, group: int, itemsize: int) -> int: ...
 def rank_dense(
     X: np.ndarray,
     values: np.ndarray,
@@ -9,6 +10,8 @@ def rank_dense(
     by_value: np.ndarray,
     kinds: np.ndarray,
     group: int,
+    work: np.ndarray,
+    rank_room: np.ndarray,
     stop: np.ndarray,
 ) -> list[np.ndarray]: ...
 def place_columns(top_ranks: np.ndarray, tight: bool) -> tuple[np.ndarray, int]: ...

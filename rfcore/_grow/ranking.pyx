@@ -24,6 +24,7 @@ cdef enum:
     ROWS_AHEAD = 64  # to prefetch
     DIGIT_BITS = 11  # three digits make a key
     N_DIGITS = 1 << DIGIT_BITS
+    SPARE_CELLS = 16  # after each column's copy, so that the copies spread over the cache
     FEW_VALUES = 32  # extra trees search so short a list quickly
 
 ctypedef fused narrow_rank:
@@ -40,10 +41,10 @@ cdef struct Space:
     int32_t* seen_ranks
 
 
-cdef int reserve(Space* space, list memory, size_t n) except -1:
+cdef int reserve(Space* space, list memory, size_t n, uint64_t* room) except -1:
+    """`room` holds 2 * n items."""
     cdef size_t n_seen = min(n, MOST_HASHED) + 1
-    space.items = <uint64_t*>scratch(memory, 8 * n)
-    space.spare = <uint64_t*>scratch(memory, 8 * n)
+    space.items, space.spare = room, room + n
     space.table = <uint16_t*>scratch(memory, 2 << HASH_BITS)
     space.seen_keys = <uint64_t*>scratch(memory, 8 * n_seen)
     space.seen_values = scratch(memory, 8 * n_seen)
@@ -337,25 +338,30 @@ cdef void copy_columns(const floating[:, :] X, floating* cells, size_t stride) n
                 cells[j * stride + i] = X[i, j]
 
 
+def work_words(size_t n_rows, size_t group, size_t itemsize):
+    """The length of `rank_dense`'s `work`."""
+    return 2 * n_rows + (group * (n_rows + SPARE_CELLS) * itemsize + 7) // 8
+
+
 def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_values,
                uint8_t[::1] has_gaps, const int32_t[::1] most_listed,
                const uint8_t[::1] by_value, int32_t[::1] kinds, size_t group,
-               const uint8_t[::1] stop):
+               uint64_t[::1] work, rank_room, const uint8_t[::1] stop):
     """List the distinct values of X, and return its ranks in pieces of `group` columns x rows.
 
     A column with more values than its `most_listed` is left out of the list, and so is one that
-    gets keys `by_value`. `kinds` says which, or is 0.
+    gets keys `by_value`. `kinds` says which, or is 0. Pieces of int32 lie in `rank_room`, which has
+    the shape of X.T.
     """
-    cdef size_t n = X.shape[0], n_columns = X.shape[1], stride = n + 16, first, j, used = 0
+    cdef size_t n = X.shape[0], n_columns = X.shape[1], stride = n + SPARE_CELLS
+    cdef size_t first, j, used = 0
     cdef list memory = [], pieces = []
     cdef Space space
-    reserve(&space, memory, n)
-    cdef floating* cells = <floating*>scratch(memory, group * stride * sizeof(floating))
+    reserve(&space, memory, n, &work[0])
+    cdef floating* cells = <floating*>&work[2 * n]
     cdef int32_t[:, ::1] rank_view
-    ranks = None
     for first in range(0, n_columns, group):
-        if ranks is None:
-            rank_view = ranks = np.empty((min(group, n_columns - first), n), np.int32)
+        rank_view = ranks = rank_room[:min(group, n_columns - first)]
         with nogil:
             copy_columns(X[:, first:first + group], cells, stride)
             for j in range(first, min(n_columns, first + group)):
@@ -369,10 +375,10 @@ def rank_dense(const floating[:, :] X, floating[::1] values, int32_t[::1] n_valu
             break
         most = max(n_values[first:first + group])
         if most < 1 << 16:
-            pieces.append(ranks[:n_columns - first].astype(np.uint8 if most < 256 else np.uint16))
+            pieces.append(ranks.astype(np.uint8 if most < 256 else np.uint16))
         else:
-            pieces.append(ranks[:n_columns - first])
-            ranks = None
+            pieces.append(ranks)
+            rank_room = rank_room[group:]
     return pieces
 
 
@@ -454,7 +460,7 @@ def rank_sparse(const floating[::1] data, const int64_t[::1] cell_start, size_t 
     cdef size_t most = np.diff(cell_start).max() + 1
     cdef list memory = []
     cdef Space space
-    reserve(&space, memory, most)
+    reserve(&space, memory, most, <uint64_t*>scratch(memory, 16 * most))
     cdef floating* cells = <floating*>scratch(memory, most * sizeof(floating))
     cdef int32_t* ranks = <int32_t*>scratch(memory, most * sizeof(int32_t))
     with nogil:

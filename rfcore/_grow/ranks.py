@@ -119,19 +119,27 @@ def _rank_dense(
     n_threads = 1 if brief else workers.n_threads
     most = min(max(_GROUP_COLUMNS, BRIEF_CELLS // n_rows), max(1, _GROUP_CELLS // n_rows))
 
+    column_spans = spans(n_columns, n_columns, n_threads)
+    most = min(most, column_spans[0][1])
+    # One allocation for all threads goes back to the system when it is freed. Many smaller ones
+    # would stay with the allocator, and add to the peak of growth.
+    work_words = ranking.work_words(n_rows, most, matrix.itemsize)
+    works = list(np.empty((len(column_spans), work_words), np.uint64))
+    rank_room = np.empty((n_columns, n_rows), np.int32)
+
     def rank(span: tuple[int, int]) -> list[np.ndarray]:
         part, group = slice(*span), spans(span[1] - span[0], most, 1)[0][1]
         cells, room = matrix[:, part], distinct.room(part)
         kinds = np.zeros(cells.shape[1], np.int32)
-        wanted = most_listed[part], by_value[part]
-        pieces = ranking.rank_dense(cells, *room, *wanted, kinds, group, workers.stop)
+        wanted, space = (most_listed[part], by_value[part]), (works.pop(), rank_room[part])
+        pieces = ranking.rank_dense(cells, *room, *wanted, kinds, group, *space, workers.stop)
         distinct.close(part, kinds)
         for j in np.flatnonzero(kinds):
             if not workers.stop[0]:
                 distinct.check_precision(cells[:, j])
         return pieces
 
-    parts = workers.map(rank, spans(n_columns, n_columns, n_threads), brief)
+    parts = workers.map(rank, column_spans, brief)
     ranks = [piece for pieces in parts for piece in pieces]
     top_ranks = distinct.n_values - 1 + distinct.has_gaps
     places, n_words, tight = _lay_out_row(top_ranks)

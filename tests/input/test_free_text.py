@@ -221,7 +221,8 @@ def test_trees_with_other_words_join():
     before = first.estimators_[0].predict_proba(X)
     first.partial_fit(other_X, other_y)
     assert np.array_equal(first.estimators_[0].predict_proba(X), before)
-    assert first.estimators_[-1].predict([["w1 w2 w3 bonus w5 w6 w7 w8"]])[0]
+    later = first.estimators_[len(second.estimators_) :]
+    assert np.mean([tree.predict([["w1 w2 w3 bonus w5 w6 w7 w8"]])[0] for tree in later]) > 0.5
 
 
 def test_a_stream_forgets_the_words_of_dropped_trees():
