@@ -44,6 +44,8 @@ def check_case(levels: np.ndarray | None, known: np.ndarray | None = None) -> st
     n_known = 0 if known is None else len(known)
     if levels is None or len(levels) == n_known or levels.dtype != object:
         return None
+    if len(set(map(str.casefold, map(plain, levels.tolist())))) == len(levels):
+        return None
     first_of: dict[str, str] = {}
     for code, level in enumerate(levels):
         twin = first_of.setdefault(plain(level).casefold(), level)

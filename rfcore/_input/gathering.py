@@ -14,7 +14,7 @@ from .columns import Coded
 from .errors import ColumnError
 from .fields import Field
 from .levels import LevelLookup, common_family, level_array, longer_levels
-from .spelling import plain
+from .spelling import plain, tidy
 
 _LEAST_ONE_OFFS = 20  # in a smaller table, any column can look like an identifier
 _LEAST_TELLING_ROWS, _LEAST_TELLING_SHARE = 5, 0.05
@@ -75,7 +75,11 @@ def _are_slips(repeats: list[int], n_rows: int) -> bool:
 
 def spell_levels(values: Iterable[Any], lookup: LevelLookup, narrow: bool = False) -> dict:
     """Each value's level: a known one, or one spelling for all new texts of one plain form."""
-    level_of = {value: lookup.respell(value, narrow) for value in values}
+    are_all_new = not lookup.codes  # as at a first fit, where a text has nothing to match
+    level_of = {
+        value: tidy(value) if are_all_new and type(value) is str else lookup.respell(value, narrow)
+        for value in values
+    }
     texts = [level for level in level_of.values() if type(level) is str]
     if not all(map(str.isascii, texts)):
         new = sorted((text for text in texts if text not in lookup.codes), reverse=True)
