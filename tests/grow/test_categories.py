@@ -90,7 +90,7 @@ def test_a_level_outside_the_bag_scores_as_an_unseen_one():
     rng = np.random.default_rng(0)
     levels = rng.permutation(np.arange(300).repeat(3))
     for y in rng.normal(size=900), rng.normal(size=300)[levels], levels / 100:
-        noisy = y + rng.normal(0, 1e-3, 900)  # or a level's rows would be copies of one
+        noisy = y + rng.normal(0, 0.3, 900)  # or a level's rows would pass for copies of one
         forest = RandomForestRegressor(5, **OPTIONS).fit(levels[:, None], noisy)
         for tree, rows in enumerate(forest.estimators_samples_):
             absent = np.setdiff1d(levels, levels[rows])
