@@ -41,6 +41,9 @@ cdef extern from "_model/descent_avx512.h" nogil:
 cdef enum:
     COLUMNS_PER_TREE = 2  # whose copy a tree's crown repays
     COPIED_ROWS = 16
+    # A larger tree outgrows the second-level cache. Single steps spread its misses more evenly,
+    # and were a tenth faster.
+    MOST_NODES = 100_000
 
 assert <int>GROUP_ROWS == <int>WALK_ROWS
 
@@ -52,7 +55,7 @@ cdef struct CrownNode:
 
 @cython.final
 cdef class VectorDescent(Descent):
-    cdef const NarrowNode* root
+    cdef const NarrowNode* root  # NULL in a tree that is too large
     cdef Ahead next_tree
     cdef float* by_column  # NULL without crowns
     cdef size_t column_length, n_splits
@@ -80,7 +83,10 @@ cdef class VectorDescent(Descent):
 
     cdef void enter_tree(self, size_t tree) noexcept nogil:
         cdef const NarrowNode* nodes = <const NarrowNode*>self.router.nodes
-        self.root = nodes + self.router.node_start[tree]
+        self.tree, self.root = tree, nodes + self.router.node_start[tree]
+        if self.router.node_start[tree + 1] - self.router.node_start[tree] > MOST_NODES:
+            self.root = NULL
+            return
         self.next_tree = Ahead(
             <const char*>(nodes + self.router.node_start[tree + 1]),
             <const char*>(nodes + self.router.node_start[min(tree + 2, self.router.n_trees)]))
@@ -124,6 +130,8 @@ cdef class VectorDescent(Descent):
     cdef size_t descend(self, const uint32_t* rows, size_t n, uint32_t* nodes) noexcept nogil:
         cdef size_t i, n_columns = self.router.n_columns
         cdef const float* cells = <const float*>self.block.cells + rows[0] * n_columns
+        if self.root == NULL:
+            return Descent.descend(self, rows, n, nodes)
         if self.by_column == NULL:
             memset(nodes, 0, n * sizeof(uint32_t))
         else:

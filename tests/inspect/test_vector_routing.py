@@ -54,3 +54,13 @@ def test_a_crown_that_is_one_long_chain(sign):
     forest = RandomForestClassifier(1, bootstrap=False).fit(X, np.arange(200) % 2)
     assert forest.estimators_[0].tree_.max_depth > 32
     assert_ends_as_single_rows(forest, np.r_[X, X + 0.5])
+
+
+def test_large_trees_among_small_ones():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((60_000, 2), np.float32), rng.random(60_000)
+    forest = RandomForestRegressor(1, bootstrap=False, max_depth=3, warm_start=True).fit(X, y)
+    forest.set_params(n_estimators=2, max_depth=None).fit(X, y)
+    forest.set_params(n_estimators=3, max_depth=3).fit(X, y)
+    assert forest.estimators_[1].tree_.node_count > 100_000
+    assert_ends_as_single_rows(forest, X[:300])
