@@ -128,7 +128,7 @@ def kernels(n_threads: int, name: str) -> Row:
 
 
 def growth(name: str) -> Row:
-    works = {"short": tall(name, 20_000), "long": tall(name, 200_000)}
+    works = {"short": tall(name, 10_000), "long": tall(name, 100_000)}
     kind = works["short"].estimator(rfcore, "AutoForest")
     return {size: fit_and_score(kind(**ONE_THREAD), work)["CPU"] for size, work in works.items()}
 

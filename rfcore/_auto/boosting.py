@@ -11,7 +11,7 @@ from .candidate import Candidate, Fitted
 from .columns import screened
 from .folds import Folds
 from .growth import Growth
-from .recipes import Recipe
+from .recipes import Recipe, length_of
 from .table import OutOfTimeError, Table
 
 # The last fifth of a chain must take this share off the loss, and more for its size: the second
@@ -21,6 +21,8 @@ _LEAST_PRICED_ROWS = 10_000
 _LEAF_NUMBERS = 6  # beside its values
 _MOST_UNITS = 32_767  # in a leaf's value, which then takes two bytes in a file
 _REACH = 1.1  # of the best loss so far: a chain that will not get this close adds nothing
+_PATIENCE = 3  # times its own rounds, or those of the longest earlier chain, in which it must
+_SETTLED = 3  # the sum of steps after which a loss falls about as a power of the rounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,28 +78,39 @@ class Chains(Candidate):
         return Fitted((member,), offsets, decreases / (decreases.sum() or 1))
 
 
-def try_chains(table: Table, recipe: Recipe, folds: Folds, rival_loss: float = math.inf) -> Chains:
+def try_chains(
+    table: Table, recipe: Recipe, folds: Folds, rival_loss: float = math.inf, rival_rounds: int = 0
+) -> Chains:
     """Out of time, it keeps what has grown, or raises if nothing has."""
     growth, losses = Growth(table, recipe.settings, folds), []
     n_rows = len(folds) * max(_LEAST_PRICED_ROWS, table.n_counted)
     price = _PRICE * (table.objective.width + _LEAF_NUMBERS) / n_rows
+    least_gain = _LEAST_GAIN * math.sqrt(length_of(table))  # a round costs more there
     try:
         for loss in growth.losses():
             losses.append(loss)
-            if not _goes_on(losses, _LEAST_GAIN + price * growth.n_leaves, rival_loss):
+            if not _goes_on(losses, least_gain + price * growth.n_leaves):
                 break
+            if growth.n_rounds * recipe.settings.step >= _SETTLED:
+                longer = _PATIENCE * max(1, rival_rounds / growth.n_rounds)
+                if _foreseen(losses, longer) > _REACH * rival_loss:
+                    break
     except OutOfTimeError:
         if not growth.n_rounds:
             raise
     return Chains(table, recipe, folds, growth.n_rounds, tuple(growth.links), growth.scores())
 
 
-def _goes_on(losses: list[float], least_gain: float, rival_loss: float) -> bool:
+def _goes_on(losses: list[float], least_gain: float) -> bool:
     """The last trees stay: the mean of the folds' chains overfits later than one chain does."""
     if len(losses) <= (recent := max(2, len(losses) // 5)):
         return True
-    best, before = min(losses[-recent:]), min(losses[:-recent])
-    if not best < (1 - least_gain) * before:
-        return False
-    hope = best - (before - best) / recent * 2 * len(losses)  # at this pace, for thrice as long
-    return hope < _REACH * rival_loss
+    return min(losses[-recent:]) < (1 - least_gain) * min(losses[:-recent])
+
+
+def _foreseen(losses: list[float], longer: float) -> float:
+    """The loss after so many times the rounds, if it falls as it did in the last half of them."""
+    if not (half := len(losses) // 2) or min(losses) <= 0:
+        return 0
+    fall = min(losses) / min(losses[:half])
+    return min(losses) * fall ** math.log(longer, len(losses) / half)

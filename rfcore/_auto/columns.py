@@ -34,6 +34,6 @@ def useful_features(gains: np.ndarray, is_number: np.ndarray) -> np.ndarray:
 
 
 def drops_many(table: Table, folds: Folds) -> bool:
-    n_varying = np.count_nonzero(table.usable[table.bins.columns])
-    kept = [np.count_nonzero(fold.columns) for fold in folds.each if fold.columns is not None]
-    return bool(np.median(kept) < (1 - _LEAST_DROPPED) * n_varying)
+    columns, bulk = table.bins.columns, table.bins.bulk
+    kept = [bulk[fold.columns[columns]].sum() for fold in folds.each if fold.columns is not None]
+    return bool(np.median(kept) < (1 - _LEAST_DROPPED) * bulk[table.usable[columns]].sum())

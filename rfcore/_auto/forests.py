@@ -15,7 +15,6 @@ from .table import Shape, Table
 
 TRIAL_TREES = 24
 TREES = 100
-SAMPLE_ROWS = 40_000  # that a trial grows on
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +76,6 @@ class Forests(Candidate):
         first, table = self.forests[0], self.table
         if not folds.are_random:  # it only informs a choice, and the trial had all folds
             return self
-        if not np.array_equal(first.rows, table.has_weight):
-            return self.refitted(folds)
         more = Forest.grown(table, self.shape, first.rows, TREES - self.n_trees)
         return Forests(self.shape, folds, [first.joined(more)])
 
@@ -95,11 +92,9 @@ class Forests(Candidate):
 
 
 def try_forests(table: Table, shape: Shape, folds: Folds) -> Forests:
-    """A few trees, on a sample of a long table. Even out of time, some grow."""
-    samples = [table.sample(fold.training, SAMPLE_ROWS) for fold in _own_folds(table, folds)]
-    return Forests(
-        shape, folds, [Forest.grown(table, shape, rows, TRIAL_TREES) for rows in samples]
-    )
+    """A few trees. Even out of time, some grow."""
+    own = _own_folds(table, folds)
+    return Forests(shape, folds, [Forest.grown(table, shape, f.training, TRIAL_TREES) for f in own])
 
 
 def plain_forest(table: Table, shape: Shape) -> Forests:

@@ -15,6 +15,11 @@ class Recipe(NamedTuple):
     settings: Settings
 
 
+def length_of(table: Table) -> float:
+    """1, or how many times as long as a long table it is."""
+    return max(1, table.n_counted / _LONG_ROWS)
+
+
 def plain_shape(table: Table) -> Shape:
     """A random forest's defaults."""
     root = math.isqrt(len(table.columns)) / len(table.columns)
@@ -34,23 +39,14 @@ def audit_settings(table: Table) -> Settings:
 
 
 def boosting_recipes(table: Table) -> list[Recipe]:
-    """The first also decides whether to screen the columns."""
+    """The quick ones come first, to set the mark. The first decides whether to screen columns."""
     n_leaves = max(8, round(0.4 * math.sqrt(table.n_counted)))
     # More rows bear longer steps, and a tree needs a smaller share of them.
-    length = max(1, table.n_counted / _LONG_ROWS)
+    length = length_of(table)
     usual = Settings(row_share=0.8 / length**0.25, focus=0.5, column_share=0.6)
     recipes = {
-        "boosted trees": usual._replace(
-            n_leaves=3 * n_leaves // 2, step=0.035, min_leaf=3, ridge=2
-        ),
-        "boosted small trees": usual._replace(
-            n_leaves=max(4, n_leaves // 6), step=0.12, least_bins=32
-        ),
-        "boosted coarse trees": usual._replace(
-            n_leaves=3 * n_leaves // 2, step=0.08, least_bins=8, most_bins=16, column_share=0.8
-        ),
         "boosted extra trees": usual._replace(
-            n_leaves=6 * n_leaves,
+            n_leaves=round(6 * n_leaves * length**0.25),
             step=0.09,
             least_bins=64,
             most_bins=64,
@@ -58,6 +54,15 @@ def boosting_recipes(table: Table) -> list[Recipe]:
             ridge=0.3,
             column_share=1,
             random_cuts=True,
+        ),
+        "boosted coarse trees": usual._replace(
+            n_leaves=3 * n_leaves // 2, step=0.08, least_bins=8, most_bins=16, column_share=0.8
+        ),
+        "boosted trees": usual._replace(
+            n_leaves=3 * n_leaves // 2, step=0.035, min_leaf=3, ridge=2
+        ),
+        "boosted small trees": usual._replace(
+            n_leaves=max(4, n_leaves // 6), step=0.12, least_bins=32
         ),
     }
     # A tree must have leaves enough to serve several classes at once.
@@ -71,13 +76,11 @@ def boosting_recipes(table: Table) -> list[Recipe]:
 
 def _fitted_to(table: Table, settings: Settings) -> Settings:
     """Few rows need few bins, and many columns a small share."""
-    bins = table.bins
     most_bins = min(settings.most_bins, max(32, table.n_counted // 16))
-    n_features = len(bins.dense) + len(bins.codes) + len(bins.zero_bins) / 16
     return settings._replace(
         hurry=settings.step / _DOUBLING_ROUNDS,
         ridge=settings.ridge * table.objective.ridge,
         least_bins=min(settings.least_bins, most_bins),
         most_bins=most_bins,
-        column_share=min(settings.column_share, 8 / math.sqrt(max(1, n_features))),
+        column_share=min(settings.column_share, 8 / math.sqrt(max(1, table.bins.bulk.sum()))),
     )

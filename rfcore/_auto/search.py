@@ -11,7 +11,7 @@ import numpy as np
 
 from .._model.model import Step
 from . import recipes
-from .boosting import try_chains
+from .boosting import Chains, try_chains
 from .candidate import Candidate
 from .columns import drops_many, screened
 from .folds import Folds, count_trial_folds
@@ -81,7 +81,8 @@ class Search:
 
         def attempt(recipe: recipes.Recipe, folds: Folds) -> Candidate:
             rival = min(self.judge.loss(each.scores) for each in self.trials)
-            self.trials.append(try_chains(table, recipe, folds, rival))
+            rounds = [each.n_rounds for each in self.trials if isinstance(each, Chains)]
+            self.trials.append(try_chains(table, recipe, folds, rival, max(rounds, default=0)))
             return self.trials[-1]
 
         if drops_many(table, narrow := screened(table, folds)):

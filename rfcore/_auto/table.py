@@ -21,7 +21,6 @@ from .._model.trees import Trees, join_trees
 from .._tasks.voting import Vote
 from .objective import Objective
 
-_LEAST_SAMPLED_UNITS = 20
 _LEAST_WEIGHT = 1e-12  # of the mean: the booster holds weights in float32
 
 
@@ -106,18 +105,10 @@ class Table:
     def _count_units(self, rows: np.ndarray) -> int:
         return int(np.count_nonzero(np.bincount(self.units[rows])))
 
-    def shuffled_units(self, rows: np.ndarray | None = None) -> np.ndarray:
+    def shuffled_units(self) -> np.ndarray:
         """Those that have weight. NumPy's own shuffles may change between its releases."""
-        units = np.flatnonzero(np.bincount(self.units[self.has_weight if rows is None else rows]))
+        units = np.flatnonzero(np.bincount(self.units[self.has_weight]))
         return units[tree_seeds(int(self.seeds(1)[0]), 0, len(units)).argsort(kind="stable")]
-
-    def sample(self, rows: np.ndarray, most_rows: int) -> np.ndarray:
-        """Of a mask of rows, whole units with about this many."""
-        if (n_rows := np.count_nonzero(rows)) <= most_rows:
-            return rows
-        units = self.shuffled_units(rows)
-        n_taken = max(_LEAST_SAMPLED_UNITS, math.ceil(len(units) * most_rows / n_rows))
-        return rows & np.isin(self.units, units[:n_taken])
 
     def sampling(self, rows: np.ndarray) -> Sampling:
         """A bootstrap of these rows' units."""

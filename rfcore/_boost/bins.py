@@ -48,6 +48,11 @@ class Bins:
         """What one pass over all features reads."""
         return len(self.dense) + len(self.codes) + len(self.cell_row) / self.n_rows
 
+    @property
+    def bulk(self) -> np.ndarray:
+        """By feature: a rare one offers fewer cuts, and costs less, than another."""
+        return np.where(np.arange(len(self.columns)) < len(self.zero_bins), _RARE / 2, 1)
+
 
 class _Feature(NamedTuple):
     kind: int
@@ -107,7 +112,7 @@ def find_cuts(values: np.ndarray, n_rows: int, most_grades: int) -> np.ndarray:
         values = np.append(values, 0)
     distinct, counts = np.unique(values[values == values], return_counts=True)
     low, high = distinct[:-1], distinct[1:]
-    if len(distinct) > most_grades:
+    if is_thinned := len(distinct) > most_grades:
         counts[distinct == 0] += max(0, n_zeros - 1)
         # A common value fills one grade, and leaves the others to the rest.
         while counts.max() > 2 * (fair := -(-counts.sum() // most_grades)):
@@ -118,6 +123,8 @@ def find_cuts(values: np.ndarray, n_rows: int, most_grades: int) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         middle = low / 2 + high / 2
         short = middle.astype(np.float32)  # halves the nodes
+        if is_thinned and np.isfinite(short).all() and (np.diff(short) > 0).all():
+            return short.astype(float)  # any cut nearby does as well
     return np.where((low <= short) & (short < high), short, np.where(middle < high, middle, low))
 
 

@@ -38,10 +38,13 @@ cdef void constrain_leaves(State* s) noexcept nogil:
 
 
 cdef void move_scores(void* state, size_t shard) noexcept nogil:
+    """Several scores fill a cache line, so their rows are marked first and then taken in order."""
     cdef State* s = <State*>state
     cdef size_t index, part, i, k, width = s.rows.width
     cdef double* scores = s.rows.scores
+    cdef uint32_t* leaf_of = s.spare
     cdef const uint32_t* rows
+    cdef const double* values
     cdef double value
     for index in range(s.n_nodes):
         if s.nodes[index].child:
@@ -52,10 +55,14 @@ cdef void move_scores(void* state, size_t shard) noexcept nogil:
             if width == 1:
                 for i in range(s.nodes[index].runs[part].n):
                     scores[rows[i]] += value
-                continue
-            for i in range(s.nodes[index].runs[part].n):
-                for k in range(width):
-                    scores[rows[i] * width + k] += s.values[index * width + k]
+            else:
+                for i in range(s.nodes[index].runs[part].n):
+                    leaf_of[rows[i]] = index
+    if width > 1:
+        for i in range(s.shards[shard].first, s.shards[shard].last):
+            values = s.values + leaf_of[i] * width
+            for k in range(width):
+                scores[i * width + k] += values[k]
 
 
 cdef void fit_leaves(State* s) noexcept nogil:

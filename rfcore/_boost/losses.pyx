@@ -4,7 +4,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
+from rfcore._base.basics cimport prefetch
+
 cdef enum:
+    AHEAD = 12  # rows that are fetched early, since a leaf's lie far apart
     BLOCK = 16  # classes whose sums are gathered together
 
 
@@ -53,6 +56,9 @@ cdef class Loss:
             for k in range(count):
                 descents[k], curvatures[k] = 0, ridge
             for i in range(n):
+                if i + AHEAD < n:
+                    prefetch(rows.descents + leaf[i + AHEAD] * width + first)
+                    prefetch(rows.curvatures + leaf[i + AHEAD] * width + first)
                 for k in range(count):
                     descents[k] += rows.descents[leaf[i] * width + first + k]
                     curvatures[k] += rows.curvatures[leaf[i] * width + first + k]

@@ -268,13 +268,17 @@ def test_a_rare_class_keeps_its_ranking():
     assert np.mean(losses[::2]) < np.mean(losses[1::2])
 
 
-def test_a_forest_is_tried_on_a_sample_and_completed_on_all_rows(table_of, monkeypatch):
-    monkeypatch.setattr(forests, "SAMPLE_ROWS", 100)
+def test_a_completed_forest_keeps_its_trial(table_of):
     table = table_of(*make_friedman1(400, 5, random_state=0))
     trial = forests.try_forests(table, recipes.plain_shape(table), folds := random_folds(table))
     whole, judge = trial.completed(folds), Judge(table.objective, folds.held)
-    assert [each.forests[0].rows.sum() for each in (trial, whole)] == [100, 400]
-    assert judge.loss(whole.scores) < judge.loss(trial.scores)
+    assert_array_equal(whole.forests[0].trees.seeds[: trial.n_trees], trial.forests[0].trees.seeds)
+    assert whole.n_trees == forests.TREES and judge.loss(whole.scores) < judge.loss(trial.scores)
+
+
+@pytest.mark.parametrize(("longer", "expected"), [(1, 1 / 3), (4, 1 / 6)])
+def test_a_loss_that_falls_as_a_power_is_foreseen(longer, expected):
+    assert boosting._foreseen(list(np.arange(1, 10) ** -0.5), longer) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
