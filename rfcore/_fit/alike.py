@@ -80,13 +80,27 @@ def _spreads(matrix: Matrix) -> np.ndarray:
     n_sampled = min(n_rows, max(_SAMPLE_ROWS, _SAMPLE_CELLS // n_columns))
     _, columns, values = filled_cells(matrix, np.linspace(0, n_rows - 1, n_sampled, dtype=np.int64))
     is_fraction = np.floor(values) < values
-    distinct = np.unique(columns[is_fraction] + 1j * values[is_fraction].astype(float))
-    found, counts = np.unique(distinct.real.astype(np.intp), return_counts=True)
+    columns, values = _distinct_cells(columns[is_fraction], values[is_fraction], n_columns)
+    found, counts = np.unique(columns, return_counts=True)
     starts = starts_of(counts)
-    low, high = (
-        distinct.imag[starts[:-1] + counts // 4],
-        distinct.imag[starts[1:] - 1 - counts // 4],
-    )
+    low, high = values[starts[:-1] + counts // 4], values[starts[1:] - 1 - counts // 4]
     spreads = np.zeros(n_columns)
     spreads[found] = np.maximum(high - low, np.abs(high) / 100)  # a constant's is only its error
     return spreads
+
+
+def _distinct_cells(
+    columns: np.ndarray, values: np.ndarray, n_columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending. A value gives up its last bits to its column, so one quick sort serves both."""
+
+    def ordered(bits: np.ndarray) -> np.ndarray:
+        """A float's bits as an integer of the same order, and back."""
+        return bits ^ (bits >> 63 & np.iinfo(np.int64).max)
+
+    lost = int(n_columns).bit_length() + 1
+    kept, half = 64 - lost, 1 << (63 - lost)
+    keys = (ordered(values.astype(float).view(np.int64)) >> lost) + half
+    keys = np.sort(columns.astype(np.int64) << kept | keys)
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    return keys >> kept, ordered(((keys & (2 * half - 1)) - half) << lost).view(float)

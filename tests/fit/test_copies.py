@@ -21,6 +21,7 @@ from rfcore import (
     RandomForestRegressor,
 )
 from rfcore._base.threads import Workers
+from rfcore._fit.alike import _spreads
 from rfcore._fit.copies import find_copies
 from rfcore._input import read_training
 from rfcore._tasks import Classification, Regression
@@ -198,3 +199,9 @@ def test_customers_without_a_name_have_two_meanings():
         forest = RandomForestClassifier(oob_score=True)
         forest.fit(X, y, groups=range(len(X))).fit(X, y, groups=np.arange(len(X)) // 6)
         forest.fit(X, X["x0"] > 0)  # the shared columns say nothing of this label
+
+
+def test_the_spread_of_a_column_is_the_middle_half_of_its_distinct_fractions():
+    column = np.array([-8.5, -2.5, -2.5, -2.5, -0.5, 1.5, 7, 9.5])
+    X = np.c_[column, np.arange(8), -1e-60 * column, np.full(8, 1e9 + 0.5)]
+    np.testing.assert_allclose(_spreads(X), [4, 0, 9.5e-60, 1e7], rtol=1e-9)
