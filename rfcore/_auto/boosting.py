@@ -7,9 +7,9 @@ import numpy as np
 
 from .._boost.chains import Links, as_trees
 from .._model.model import Member
-from .candidate import Candidate, Fitted
+from .candidate import LEAF_NUMBERS, LEAST_PRICED_ROWS, Candidate, Fitted
 from .columns import screened
-from .folds import Folds
+from .folds import N_FOLDS, Folds
 from .growth import Growth
 from .recipes import Recipe, length_of
 from .table import OutOfTimeError, Table
@@ -17,8 +17,6 @@ from .table import OutOfTimeError, Table
 # The last fifth of a chain must take this share off the loss, and more for its size: the second
 # figure for each number that the chain holds per row of the table.
 _LEAST_GAIN, _PRICE = 0.002, 0.0003
-_LEAST_PRICED_ROWS = 10_000
-_LEAF_NUMBERS = 6  # beside its values
 _MOST_UNITS = 32_767  # in a leaf's value, which then takes two bytes in a file
 _REACH = 1.1  # of the best loss so far: a chain that will not get this close adds nothing
 _PATIENCE = 3  # times its own rounds, or those of the longest earlier chain, in which it must
@@ -41,6 +39,12 @@ class Chains(Candidate):
     @property
     def n_trees(self) -> int:  # type: ignore[override]
         return self.n_rounds * len(self.folds)
+
+    @property
+    def size(self) -> float:  # type: ignore[override]
+        n_leaves = sum(len(each.values) for each in self.links) * N_FOLDS / len(self.folds)
+        n_numbers = n_leaves * (LEAF_NUMBERS + self.table.objective.width)
+        return n_numbers / max(LEAST_PRICED_ROWS, self.table.n_counted)
 
     @property
     def settings(self) -> str:  # type: ignore[override]
@@ -83,8 +87,8 @@ def try_chains(
 ) -> Chains:
     """Out of time, it keeps what has grown, or raises if nothing has."""
     growth, losses = Growth(table, recipe.settings, folds), []
-    n_rows = len(folds) * max(_LEAST_PRICED_ROWS, table.n_counted)
-    price = _PRICE * (table.objective.width + _LEAF_NUMBERS) / n_rows
+    n_rows = len(folds) * max(LEAST_PRICED_ROWS, table.n_counted)
+    price = _PRICE * (table.objective.width + LEAF_NUMBERS) / n_rows
     least_gain = _LEAST_GAIN * math.sqrt(length_of(table))  # a round costs more there
     try:
         for loss in growth.losses():

@@ -10,6 +10,11 @@ import numpy as np
 from .._model.model import Member
 from .folds import Folds
 
+LEAF_NUMBERS = 6  # that a leaf and its split hold, beside its values
+LEAST_PRICED_ROWS = (
+    10_000  # a model is as large as it is beside its table, or beside this many rows
+)
+
 
 class Fitted(NamedTuple):
     """A row's scores are `offsets` plus the members' terms, in a `Model`'s units."""
@@ -25,6 +30,7 @@ class Candidate(ABC):
     name: str
     settings: str
     n_trees: int
+    size: float  # the numbers that it holds once completed, for each row of the table
     scores: np.ndarray  # of each held row, by trees that never saw it; NaN for other rows
 
     @abstractmethod

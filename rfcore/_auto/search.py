@@ -50,7 +50,8 @@ class Search:
                 table.require_time()
                 finalists[k] = each.completed(self.folds)
         judge = judge_of(table, finalists)
-        blend = blend_of(judge, finalists, self.folds)
+        if tuple(finalists) != blend.candidates:
+            blend = blend_of(judge, finalists, self.folds)
         weights = dict(zip(blend.candidates, blend.weights, strict=True))
         for each in finalists:
             self.steps.append(

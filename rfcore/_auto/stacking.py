@@ -13,7 +13,8 @@ from .folds import Folds
 from .objective import Judge
 
 _PULL = 10.0  # toward equal weights, in rows; 100 did as well
-_LEAST_GAIN = 0.003  # of the loss
+# A member must take this share off the loss, and the second figure more for each unit of its size.
+_LEAST_GAIN, _PRICE = 0.002, 0.00003
 _LEAST_WEIGHT = 0.01  # where nothing predicts at all, since a blend needs a member
 
 
@@ -42,13 +43,16 @@ class Blend:
 def blend_of(judge: Judge, candidates: Sequence[Candidate], folds: Folds) -> Blend:
     """On later rows the weights sum to 1. Less would pull toward a mean that those rows made."""
     scores = np.stack([each.scores[judge.rows] for each in candidates])
-    weights = choose_weights(judge, scores, not folds.are_random)
+    prices = _LEAST_GAIN + _PRICE * np.array([each.size for each in candidates])
+    weights = choose_weights(judge, scores, prices, not folds.are_random)
     kept = np.flatnonzero(weights).tolist()
     return Blend(tuple(candidates[j] for j in kept), tuple(weights[kept].tolist()))
 
 
-def choose_weights(judge: Judge, scores: np.ndarray, sum_to_one: bool) -> np.ndarray:
-    """Each candidate in turn, lightest first, gets 0 unless it clearly lowers the others' loss."""
+def choose_weights(
+    judge: Judge, scores: np.ndarray, prices: np.ndarray, sum_to_one: bool
+) -> np.ndarray:
+    """Each candidate in turn, lightest first, gets 0 unless it lowers the loss by its price."""
 
     def refit(kept: np.ndarray) -> tuple[np.ndarray, float]:
         weights = np.zeros(len(scores))
@@ -59,7 +63,7 @@ def choose_weights(judge: Judge, scores: np.ndarray, sum_to_one: bool) -> np.nda
     for j in weights.argsort(kind="stable"):
         if weights[j] and (others := (weights > 0) & (np.arange(len(scores)) != j)).any():
             without, other_loss = refit(others)
-            if other_loss <= (1 + _LEAST_GAIN) * loss:
+            if other_loss <= (1 + prices[j]) * loss:
                 weights, loss = without, other_loss
     if not weights.any():
         weights[0] = _LEAST_WEIGHT

@@ -263,7 +263,7 @@ def test_a_time_limit_leaves_a_whole_model_wherever_it_falls(ticks, monkeypatch)
         monkeypatch.setattr(module, "time", clock)
     model = fit("two classes", time_limit=ticks - 0.5)
     assert_allclose(outputs(model).sum(axis=1), 1)
-    assert ticks < 5 or model.oob_score_ > 0.55  # the first two trees are no judge
+    assert model.summary_.steps[-1].n_trees < 10 or model.oob_score_ > 0.55  # fewer are no judge
     stopped = "time_limit" in str(model.summary_)
     assert stopped or (ticks > 5 and len(model.summary_.steps) == unlimited)
 

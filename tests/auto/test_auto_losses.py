@@ -72,7 +72,7 @@ def test_what_a_loss_cannot_take_is_refused(options, least, message):
 def test_constraints_hold_through_a_blend_of_every_recipe(loss, monkeypatch):
     monkeypatch.setattr(forests, "TREES", 30)
     monkeypatch.setattr(growth, "MOST_ROUNDS", 30)
-    monkeypatch.setattr(stacking, "choose_weights", lambda _, s, __: np.full(len(s), 1 / len(s)))
+    monkeypatch.setattr(stacking, "choose_weights", lambda _, s, *__: np.full(len(s), 1 / len(s)))
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(400, 3)), columns=["up", "down", "free"])
     hours = rng.integers(0, 2000, 400)

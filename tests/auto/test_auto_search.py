@@ -92,6 +92,16 @@ def test_the_weights_are_the_best_that_are_not_negative(table_of, loss, n_classe
     assert mean(found) < 1.002 * minimize(mean, [0.3] * 3, bounds=[(0, None)] * 3).fun
 
 
+def test_a_member_must_pay_its_price(table_of):
+    """Either one alone has twice the loss of both."""
+    rng = np.random.default_rng(0)
+    objective = table_of(rng.normal(size=(2000, 1)), rng.normal(size=2000)).objective
+    scores = objective.truth + rng.normal(0, 0.1, (2, 2000, 1))
+    choose = partial(stacking.choose_weights, Judge(objective, np.ones(2000, bool)), scores)
+    assert_allclose(choose(np.array([0, 0.8]), False), [0.5, 0.5], atol=0.03)
+    assert_allclose(choose(np.array([0, 1.2]), False), [1, 0], atol=0.03)
+
+
 @settings(max_examples=20, derandomize=True, deadline=None)
 @given(st.integers(0, 2**32), st.booleans())
 def test_folds_hold_each_row_once_and_keep_groups_whole(seed, grouped):
