@@ -67,7 +67,8 @@ cdef class VectorDescent(Descent):
         Descent.__init__(self, router, n_rows)
         if n_rows >= CROWN_ROWS and router.n_columns <= COLUMNS_PER_TREE * router.n_trees:
             # An odd number of cache lines, so that the columns spread over the cache.
-            self.column_length, self.memory = (n_rows + CROWN_ROWS - 1 & -<size_t>CROWN_ROWS) + 16, []
+            self.column_length = (n_rows + CROWN_ROWS - 1 & -<size_t>CROWN_ROWS) + 16
+            self.memory = []
             self.by_column = <float*>zeroed(self.memory, 4 * router.n_columns * self.column_length)
 
     cdef void enter_block(self, const Block* block) noexcept nogil:
