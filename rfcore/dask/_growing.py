@@ -29,6 +29,9 @@ from ._tops import grow_top
 _FEWEST_GROVES, _GROVES = 10, 20
 _MOST_TREES = 16  # in a grove, since each adds a byte to every row that moves
 _LEAST_CAPACITY = 1000  # rows, so that tiny partitions do not make tiny samples
+# Splits chosen on a sample cost accuracy. So however small the partitions are, a sample or a leaf
+# of the top may have this share of the rows, up to this many cells.
+_ROOMY_SHARE, _ROOMY_CELLS = 0.1, 1 << 21
 # A grove's top and level scores have seen some of each tree's out-of-bag rows. With this many rows
 # or groups for each leaf and level, that flatters no figure. With fewer, each tree is a grove.
 _UNITS_PER_CHOICE = 200
@@ -39,7 +42,9 @@ class GroveBuilder:
     def __init__(self, table: Table, data: TrainingSet) -> None:
         self._table, self._sampling = table, data.sampling
         self._bags = Bags(table, data)
-        self._capacity = max(_LEAST_CAPACITY, *table.lengths)
+        self._part_rows = max(_LEAST_CAPACITY, *table.lengths)
+        roomy = min(_ROOMY_SHARE * sum(table.lengths), _ROOMY_CELLS / table.whole.schema.width)
+        self._capacity = max(self._part_rows, int(roomy))
 
     def grow(self, rules: Rules, seeds: np.ndarray, workers: Workers) -> Trees:
         room = Room(rules, len(seeds))
@@ -62,7 +67,7 @@ class GroveBuilder:
         n_choices = 2 * (sampling.n_rows - 1) // self._capacity + level_counts.clip(0).sum()
         if sampling.n_draws and n_units < _UNITS_PER_CHOICE * n_choices:
             return n_trees
-        n_groves = min(_GROVES, max(_FEWEST_GROVES, round(sampling.n_rows / self._capacity / 2)))
+        n_groves = min(_GROVES, max(_FEWEST_GROVES, round(sampling.n_rows / self._part_rows / 2)))
         return min(n_trees, max(n_groves, -(-n_trees // _MOST_TREES)))
 
     def _steps(self, rules: Rules, seeds: np.ndarray) -> Steps[list[Trees]]:

@@ -168,7 +168,7 @@ def test_equal_rows_stay_where_they_are_and_the_few_others_are_split_off(task):
     X[:5, 1] = 1 + np.arange(5)  # a skewed column
     local = forest_for(task, n_estimators=2, bootstrap=False).fit(X, y)
     forest = fit_in_parts(local, X, y, 30, tasks=tasks)
-    assert tasks.most_rows < 260
+    assert tasks.most_rows < 700  # a sample of about a tenth
     predict = "predict_proba" if task == "two classes" else "predict"
     tolerance = 0.01 if task == "absolute error" else 1e-12
     assert_allclose(*(getattr(each, predict)(X[:9]) for each in (forest, local)), atol=tolerance)

@@ -138,20 +138,13 @@ STEPS = {
     "distinct": lambda frame: frame.drop_duplicates("a"),
 }
 TAKES = [lambda y: y.to_dask_array(), lambda y: y.compute(), lambda y: y.compute().to_numpy()]
-CHAINS = [
-    ("sample", "sort"),
-    ("join", "by partition"),
-    ("filter", "split", "renumber"),
-    ("shuffle", "assign"),
-    ("repartition", "small join"),
-    ("distinct",),
-]
 
 
-@pytest.mark.parametrize(("i", "names"), list(enumerate(CHAINS)))
-def test_a_chain_of_steps_gives_dasks_rows_paired_or_is_refused(client, files, tmp_path, i, names):
-    frame = dd.read_parquet(tmp_path, columns=[None, list("kaby"), list("kay")][i // 2])
-    for name in names:
+@pytest.mark.parametrize("seed", range(16))
+def test_any_chain_of_steps_gives_dasks_rows_paired_or_is_refused(client, files, tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    frame = dd.read_parquet(tmp_path, columns=[None, list("kaby"), list("kay")][rng.integers(3)])
+    for name in (names := rng.choice(list(STEPS), rng.integers(1, 4))):
         frame = STEPS[name](frame)
     X = frame[[name for name in frame.columns if name not in "ky"]]
     for table in X, frame:
@@ -161,7 +154,7 @@ def test_a_chain_of_steps_gives_dasks_rows_paired_or_is_refused(client, files, t
     forest = rfcore.dask.fit(exact(), X, frame["y"])
     assert is_paired(forest, X) and fitted_rows(forest) == rows, names
     try:
-        forest = rfcore.dask.fit(exact(), X, TAKES[i % 3](frame["y"]))
+        forest = rfcore.dask.fit(exact(), X, TAKES[seed % 3](frame["y"]))
     except ValueError as error:
         assert "could meet another row's y" in str(error), names
         assert {"shuffle", "sort", "join", "small join", "distinct"} & set(names)
