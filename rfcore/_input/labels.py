@@ -91,11 +91,12 @@ def _read_amounts(values: np.ndarray) -> np.ndarray | None:
     if len(cells) > len(values) or not texts:
         return None
     with suppress(ColumnError, TypeError, OverflowError):
-        if (reading := read_first(texts)) and reading.kind == "number":
-            # No notation is kept for targets, so "1.250" must mean here what it would alone.
-            if reading.notation.decimal != "," or not any(map(_POINTED.fullmatch, texts)):
-                amounts = [reading.values.get(each, each) for each in cells]
-                return np.array(amounts, float).reshape(values.shape)
+        if not (reading := read_first(texts)) or reading.kind != "number":
+            return None
+        # No notation is kept for targets, so "1.250" must mean here what it would alone.
+        if reading.notation.decimal != "," or not any(map(_POINTED.fullmatch, texts)):
+            amounts = [reading.values.get(each, each) for each in cells]
+            return np.array(amounts, float).reshape(values.shape)
     return None
 
 

@@ -20,8 +20,8 @@ class LifeTable:
         Summed over one side of a split, a column is the numerator of a weighted log-rank test.
         One test looks at the first half of the events, so it sees hazards that later cross. The
         other looks at all, and less at the last, where few rows are left and scores are noisy. A
-        third gained little on a dozen tables. Their sum alone fits in 0.6 of the time, but its Brier
-        score is up to 2% worse where curves cross early.
+        third gained little on a dozen tables. Their sum alone fits in 0.6 of the time, but its
+        Brier score is up to 2% worse where curves cross early.
         """
         progress = 1 - self.later_events + self._shares / 2  # the share of the events so far
         weights = np.column_stack([np.maximum(2 - 4 * progress, 0), 1 - progress**2])

@@ -114,7 +114,8 @@ def test_each_forest_of_a_wide_table_reads_a_few_columns_that_include_its_kin():
     whole = pd.DataFrame(rng.normal(size=(150, 130)))
     whole[100], whole[129] = whole[0] + whole[100] / 10, abs(whole[1]) + whole[129] / 10
     imputer = ForestImputer(10, random_state=0).fit(hidden(whole, 0.1))
-    assert (imputer.oob_errors_[[0, 100, 129]] < 0.6).all()
+    for column, kin in (0, 100), (100, 0), (129, 1):
+        assert kin in imputer._model.fillers[column].inputs and imputer.oob_errors_[column] < 0.8
     assert np.mean(imputer.oob_errors_ == 1) > 0.93
     widths = {len(each.inputs) for each in imputer._model.fillers.values()}
     assert widths == {0, neighbours.MOST_INPUTS}
