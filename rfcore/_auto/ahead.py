@@ -27,7 +27,7 @@ def refitting(table: Table, blend: Blend) -> Refit:
         folds = Folds((Fold(earlier, later),))
         try:
             table.require_time()
-            scores = blend.refitted(folds).scores
+            scores = blend.refitted(folds, hasty=True).scores
         except OutOfTimeError:
             scores = try_forests(table, recipes.plain_shape(table), folds).scores
         outputs = table.objective.outputs(scores[rows])

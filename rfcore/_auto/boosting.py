@@ -11,7 +11,7 @@ from .candidate import LEAF_NUMBERS, LEAST_PRICED_ROWS, Candidate, Fitted
 from .columns import screened
 from .folds import N_FOLDS, Folds
 from .growth import Growth
-from .recipes import Recipe, length_of
+from .recipes import LONGEST_STEP, Recipe, length_of
 from .table import OutOfTimeError, Table
 
 # The last fifth of a chain must take this share off the loss, and more for its size: the second
@@ -20,6 +20,7 @@ _LEAST_GAIN, _PRICE = 0.002, 0.0003
 _MOST_UNITS = 32_767  # in a leaf's value, which then takes two bytes in a file
 _REACH = 1.1  # of the best loss so far: a chain that will not get this close adds nothing
 _PATIENCE = 3  # times its own rounds, or those of the longest earlier chain, in which it must
+_HASTE = 2  # times the step, for half the rounds
 _SETTLED = 3  # the sum of steps after which a loss falls about as a power of the rounds
 
 
@@ -62,12 +63,16 @@ class Chains(Candidate):
         folds = replace(folds, each=self.folds.each + rest.folds.each)
         return replace(self, folds=folds, links=self.links + rest.links, scores=scores)
 
-    def refitted(self, folds: Folds) -> "Chains":
+    def refitted(self, folds: Folds, hasty: bool = False) -> "Chains":
         if self.folds.each[0].columns is not None:
             folds = screened(self.table, folds)
-        growth = Growth(self.table, self.recipe.settings, folds)
-        growth.extend(self.n_rounds)
-        return replace(self, folds=folds, links=tuple(growth.links), scores=growth.scores())
+        own = self.recipe.settings
+        pace = min(_HASTE, LONGEST_STEP / own.step) if hasty else 1
+        own = own._replace(step=own.step * pace, hurry=own.hurry * pace**2)  # the same sum of steps
+        growth = Growth(self.table, own, folds)
+        growth.extend(n_rounds := math.ceil(self.n_rounds / pace))
+        links, scores = tuple(growth.links), growth.scores()
+        return Chains(self.table, Recipe(self.name, own), folds, n_rounds, links, scores)
 
     def fitted(self) -> Fitted:
         objective, trees = self.table.objective, as_trees(self.links, self.table.bins)

@@ -38,8 +38,11 @@ class Candidate(ABC):
         """From a trial on the first of these folds, the whole model. May run out of time."""
 
     @abstractmethod
-    def refitted(self, folds: Folds) -> "Candidate":
-        """The same recipe on other rows, with no choice made again. May run out of time."""
+    def refitted(self, folds: Folds, hasty: bool = False) -> "Candidate":
+        """The same recipe on other rows, with no choice made again. May run out of time.
+
+        A hasty one has fewer trees. It only tells how the whole one would err.
+        """
 
     @abstractmethod
     def fitted(self) -> Fitted: ...

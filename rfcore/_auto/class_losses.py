@@ -27,6 +27,12 @@ class ClassLoss(Objective):
         self.kernel_loss = losses.Logistic() if self.is_binary else losses.Softmax(n_classes)
         self.kernel_targets, self.kernel_start = codes[:, 0].astype(float), self.narrow(self.base)
 
+    @property
+    def n_examples(self) -> int:
+        """Beside a rare class, more rows of the common one add little."""
+        counts = np.bincount(self.targets.values[self.weights > 0, 0])
+        return int(min(counts.sum(), 4 * (counts.sum() - counts.max())))
+
     def narrow(self, full: np.ndarray) -> np.ndarray:
         return full[..., 1:] - full[..., :1] if self.is_binary else full
 

@@ -15,6 +15,7 @@ from .table import Shape, Table
 
 TRIAL_TREES = 24
 TREES = 100
+_SHORT_ROWS = 2500  # there a whole forest costs little, and a few trees would undersell it
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +77,15 @@ class Forests(Candidate):
 
     def completed(self, folds: Folds) -> "Forests":
         first, table = self.forests[0], self.table
-        if not folds.are_random:  # it only informs a choice, and the trial had all folds
+        # On later rows it only informs a choice, and the trial had all folds.
+        if not folds.are_random or self.n_trees >= TREES:
             return self
         more = Forest.grown(table, self.shape, first.rows, TREES - self.n_trees)
         return Forests(self.shape, folds, [first.joined(more)])
 
-    def refitted(self, folds: Folds) -> "Forests":
+    def refitted(self, folds: Folds, hasty: bool = False) -> "Forests":
         own = _own_folds(self.table, folds)
-        n_trees = max(TRIAL_TREES, TREES // len(own))
+        n_trees = TRIAL_TREES if hasty else max(TRIAL_TREES, TREES // len(own))
         forests = [Forest.grown(self.table, self.shape, fold.training, n_trees) for fold in own]
         self.table.require_time()
         return Forests(self.shape, folds, forests)
@@ -96,7 +98,8 @@ class Forests(Candidate):
 def try_forests(table: Table, shape: Shape, folds: Folds) -> Forests:
     """A few trees. Even out of time, some grow."""
     own = _own_folds(table, folds)
-    return Forests(shape, folds, [Forest.grown(table, shape, f.training, TRIAL_TREES) for f in own])
+    n_trees = TREES if table.n_counted < _SHORT_ROWS and folds.are_random else TRIAL_TREES
+    return Forests(shape, folds, [Forest.grown(table, shape, f.training, n_trees) for f in own])
 
 
 def plain_forest(table: Table, shape: Shape) -> Forests:

@@ -58,6 +58,11 @@ class Objective(ABC):
     def width(self) -> int:
         return self.truth.shape[1]
 
+    @property
+    def n_examples(self) -> int:
+        """The rows that there are to learn from."""
+        return int(np.count_nonzero(self.weights))
+
     @abstractmethod
     def row_losses(self, scores: np.ndarray, truth: np.ndarray) -> np.ndarray: ...
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from .._boost.chains import Settings
 from .table import Shape, Table
 
+LONGEST_STEP = 0.3  # that a chain starts with
 _LONG_ROWS = 30_000
+_FEW_EXAMPLES = 1200  # with fewer, variance costs more than bias, and smoother models win
 _DOUBLING_ROUNDS = 400  # of the step, so that a chain that still gains gets on faster
 
 
@@ -29,6 +31,8 @@ def plain_shape(table: Table) -> Shape:
 def forest_shapes(table: Table) -> list[Shape]:
     """On a wide table a fixed share of the columns would cost too much."""
     root = math.sqrt(len(table.columns))
+    if table.objective.n_examples < _FEW_EXAMPLES:
+        return [Shape(min(0.6, 2 / root), min_leaf, extra=True) for min_leaf in (1, 4)]
     return [Shape(min(1, 7 / root), extra=True), Shape(min(0.4, 2 / root), min_leaf=3)]
 
 
@@ -40,7 +44,7 @@ def audit_settings(table: Table) -> Settings:
 
 def boosting_recipes(table: Table) -> list[Recipe]:
     """The quick ones come first, to set the mark. The first decides whether to screen columns."""
-    n_leaves = max(8, round(0.4 * math.sqrt(table.n_counted)))
+    n_leaves = max(8, round(0.4 * math.sqrt(table.objective.n_examples)))
     # More rows bear longer steps, and a tree needs a smaller share of them.
     length = length_of(table)
     usual = Settings(row_share=0.8 / length**0.25, focus=0.5, column_share=0.6)
@@ -67,8 +71,12 @@ def boosting_recipes(table: Table) -> list[Recipe]:
     }
     # A tree must have leaves enough to serve several classes at once.
     least = min(2 * table.objective.width, 6 * n_leaves)
+    if table.objective.n_examples < _FEW_EXAMPLES:
+        small = {"n_leaves": max(8, least), "step": 0.15, "ridge": 2}
+        recipes["boosted extra trees"] = recipes["boosted extra trees"]._replace(**small)
+    steps = {name: min(LONGEST_STEP, each.step * length**0.25) for name, each in recipes.items()}
     return [
-        Recipe(name, _fitted_to(table, each._replace(step=min(0.3, each.step * length**0.25))))
+        Recipe(name, _fitted_to(table, each._replace(step=steps[name])))
         for name, each in recipes.items()
         if each.n_leaves >= least
     ]

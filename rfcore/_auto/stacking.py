@@ -32,9 +32,9 @@ class Blend:
         """NaN for a row that some candidate never held out."""
         return combine(self.weights, [each.scores for each in self.candidates])
 
-    def refitted(self, folds: Folds) -> "Blend":
+    def refitted(self, folds: Folds, hasty: bool = False) -> "Blend":
         """The same recipes, rounds and weights on other rows. May run out of time."""
-        return Blend(tuple(each.refitted(folds) for each in self.candidates), self.weights)
+        return Blend(tuple(each.refitted(folds, hasty) for each in self.candidates), self.weights)
 
     def fitted(self) -> Fitted:
         return weighted([each.fitted() for each in self.candidates], self.weights)

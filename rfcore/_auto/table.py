@@ -21,6 +21,7 @@ from .._model.trees import Trees, join_trees
 from .._tasks.voting import Vote
 from .objective import Objective
 
+_FEWEST_TREES = 4  # then five rows in six are out of some bag
 _LEAST_WEIGHT = 1e-12  # of the mean: the booster holds weights in float32
 
 
@@ -116,7 +117,7 @@ class Table:
         return Sampling(self.n_rows, self._count_units(rows), even_odds(rows, groups), True, groups)
 
     def grow(self, shape: Shape, sampling: Sampling, seeds: np.ndarray) -> Trees:
-        """Past the time limit it returns fewer trees, but at least one."""
+        """Past the time limit it returns fewer trees, but a few."""
         rules = replace(
             self._rules,
             max_features=shape.max_features(len(self.columns)),
@@ -127,7 +128,7 @@ class Table:
         builder = TreeBuilder(data, self.workers, self._ranks.get(shape.extra))
         self._ranks[shape.extra] = builder.ranks_for(rules)
         parts, done, began = [], 0, time.monotonic()
-        step = len(seeds) if math.isinf(self.deadline) else n_threads
+        step = len(seeds) if math.isinf(self.deadline) else max(_FEWEST_TREES, n_threads)
         while done < len(seeds) and (not done or self.has_time()):
             parts.append(builder.grow(rules, seeds[done : done + step]))
             done += step

@@ -10,7 +10,7 @@
 #
 # The code -1 pools an identifier's values that occur once. It scores 0, as later ones will.
 #
-# The benchmark group `category_sweep` holds the constants to "never worse than integer codes".
+# tests/grow/test_categories_held_out.py holds the constants to "never worse than integer codes".
 
 from libc.math cimport sqrt
 

@@ -279,7 +279,7 @@ def test_a_rare_class_keeps_its_ranking():
 
 
 def test_a_completed_forest_keeps_its_trial(table_of):
-    table = table_of(*make_friedman1(400, 5, random_state=0))
+    table = table_of(*make_friedman1(2500, 5, random_state=0))
     trial = forests.try_forests(table, recipes.plain_shape(table), folds := random_folds(table))
     whole, judge = trial.completed(folds), Judge(table.objective, folds.held)
     assert_array_equal(whole.forests[0].trees.seeds[: trial.n_trees], trial.forests[0].trees.seeds)
