@@ -66,6 +66,23 @@ cdef inline void add_to_bins(double* histograms, const int32_t* places, const in
             add_tally(histograms + places[i * LANES + lanes[j]] * width, rows + i * width, width)
 
 
+cdef inline void add_wide_rows(double* histograms, const int32_t* places, const int32_t* lanes,
+                               size_t n_lanes, const double* rows, size_t n,
+                               size_t width) noexcept nogil:
+    """Each vector of a row is read once for all lanes, whose cache misses then overlap."""
+    cdef (double*)[LANES] bins
+    cdef Reals part
+    cdef size_t i, j, k
+    for i in range(n):
+        for j in range(n_lanes):
+            bins[j] = histograms + places[i * LANES + lanes[j]] * width
+        for k from 0 <= k < width by REAL_LANES:
+            prefetch(rows + (i + 2) * width + k)
+            part = reals_at(rows + i * width + k)
+            for j in range(n_lanes):
+                store_reals(bins[j] + k, reals_at(bins[j] + k) + part)
+
+
 cdef void fill_bins(Search* s) noexcept nogil:
     cdef Scanner* scanner = &s.general.scanner
     cdef const Tallies* t = &scanner.tallies
@@ -91,7 +108,7 @@ cdef void fill_bins(Search* s) noexcept nogil:
         elif width == 2 * FIELD_STEP:
             add_to_bins(histograms, places, lanes, n_lanes, rows, n, 2 * FIELD_STEP)
         else:
-            add_to_bins(histograms, places, lanes, n_lanes, rows, n, width)
+            add_wide_rows(histograms, places, lanes, n_lanes, rows, n, width)
 
 
 cdef inline void add_bins(Scanner* scanner, int32_t lane, size_t first_bin,

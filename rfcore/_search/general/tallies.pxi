@@ -17,8 +17,7 @@ cdef enum:
     LENGTH = 3
     FIELD_STEP = 4  # a tally's width is a multiple of this, and so of REAL_LANES
     MOST_SPELLED_CLASSES = 5  # per output. Five fill two vectors; with more, a row lists its terms.
-    TARGETS_AHEAD = 8  # rows to prefetch; waiting for them was a seventh of a fit on 100 outputs
-    BLOCK_FIELDS = 512  # of some rows, which stay in the cache from one vector of terms to the next
+    TARGETS_AHEAD = 4  # rows to prefetch; waiting for them was a seventh of a fit on 100 outputs
 
 cdef double MOST_SLACK = 512  # ten of the amounts' 51 bits, to save a pass over a small node
 
@@ -135,8 +134,14 @@ cdef inline const double* targets_of(const Task* task, const Sample* sample) noe
     return task.targets + sample.row * task.n_outputs
 
 
-cdef inline size_t block_rows(const Tallies* t) noexcept nogil:
-    return max(4, BLOCK_FIELDS // <uint32_t>t.width)
+cdef inline void clear_outputs(double* sums, size_t n_outputs) noexcept nogil:
+    cdef size_t k
+    for k from 0 <= k < n_outputs by REAL_LANES:
+        store_reals(sums + k, reals_all(0))
+
+
+cdef inline void add_reals(double* sums, Reals more) noexcept nogil:
+    store_reals(sums, reals_at(sums) + more)
 
 
 cdef inline void centre_targets(Tallies* t, const Search* s, const Weights* weights) noexcept nogil:
@@ -144,45 +149,47 @@ cdef inline void centre_targets(Tallies* t, const Search* s, const Weights* weig
     twice their summed sizes, which bounds the spread about the mean."""
     cdef const Task* task = s.task
     cdef const Sample* samples = s.samples
-    cdef const double* of_row = weights.of_row
-    cdef double* rows = t.rows
-    cdef size_t i, k, first = 0, end, n = s.n, width = t.width, n_outputs = task.n_outputs
-    cdef Reals centre, step, total, spread, zero = reals_all(0)
-    cdef double share = 1 / weights.total
-    while first < n:
-        end = min(first + block_rows(t), n)
+    cdef const double* own
+    cdef const double* ahead
+    cdef double* row = t.rows
+    cdef double* centres = t.centres
+    cdef double* offsets = t.offsets
+    cdef double* spreads = t.scales
+    cdef size_t i, k, n = s.n, width = t.width, n_outputs = task.n_outputs
+    cdef Reals step, weight
+    for k from 0 <= k < n_outputs by REAL_LANES:
+        store_reals(centres + k, reals_first(targets_of(task, samples) + k, n_outputs - k))
+    clear_outputs(offsets, n_outputs)
+    clear_outputs(spreads, n_outputs)
+    for i in range(n):
+        own, weight = targets_of(task, samples + i), reals_all(weights.of_row[i])
+        ahead = targets_of(task, samples + min(i + TARGETS_AHEAD, n - 1))
         for k from 0 <= k < n_outputs by REAL_LANES:
-            centre = reals_first(targets_of(task, samples) + k, n_outputs - k)
-            total = reals_at(t.offsets + k) if first else zero
-            spread = reals_at(t.scales + k) if first else zero
-            for i in range(first, end):
-                prefetch(targets_of(task, samples + min(i + TARGETS_AHEAD, n - 1)) + k)
-                step = reals_first(targets_of(task, samples + i) + k, n_outputs - k) - centre
-                store_reals(rows + i * width + k, step)
-                total += step * of_row[i]
-                spread += reals_abs(step * of_row[i])
-            store_reals(t.centres + k, centre)
-            store_reals(t.offsets + k, total if end < n else total * share)
-            store_reals(t.scales + k, spread if end < n else spread + spread)
-        first = end
+            prefetch(ahead + k)
+            step = reals_first(own + k, n_outputs - k) - reals_at(centres + k)
+            store_reals(row + k, step)
+            add_reals(offsets + k, step * weight)
+            add_reals(spreads + k, reals_abs(step * weight))
+        row += width
+    for k from 0 <= k < n_outputs by REAL_LANES:
+        store_reals(offsets + k, reals_at(offsets + k) * (1 / weights.total))
+        add_reals(spreads + k, reals_at(spreads + k))
 
 
 cdef inline void measure_spreads(Tallies* t, const Search* s,
                                  const Weights* weights) noexcept nogil:
     """Replace the bound in `scales` by sum(weight * |target - mean|) itself."""
-    cdef const double* of_row = weights.of_row
-    cdef const double* rows = t.rows
-    cdef size_t i, k, first = 0, end, width = t.width
-    cdef Reals offset, spread
-    while first < s.n:
-        end = min(first + block_rows(t), s.n)
-        for k from 0 <= k < s.task.n_outputs by REAL_LANES:
-            offset = reals_at(t.offsets + k)
-            spread = reals_at(t.scales + k) if first else reals_all(0)
-            for i in range(first, end):
-                spread += reals_abs(reals_at(rows + i * width + k) - offset) * of_row[i]
-            store_reals(t.scales + k, spread)
-        first = end
+    cdef const double* row = t.rows
+    cdef const double* offsets = t.offsets
+    cdef double* spreads = t.scales
+    cdef size_t i, k, width = t.width, n_outputs = s.task.n_outputs
+    cdef Reals weight
+    clear_outputs(spreads, n_outputs)
+    for i in range(s.n):
+        weight = reals_all(weights.of_row[i])
+        for k from 0 <= k < n_outputs by REAL_LANES:
+            add_reals(spreads + k, reals_abs(reals_at(row + k) - reals_at(offsets + k)) * weight)
+        row += width
 
 
 cdef inline bint choose_scales(Tallies* t, const Task* task) noexcept nogil:
@@ -210,24 +217,23 @@ cdef inline bint choose_scales(Tallies* t, const Task* task) noexcept nogil:
 
 
 cdef inline void round_amounts(Tallies* t, const Search* s, const Weights* weights) noexcept nogil:
-    cdef const double* of_row = weights.of_row
-    cdef double* rows = t.rows
-    cdef size_t i, k, first = 0, end, width = t.width
-    cdef Reals offset, scale, amount, total, rounder = reals_all(1.5 * WHOLE)
-    while first < s.n:
-        end = min(first + block_rows(t), s.n)
-        for k from 0 <= k < s.task.n_outputs by REAL_LANES:
-            offset, scale = reals_at(t.offsets + k), reals_at(t.scales + k)
-            total = reals_at(t.total + k) if first else reals_all(0)
-            for i in range(first, end):
-                amount = (reals_at(rows + i * width + k) - offset) * of_row[i] * scale
-                amount = amount + rounder - rounder
-                store_reals(rows + i * width + k, amount)
-                total += amount
-            store_reals(t.total + k, total)
-        for i in range(first, end):
-            end_row(rows + (i + 1) * width, of_row[i])
-        first = end
+    cdef const double* offsets = t.offsets
+    cdef const double* scales = t.scales
+    cdef double* row = t.rows
+    cdef double* total = t.total
+    cdef size_t i, k, width = t.width, n_outputs = s.task.n_outputs
+    cdef Reals amount, rounder = reals_all(1.5 * WHOLE)
+    cdef double weight
+    clear_outputs(total, n_outputs)
+    for i in range(s.n):
+        weight = weights.of_row[i]
+        for k from 0 <= k < n_outputs by REAL_LANES:
+            amount = (reals_at(row + k) - reals_at(offsets + k)) * weight * reals_at(scales + k)
+            amount = amount + rounder - rounder
+            store_reals(row + k, amount)
+            add_reals(total + k, amount)
+        row += width
+        end_row(row, weight)
 
 
 cdef inline void count_positives(Tallies* t, const Search* s) noexcept nogil:
