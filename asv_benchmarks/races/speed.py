@@ -14,6 +14,7 @@ from .contestants import PEERS, Job, measure, measure_in, new_process
 HELD_OUT = ["shuttle", "satimage", "insteval", "ames"]
 ALL_COLUMNS = {"flights": 6, "diamonds": 30, "california": 30, "friedman": 6}
 FEWEST_TREES = 6
+FEWEST_ROUNDS = 3  # whoever runs first pays for memory that the machine has not yet touched
 SHORTEST_WORST_FIT = 0.02  # seconds; a peer's shorter fit is mostly fixed cost
 
 
@@ -33,8 +34,8 @@ class Race:
     def in_turns(self, jobs: dict[str, Job]) -> Row:
         """All run equally many rounds, and each keeps its best times."""
         rounds, deadline = [], time.perf_counter() + sized(self.settings.seconds, 0)
-        while not rounds or (
-            len(rounds) < self.settings.repeats and time.perf_counter() < deadline
+        while len(rounds) < self.settings.repeats and (
+            len(rounds) < sized(FEWEST_ROUNDS, 1) or time.perf_counter() < deadline
         ):
             rounds.append({})
             for library, job in jobs.items():
@@ -130,6 +131,6 @@ if __name__ == "__main__":
     add("--other", type=lambda path: Path(path).resolve(), help="a checkout that is built in place")
     add("--trees", type=float, default=1, help="a share of each forest's usual size (default 1)")
     add("--repeats", type=int, default=15, help="the most rounds of a case (default 15)")
-    add("--seconds", type=float, default=5, help="no round of a case starts later (default 5)")
+    add("--seconds", type=float, default=5, help="a case goes on past three rounds for so long (5)")
     settings = parser.parse_args()
     run(Race(settings).parts(), settings)

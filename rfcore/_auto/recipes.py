@@ -72,8 +72,8 @@ def boosting_recipes(table: Table) -> list[Recipe]:
     # A tree must have leaves enough to serve several classes at once.
     least = min(2 * table.objective.width, 6 * n_leaves)
     if table.objective.n_examples < _FEW_EXAMPLES:
-        small = {"n_leaves": max(8, least), "step": 0.15, "ridge": 2}
-        recipes["boosted extra trees"] = recipes["boosted extra trees"]._replace(**small)
+        extra = recipes["boosted extra trees"]
+        recipes["boosted extra trees"] = extra._replace(n_leaves=max(8, least), step=0.15, ridge=2)
     steps = {name: min(LONGEST_STEP, each.step * length**0.25) for name, each in recipes.items()}
     return [
         Recipe(name, _fitted_to(table, each._replace(step=steps[name])))

@@ -63,12 +63,13 @@ cdef void record_tree(Record* record, PackedNode* nodes, const Draft* draft, con
     cdef const Bag* bag = draft.bag
     cdef const Fork* fork
     cdef Side side
-    cdef size_t i, start, n_splits, n_leaves, first_leaf = record.n_leaves
+    cdef size_t i, k, start, n_splits, n_leaves, first_leaf = record.n_leaves
     cdef size_t n_nodes = 2 * draft.n_splits + 1, n_stats = draft.n_stats
     cdef double* stats = record.node_stats + record.n_nodes * n_stats
     for i in range(n_nodes if n_stats else 0):
-        memcpy(stats + i * n_stats, draft.stats + index_of(draft, i) * n_stats,
-               n_stats * sizeof(double))
+        prefetch_outer(draft.stats + index_of(draft, min(n_nodes - 1, i + FORKS_AHEAD)) * n_stats)
+        for k in range(n_stats):
+            stats[i * n_stats + k] = draft.stats[index_of(draft, i) * n_stats + k]
     # With splits and leaves apart the branches are predictable, so cache misses overlap.
     for start from 0 <= start < n_nodes by RECORDED_TOGETHER:
         n_splits = n_leaves = 0
