@@ -73,7 +73,7 @@ def as_real_targets(y: Any, name: str = "y", *, allow_missing: bool = False) -> 
     if values.dtype == object:
         values = np.where(missing_objects(values), np.nan, values)
     try:
-        values = values.astype(np.float64, copy=False)
+        values = np.require(values, np.float64, "A")  # Dask may hand over unaligned memory
     except (TypeError, ValueError, OverflowError) as error:
         if (amounts := _read_amounts(values)) is None:
             raise ValueError(

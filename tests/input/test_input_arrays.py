@@ -13,7 +13,9 @@ from numpy.testing import assert_array_equal
 
 from rfcore._input import MAX_COLUMNS, MAX_ROWS, Schema, read_extending, read_like, read_training
 from rfcore._input.amounts import parse_number
+from rfcore._input.labels import as_real_targets
 from rfcore._input.parsing import LIKE_CODES, NOT_NUMBERS, parse_numbers
+from rfcore._input.weights import as_weights
 
 NAN = np.nan
 GRID = np.arange(12.0).reshape(4, 3)
@@ -52,6 +54,9 @@ def test_unaligned_arrays_are_aligned():
     for matrix in (read_training(X)[1], read_like(X, Schema.of_numbers(3))):
         assert matrix.flags.aligned
         assert_array_equal(matrix, GRID)
+    for amounts in as_real_targets(X, "y"), as_weights(X.ravel(), X.size):
+        assert amounts.flags.aligned
+        assert_array_equal(amounts.ravel(), GRID.ravel())
 
 
 @pytest.mark.parametrize("dtype", [float, int, object, str])
