@@ -13,6 +13,9 @@ from .folds import Folds
 from .objective import Judge
 
 _PULL = 10.0  # toward equal weights, in rows; 100 did as well
+# A few later periods tell little, since the rows of each err together. So there the pull is this
+# share of the loss, and a member stays unless its weight is slight.
+_LATER_PULL, _SLIGHT_WEIGHT = 0.3, 0.05
 # A member must take this share off the loss, and the second figure more for each unit of its size.
 _LEAST_GAIN, _PRICE = 0.002, 0.00003
 _LEAST_WEIGHT = 0.01  # where nothing predicts at all, since a blend needs a member
@@ -43,20 +46,23 @@ class Blend:
 def blend_of(judge: Judge, candidates: Sequence[Candidate], folds: Folds) -> Blend:
     """On later rows the weights sum to 1. Less would pull toward a mean that those rows made."""
     scores = np.stack([each.scores[judge.rows] for each in candidates])
-    prices = _LEAST_GAIN + _PRICE * np.array([each.size for each in candidates])
-    weights = choose_weights(judge, scores, prices, not folds.are_random)
+    if folds.are_random:
+        sizes = np.array([each.size for each in candidates])
+        weights = choose_weights(judge, scores, _LEAST_GAIN + _PRICE * sizes)
+    else:
+        weights = fit_weights(judge, scores, on_later_rows=True)
+        weights[weights < _SLIGHT_WEIGHT] = 0
+        weights /= weights.sum()
     kept = np.flatnonzero(weights).tolist()
     return Blend(tuple(candidates[j] for j in kept), tuple(weights[kept].tolist()))
 
 
-def choose_weights(
-    judge: Judge, scores: np.ndarray, prices: np.ndarray, sum_to_one: bool
-) -> np.ndarray:
+def choose_weights(judge: Judge, scores: np.ndarray, prices: np.ndarray) -> np.ndarray:
     """Each candidate in turn, lightest first, gets 0 unless it lowers the loss by its price."""
 
     def refit(kept: np.ndarray) -> tuple[np.ndarray, float]:
         weights = np.zeros(len(scores))
-        weights[kept] = fit_weights(judge, scores[kept], sum_to_one)
+        weights[kept] = fit_weights(judge, scores[kept])
         return weights, judge.mean(combine(weights, scores))
 
     weights, loss = refit(np.ones(len(scores), bool))
@@ -70,10 +76,11 @@ def choose_weights(
     return weights
 
 
-def fit_weights(judge: Judge, scores: np.ndarray, sum_to_one: bool = False) -> np.ndarray:
+def fit_weights(judge: Judge, scores: np.ndarray, on_later_rows: bool = False) -> np.ndarray:
     """Weights of 0 or more, from candidates x judged rows x width."""
     even = np.full(len(scores), 1 / len(scores))
-    pull = _PULL * judge.mean(combine(even, scores)) * np.square(judge.shares).sum()
+    share = _LATER_PULL if on_later_rows else _PULL * np.square(judge.shares).sum()
+    pull = share * judge.mean(combine(even, scores))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         total, away = combine(weights, scores), weights - even
@@ -84,8 +91,8 @@ def fit_weights(judge: Judge, scores: np.ndarray, sum_to_one: bool = False) -> n
         value, slopes = loss(shares := parts / (total := parts.sum() or 1))
         return value, (slopes - (slopes * shares).sum()) / total
 
-    found = minimise(loss_of_shares if sum_to_one else loss, even, [(0, np.inf)] * len(even))
-    if not sum_to_one:
+    found = minimise(loss_of_shares if on_later_rows else loss, even, [(0, np.inf)] * len(even))
+    if not on_later_rows:
         return found
     return found / found.sum() if found.any() else even
 

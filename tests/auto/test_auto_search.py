@@ -98,8 +98,8 @@ def test_a_member_must_pay_its_price(table_of):
     objective = table_of(rng.normal(size=(2000, 1)), rng.normal(size=2000)).objective
     scores = objective.truth + rng.normal(0, 0.1, (2, 2000, 1))
     choose = partial(stacking.choose_weights, Judge(objective, np.ones(2000, bool)), scores)
-    assert_allclose(choose(np.array([0, 0.8]), False), [0.5, 0.5], atol=0.03)
-    assert_allclose(choose(np.array([0, 1.2]), False), [1, 0], atol=0.03)
+    assert_allclose(choose(np.array([0, 0.8])), [0.5, 0.5], atol=0.03)
+    assert_allclose(choose(np.array([0, 1.2])), [1, 0], atol=0.03)
 
 
 @settings(max_examples=20, derandomize=True, deadline=None)
