@@ -7,7 +7,7 @@ import numpy as np
 
 from .._boost.chains import Links, as_trees
 from .._model.model import Member
-from .candidate import LEAF_NUMBERS, LEAST_PRICED_ROWS, Candidate, Fitted
+from .candidate import Candidate, Fitted, size_of
 from .columns import screened
 from .folds import N_FOLDS, Folds
 from .growth import Growth
@@ -44,8 +44,7 @@ class Chains(Candidate):
     @property
     def size(self) -> float:  # type: ignore[override]
         n_leaves = sum(len(each.values) for each in self.links) * N_FOLDS / len(self.folds)
-        n_numbers = n_leaves * (LEAF_NUMBERS + self.table.objective.width)
-        return n_numbers / max(LEAST_PRICED_ROWS, self.table.n_counted)
+        return size_of(self.table, n_leaves, self.table.objective.width)
 
     @property
     def settings(self) -> str:  # type: ignore[override]
@@ -92,13 +91,12 @@ def try_chains(
 ) -> Chains:
     """Out of time, it keeps what has grown, or raises if nothing has."""
     growth, losses = Growth(table, recipe.settings, folds), []
-    n_rows = len(folds) * max(LEAST_PRICED_ROWS, table.n_counted)
-    price = _PRICE * (table.objective.width + LEAF_NUMBERS) / n_rows
     least_gain = _LEAST_GAIN * math.sqrt(length_of(table))  # a round costs more there
     try:
         for loss in growth.losses():
             losses.append(loss)
-            if not _goes_on(losses, least_gain + price * growth.n_leaves):
+            size = size_of(table, growth.n_leaves / len(folds), table.objective.width)
+            if not _goes_on(losses, least_gain + _PRICE * size):
                 break
             if growth.n_rounds * recipe.settings.step >= _SETTLED:
                 longer = _PATIENCE * max(1, rival_rounds / growth.n_rounds)

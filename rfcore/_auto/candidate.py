@@ -9,11 +9,10 @@ import numpy as np
 
 from .._model.model import Member
 from .folds import Folds
+from .table import Table
 
-LEAF_NUMBERS = 6  # that a leaf and its split hold, beside its values
-LEAST_PRICED_ROWS = (
-    10_000  # a model is as large as it is beside its table, or beside this many rows
-)
+_LEAF_NUMBERS = 6  # that a leaf and its split hold, beside its values
+_LEAST_PRICED_ROWS = 10_000  # a shorter table counts as this long
 
 
 class Fitted(NamedTuple):
@@ -30,7 +29,7 @@ class Candidate(ABC):
     name: str
     settings: str
     n_trees: int
-    size: float  # the numbers that it holds once completed, for each row of the table
+    size: float  # by `size_of`, once completed
     scores: np.ndarray  # of each held row, by trees that never saw it; NaN for other rows
 
     @abstractmethod
@@ -46,6 +45,11 @@ class Candidate(ABC):
 
     @abstractmethod
     def fitted(self) -> Fitted: ...
+
+
+def size_of(table: Table, n_leaves: float, n_values: int) -> float:
+    """The numbers that leaves of so many values hold, for each row of the table."""
+    return n_leaves * (_LEAF_NUMBERS + n_values) / max(_LEAST_PRICED_ROWS, table.n_counted)
 
 
 def weighted(parts: Sequence[Fitted], weights: Sequence[float]) -> Fitted:

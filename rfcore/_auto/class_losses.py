@@ -20,12 +20,15 @@ class ClassLoss(Objective):
     def __init__(self, targets: Targets, weights: np.ndarray, settings: Settings) -> None:
         super().__init__(targets, weights, settings)
         codes, n_classes = targets.values, int(targets.class_counts[0])
-        counts = np.bincount(codes[:, 0], weights, n_classes) + 0.5
-        self.prior, self.is_binary = counts / counts.sum(), n_classes == 2
+        self.prior, self.is_binary = self._prior_for(weights), n_classes == 2
         self.base = np.log(self.prior)
         self.truth = (codes == np.arange(self.is_binary, n_classes)).astype(float)
         self.kernel_loss = losses.Logistic() if self.is_binary else losses.Softmax(n_classes)
         self.kernel_targets, self.kernel_start = codes[:, 0].astype(float), self.narrow(self.base)
+
+    def _prior_for(self, weights: np.ndarray) -> np.ndarray:
+        counts = np.bincount(self.targets.values[:, 0], weights, self.targets.class_counts[0]) + 0.5
+        return counts / counts.sum()
 
     @property
     def n_examples(self) -> int:
@@ -45,8 +48,7 @@ class ClassLoss(Objective):
         return 0.5 + 0.5 * np.tanh(0.5 * scores) if self.is_binary else softmax(scores)
 
     def constant_for(self, weights: np.ndarray) -> np.ndarray:
-        counts = np.bincount(self.targets.values[:, 0], weights, len(self.prior)) + 0.5
-        return self.narrow(np.log(counts / counts.sum()) - self.base)
+        return self.narrow(np.log(self._prior_for(weights)) - self.base)
 
     def calibrated(self, means: np.ndarray, judge: Judge) -> Term:
         rows = judge.rows

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._model.model import Member
 from .._model.trees import Trees, join_trees
-from .candidate import LEAF_NUMBERS, LEAST_PRICED_ROWS, Candidate, Fitted, weighted
+from .candidate import Candidate, Fitted, size_of, weighted
 from .folds import Fold, Folds
 from .objective import Judge
 from .table import Shape, Table
@@ -70,7 +70,7 @@ class Forests(Candidate):
         self.settings = shape.describe(len(self.table.columns))
         self.n_trees = sum(len(each.trees) for each in forests)
         n_leaves = sum(len(each.trees.leaf_rows) for each in forests) * TREES / self.n_trees
-        self.size = n_leaves * (LEAF_NUMBERS + 1) / max(LEAST_PRICED_ROWS, self.table.n_counted)
+        self.size = size_of(self.table, n_leaves, 1)
         self.scores = np.full(self.table.objective.truth.shape, np.nan)
         for fold, forest in zip(_own_folds(self.table, folds), forests, strict=True):
             self.scores[fold.held] = forest.scores[fold.held]
