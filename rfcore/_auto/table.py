@@ -21,7 +21,9 @@ from .._model.trees import Trees, join_trees
 from .._tasks.voting import Vote
 from .objective import Objective
 
-_FEWEST_TREES = 4  # then five rows in six are out of some bag
+# Even out of time so many trees grow, and five rows in six are out of some bag. Fewer do if
+# together they would read more cells than this.
+_FEWEST_TREES, _BRIEF_CELLS = 4, 4_000_000
 _LEAST_WEIGHT = 1e-12  # of the mean: the booster holds weights in float32
 
 
@@ -117,7 +119,7 @@ class Table:
         return Sampling(self.n_rows, self._count_units(rows), even_odds(rows, groups), True, groups)
 
     def grow(self, shape: Shape, sampling: Sampling, seeds: np.ndarray) -> Trees:
-        """Past the time limit it returns fewer trees, but a few."""
+        """Past the time limit it returns fewer trees, but at least one."""
         rules = replace(
             self._rules,
             max_features=shape.max_features(len(self.columns)),
@@ -128,7 +130,8 @@ class Table:
         builder = TreeBuilder(data, self.workers, self._ranks.get(shape.extra))
         self._ranks[shape.extra] = builder.ranks_for(rules)
         parts, done, began = [], 0, time.monotonic()
-        step = len(seeds) if math.isinf(self.deadline) else max(_FEWEST_TREES, n_threads)
+        fewest = min(_FEWEST_TREES, _BRIEF_CELLS // (self.n_rows * len(self.columns)))
+        step = len(seeds) if math.isinf(self.deadline) else max(fewest, n_threads)
         while done < len(seeds) and (not done or self.has_time()):
             parts.append(builder.grow(rules, seeds[done : done + step]))
             done += step

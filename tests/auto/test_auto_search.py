@@ -278,6 +278,13 @@ def test_a_rare_class_keeps_its_ranking():
     assert np.mean(losses[::2]) < np.mean(losses[1::2])
 
 
+@pytest.mark.parametrize(("n_columns", "n_trees"), [(5, 4), (12_000, 1)])
+def test_out_of_time_only_a_small_table_gets_several_trees(n_columns, n_trees):
+    X = np.random.default_rng(0).normal(size=(400, n_columns))
+    auto = AutoForestClassifier(time_limit=1e-9, **ONE).fit(X, X[:, 0] > 0)
+    assert auto.summary_.steps[-1].n_trees == n_trees
+
+
 def test_a_completed_forest_keeps_its_trial(table_of):
     table = table_of(*make_friedman1(2500, 5, random_state=0))
     trial = forests.try_forests(table, recipes.plain_shape(table), folds := random_folds(table))
